@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kgen/elementwise.hpp"
+#include "support/digest.hpp"
+
+namespace kgen::codegen {
+
+/// What an Elementwise holds: checked once, then immutable.
+struct Operation : std::enable_shared_from_this<Operation> {
+  std::string builtin;     ///< Empty for an expression.
+  std::string expression;  ///< Empty for a built-in.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  ElementwiseOptions options;
+
+  bool reshapes = false;    ///< It is `reshape_copy`.
+  bool uses_index = false;  ///< It mentions `index` or `coord`.
+  bool uses_coord = false;  ///< It mentions `coord`.
+  bool can_fail = false;    ///< It mentions `kgen_check`, or `coord`, whose axis is checked.
+
+  /// All the fields above as unambiguous text: equal operations have equal identities.
+  std::string identity;
+  Digest digest;  ///< Of `identity`.
+
+  static const Operation& of(const Elementwise& handle) noexcept { return *handle.operation_; }
+  Elementwise handle() const { return Elementwise(shared_from_this()); }
+
+  /// The built-in's name or the start of the expression, for messages.
+  std::string label() const;
+
+  friend bool operator==(const Operation& a, const Operation& b) noexcept {
+    return &a == &b || a.identity == b.identity;
+  }
+};
+
+/// The built-ins that a context has methods for, with default options. They are never destroyed.
+const Operation& copy_operation();
+const Operation& reshape_copy_operation();
+const Operation& fill_operation();
+
+}  // namespace kgen::codegen

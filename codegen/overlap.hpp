@@ -1,0 +1,29 @@
+// Which views share memory.
+#pragma once
+
+#include <cstdint>
+
+#include "kgen/operand.hpp"
+
+namespace kgen::codegen {
+
+/// The bytes that a view spans, relative to its first element: from `low` up to, but not, `high`.
+struct Reach {
+  std::int64_t low;
+  std::int64_t high;
+};
+
+/// The view must not be empty.
+Reach reach_of(const View& view) noexcept;
+
+/// Whether the views provably share no byte. False may also mean that it was too hard to tell.
+bool disjoint(const View& a, const View& b) noexcept;
+
+/// Whether the view provably reaches no address twice.
+bool distinct_elements(const View& view) noexcept;
+
+/// Whether the input, broadcast to the output's shape, gives each element that very element's
+/// bytes.
+bool same_elements(const View& input, const View& output) noexcept;
+
+}  // namespace kgen::codegen

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+namespace kgen::codegen {
+
+/// A translation unit ready to compile, the same for every target.
+struct Program {
+  /// The kernel's symbol. A generated kernel takes one parameter, a struct.
+  std::string name;
+  /// Self-contained CUDA C++. `#line` directives name the user's parts "expression" and "preamble".
+  std::string source;
+  /// Readable text that identifies the program, a digest of the source included. With the target
+  /// and the compiler's options and version, it makes a cache key.
+  std::string descriptor;
+  bool fast_math = false;
+  /// Whether threads meet at `__syncthreads`.
+  bool uses_barriers = false;
+};
+
+}  // namespace kgen::codegen

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kgen/export.h"
+
+namespace kgen {
+
+namespace codegen {
+struct Operation;
+}
+
+struct ElementwiseOptions {
+  /// Helper functions for the expression. Like the expression, this is trusted code.
+  std::string preamble{};
+  /// Bakes extents and strides into the kernel, so each new shape costs a compile.
+  bool exact = false;
+  /// Allows FMA contraction, flushing to zero and approximate functions.
+  bool fast_math = false;
+};
+
+/// What to compute for each element, apart from dtypes and layouts. Immutable, cheap to copy and
+/// safe to share between threads, contexts and engines. Making one compiles nothing.
+class KGEN_API Elementwise {
+ public:
+  /// CUDA C++ statements over the named operands. Throws InvalidArgument for a bad name or size.
+  Elementwise(std::string expression, std::vector<std::string> inputs,
+              std::vector<std::string> outputs, ElementwiseOptions options = {});
+
+  /// A built-in such as "add", "copy" or "where". Throws InvalidArgument for an unknown name.
+  static Elementwise builtin(std::string_view name, ElementwiseOptions options = {});
+
+ private:
+  friend struct codegen::Operation;
+  explicit Elementwise(std::shared_ptr<const codegen::Operation> operation) noexcept
+      : operation_(std::move(operation)) {}
+
+  std::shared_ptr<const codegen::Operation> operation_;
+};
+
+}  // namespace kgen

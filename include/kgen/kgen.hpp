@@ -1,0 +1,10 @@
+// The whole C++ API.
+#pragma once
+
+#include "kgen/context.hpp"
+#include "kgen/device.hpp"
+#include "kgen/dtype.hpp"
+#include "kgen/elementwise.hpp"
+#include "kgen/engine.hpp"
+#include "kgen/error.hpp"
+#include "kgen/operand.hpp"

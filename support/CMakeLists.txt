@@ -1,0 +1,2 @@
+kgen_add_component(kgen_support fmt::fmt Threads::Threads)
+target_include_directories(kgen_support SYSTEM PRIVATE ${KGEN_XXHASH_INCLUDE_DIR})

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "kgen/error.hpp"
+
+namespace kgen {
+
+/// Throws an `E` with a formatted message. Out of line, so that checks cost hot paths little.
+template <class E = InvalidArgument, class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> format,
+                                                 Args&&... args) {
+  throw E(fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace kgen
