@@ -134,6 +134,9 @@ class Scalar {
   /// The element as it would lie in memory, followed by zeros.
   const Bits& bits() const noexcept { return bits_; }
 
+  /// The value converted as a kernel would, as in `Scalar(0.1).cast(Dtype::BF16)`.
+  KGEN_API Scalar cast(Dtype dtype) const;
+
  private:
   Bits bits_{};
   Dtype dtype_;

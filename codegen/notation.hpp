@@ -1,0 +1,37 @@
+// The notation for operands that the command line, manifests, messages and logs share.
+//
+//     operand = [name "="] dtype (view | "(" number ")")
+//     view    = list [":" list] ["+" integer]              shape, strides, offset
+//     list    = "[" [integer {"," integer}] "]"
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/call.hpp"
+
+namespace kgen::codegen {
+
+/// Throws InvalidArgument for bad syntax, a passed limit or a view that leaves its storage.
+OperandSpec parse_operand(std::string_view text);
+
+/// The shortest spelling: dense strides and a zero offset are left out.
+std::string format_operand(const OperandSpec& operand);
+
+/// A view's dtype, shape and strides, for messages.
+std::string format_view(const View& view);
+
+/// A call as people write it.
+struct CallText {
+  std::string operation;  ///< A built-in's name or an expression.
+  bool is_builtin = false;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  ElementwiseOptions options;
+};
+
+/// Throws InvalidArgument. Whether the shapes fit together is left to `lower`.
+Call parse_call(const CallText& text);
+
+}  // namespace kgen::codegen
