@@ -1,0 +1,38 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+
+namespace kgen::runtime {
+
+/// What code is compiled for: the host device, or a GPU architecture.
+class Target {
+ public:
+  static constexpr Target host() noexcept { return Target(0); }
+  /// Ten times the major compute capability plus the minor, such as 90.
+  static constexpr Target sm(int number) noexcept { return Target(number); }
+
+  /// Reads "host", "sm_90", "sm90", "90" or "9.0". Throws InvalidArgument.
+  static Target parse(std::string_view text);
+
+  constexpr bool is_host() const noexcept { return number_ == 0; }
+  constexpr int number() const noexcept { return number_; }
+
+  /// Whether a GPU of this architecture loads machine code that was built for `other`.
+  constexpr bool runs_binary_of(Target other) const noexcept {
+    return number_ / 10 == other.number_ / 10 && number_ >= other.number_;
+  }
+
+  /// "host" or "sm_90".
+  std::string name() const;
+
+  friend constexpr auto operator<=>(Target, Target) = default;
+
+ private:
+  constexpr explicit Target(int number) noexcept : number_(number) {}
+
+  int number_;
+};
+
+}  // namespace kgen::runtime
