@@ -21,4 +21,44 @@ struct Slot {
   bool assigned;
 };
 
+// The upper half of the full product.
+__device__ inline u32 mul_high(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);
+#else
+  return u32(u64(a) * b >> 32);
+#endif
+}
+
+__device__ inline u64 mul_high(u64 a, u64 b) {
+#ifdef __CUDA_ARCH__
+  return __umul64hi(a, b);
+#else
+  return u64(__uint128_t(a) * b >> 64);
+#endif
+}
+
+// The low word of (high:low) >> bits, for bits from 0 to 31.
+__device__ inline u32 funnel_right(u32 low, u32 high, u32 bits) {
+#ifdef __CUDA_ARCH__
+  return __funnelshift_r(low, high, bits);
+#else
+  return u32((u64(high) << 32 | low) >> bits);
+#endif
+}
+
+// A kernel that was launched early must call this before it touches global memory.
+__device__ inline void await_prior_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Lets the stream's next kernel start early, if it was launched to.
+__device__ inline void release_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 }  // namespace kgen
