@@ -7,4 +7,6 @@
 #include "kgen/elementwise.hpp"
 #include "kgen/engine.hpp"
 #include "kgen/error.hpp"
+#include "kgen/handles.hpp"
+#include "kgen/memory.hpp"
 #include "kgen/operand.hpp"
