@@ -16,6 +16,20 @@ struct Reach {
 /// The view must not be empty.
 Reach reach_of(const View& view) noexcept;
 
+/// The addresses that a view spans.
+struct Interval {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+
+  bool meets(Interval other) const noexcept { return begin < other.end && other.begin < end; }
+};
+
+inline Interval interval_of(const View& view) noexcept {
+  const auto address = reinterpret_cast<std::uintptr_t>(view.data());
+  const Reach reach = reach_of(view);
+  return {address + reach.low, address + reach.high};
+}
+
 /// Whether the views provably share no byte. False may also mean that it was too hard to tell.
 bool disjoint(const View& a, const View& b) noexcept;
 
