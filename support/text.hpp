@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace kgen {
+
+/// The end of a message about an unknown word: `; did you mean "expr"?` if one of the known words
+/// is near it, else nothing.
+std::string suggestion(std::string_view word, std::span<const std::string_view> known);
+
+/// Someone else's text, fit for a message: in quotes, cut short, with control characters escaped.
+std::string quoted_excerpt(std::string_view text);
+
+/// With ASCII letters in lower case, whatever the locale.
+std::string lower_case(std::string_view text);
+
+/// Without the white space at either end.
+std::string_view trimmed(std::string_view text) noexcept;
+
+}  // namespace kgen

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <istream>
+#include <string>
+#include <string_view>
+
+namespace kgen {
+
+/// Reads a stream of UTF-8 or UTF-16, told apart by its first bytes, as UTF-8.
+class TextStream {
+ public:
+  static constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+  explicit TextStream(std::istream& stream) noexcept : stream_(&stream) {}
+
+  /// Some of the text that comes next: at least four bytes, unless the stream ends first. Throws
+  /// InvalidArgument, once, if the stream fails.
+  std::string_view peek() {
+    if (text_.size() - position_ < 4 && !ended_) refill();
+    return {text_.data() + position_, text_.size() - position_};
+  }
+
+  /// Passes some of what `peek` gave.
+  void advance(std::size_t bytes) noexcept { position_ += bytes; }
+
+ private:
+  enum class Encoding : std::uint8_t { Unknown, Utf8, Utf16Little, Utf16Big };
+
+  void refill();
+  void append_utf16(std::string_view bytes);
+
+  std::istream* stream_;
+  Encoding encoding_ = Encoding::Unknown;
+  std::string text_;
+  std::size_t position_ = 0;
+  char32_t high_surrogate_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace kgen

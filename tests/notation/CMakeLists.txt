@@ -1,0 +1,1 @@
+kgen_add_test(notation_test kgen_codegen)
