@@ -84,8 +84,9 @@ BoundOperands Call::bind(std::span<void* const> storage, Location location) cons
   return bound;
 }
 
-BoundOperands Call::bind_nowhere() const {
-  FixedVector<void*, kMaxOperands> storage;
+std::vector<void*> Call::storage_nowhere() const {
+  std::vector<void*> storage;
+  storage.reserve(inputs.size() + outputs.size());
   std::uintptr_t address = kStorageAlignment;
   for (const auto* operands : {&inputs, &outputs}) {
     for (const OperandSpec& operand : *operands) {
@@ -97,7 +98,7 @@ BoundOperands Call::bind_nowhere() const {
       }
     }
   }
-  return bind(storage, Device::host());
+  return storage;
 }
 
 }  // namespace kgen::codegen

@@ -47,8 +47,9 @@ struct Call {
   /// Views over `storage`, which has one pointer an operand, inputs first; a scalar's is ignored.
   BoundOperands bind(std::span<void* const> storage, Location location) const;
 
-  /// Views over made-up addresses that do not overlap: enough to lower and plan.
-  BoundOperands bind_nowhere() const;
+  /// Made-up addresses at which the operands do not overlap: enough to lower and plan.
+  std::vector<void*> storage_nowhere() const;
+  BoundOperands bind_nowhere() const { return bind(storage_nowhere(), Device::host()); }
 };
 
 }  // namespace kgen::codegen

@@ -9,6 +9,7 @@
 
 #include "codegen/notation.hpp"
 #include "support/fail.hpp"
+#include "support/json.hpp"
 #include "support/text.hpp"
 
 namespace kgen::codegen {
@@ -185,13 +186,10 @@ class LineFields {
   bool misplaced_ = false;
 };
 
-std::string json_operands(const std::vector<OperandSpec>& operands) {
-  std::string list = "[";
-  for (const OperandSpec& operand : operands) {
-    if (list.size() > 1) list += ", ";
-    list += json_string(format_operand(operand));
-  }
-  return list + "]";
+Json operand_list(const std::vector<OperandSpec>& operands) {
+  Json list = Json::array();
+  for (const OperandSpec& operand : operands) list.push(format_operand(operand));
+  return list;
 }
 
 }  // namespace
@@ -206,36 +204,30 @@ ManifestEntry parse_manifest_line(std::string_view json) {
 }
 
 std::string format_manifest_line(const ManifestEntry& entry) {
-  std::string line = "{";
-  const auto add = [&line](Key key, std::string_view value) {
-    line += fmt::format("{}\"{}\": {}", line.size() > 1 ? ", " : "", kKeys[key], value);
-  };
-  if (!entry.name.empty()) add(kName, json_string(entry.name));
-  if (!entry.group.empty()) add(kGroup, json_string(entry.group));
+  Json line = Json::object();
+  const auto add = [&line](Key key, const Json& value) { line.set(kKeys[key], value); };
+  if (!entry.name.empty()) add(kName, entry.name);
+  if (!entry.group.empty()) add(kGroup, entry.group);
   if (const Call* call = entry.call()) {
     const Operation& operation = Operation::of(call->operation);
     const ElementwiseOptions& options = operation.options;
     if (operation.builtin.empty()) {
-      add(kExpr, json_string(operation.expression));
+      add(kExpr, operation.expression);
     } else {
-      add(kOp, json_string(operation.builtin));
+      add(kOp, operation.builtin);
     }
-    add(kOut, json_operands(call->outputs));
-    add(kIn, json_operands(call->inputs));
-    if (!options.preamble.empty()) add(kPreamble, json_string(options.preamble));
-    if (options.exact) add(kExact, "true");
-    if (options.fast_math) add(kFastMath, "true");
-    if (entry.multi) add(kMulti, "true");
+    add(kOut, operand_list(call->outputs));
+    add(kIn, operand_list(call->inputs));
+    if (!options.preamble.empty()) add(kPreamble, options.preamble);
+    if (options.exact) add(kExact, true);
+    if (options.fast_math) add(kFastMath, true);
+    if (entry.multi) add(kMulti, true);
   } else {
-    add(kSource, json_string(entry.source()->text));
-    if (entry.source()->fast_math) add(kFastMath, "true");
+    add(kSource, entry.source()->text);
+    if (entry.source()->fast_math) add(kFastMath, true);
   }
-  if (entry.count != 1) add(kCount, std::to_string(entry.count));
-  return line + "}";
-}
-
-std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  if (entry.count != 1) add(kCount, entry.count);
+  return line.text();
 }
 
 }  // namespace kgen::codegen

@@ -45,9 +45,6 @@ ManifestEntry parse_manifest_line(std::string_view json);
 /// One line, without its newline, that `parse_manifest_line` reads back.
 std::string format_manifest_line(const ManifestEntry& entry);
 
-/// A JSON string literal. Bytes that are not UTF-8 become U+FFFD.
-std::string json_string(std::string_view text);
-
 /// Streams a manifest in memory bounded by the longest line. It takes blank and `#` lines, CRLF,
 /// UTF-8 and UTF-16 with or without a byte order mark, and one JSON array in place of lines.
 class ManifestReader {

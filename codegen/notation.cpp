@@ -120,17 +120,6 @@ std::vector<OperandSpec> parse_operands(const std::vector<std::string>& texts) {
   return operands;
 }
 
-/// Gives unnamed operands the names `in0`, `in1`, ... and returns all the names.
-std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, const char* prefix) {
-  std::vector<std::string> names;
-  names.reserve(operands.size());
-  for (OperandSpec& operand : operands) {
-    if (operand.name.empty()) operand.name = prefix + std::to_string(names.size());
-    names.push_back(operand.name);
-  }
-  return names;
-}
-
 }  // namespace
 
 OperandSpec parse_operand(std::string_view text) {
@@ -160,6 +149,16 @@ std::string format_operand(const OperandSpec& operand) {
   }
   text += format_view({nullptr, operand.dtype, operand.shape, operand.strides, Device::host()});
   return operand.offset == 0 ? text : fmt::format("{}+{}", text, operand.offset);
+}
+
+std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, const char* prefix) {
+  std::vector<std::string> names;
+  names.reserve(operands.size());
+  for (OperandSpec& operand : operands) {
+    if (operand.name.empty()) operand.name = prefix + std::to_string(names.size());
+    names.push_back(operand.name);
+  }
+  return names;
 }
 
 Call parse_call(const CallText& text) {

@@ -22,6 +22,9 @@ std::string format_operand(const OperandSpec& operand);
 /// A view's dtype, shape and strides, for messages.
 std::string format_view(const View& view);
 
+/// Names unnamed operands by a prefix and their position, as in `in0`, and returns all the names.
+std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, const char* prefix);
+
 /// A call as people write it.
 struct CallText {
   std::string operation;  ///< A built-in's name or an expression.

@@ -8,5 +8,6 @@
 #include "kgen/engine.hpp"
 #include "kgen/error.hpp"
 #include "kgen/handles.hpp"
+#include "kgen/inspection.hpp"
 #include "kgen/memory.hpp"
 #include "kgen/operand.hpp"

@@ -1,0 +1,9 @@
+find_package(CLI11 2.1 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(kgen_cli ${sources})
+kgen_configure(kgen_cli)
+set_target_properties(kgen_cli PROPERTIES OUTPUT_NAME kgen)
+target_link_libraries(kgen_cli PRIVATE kgen_runtime CLI11::CLI11)
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_DEFINITIONS KGEN_VERSION="${PROJECT_VERSION}")

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "support/json.hpp"
+
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
 }
@@ -48,5 +50,11 @@ class Command {
   CLI::App* app_;
   Action* chosen_;
 };
+
+/// Writes a command's `--json` result to stdout.
+void print_json(const Json& result);
+
+/// Writes a line to stderr, after "kgen: ".
+void note(std::string_view message);
 
 }  // namespace kgen::cli

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-namespace kgen::cli {
+namespace kgen {
 
-/// A JSON value for `--json` to print. It can only be added to.
+/// A JSON value that is being written, on one line. Bytes that are not UTF-8 become U+FFFD.
 class Json {
  public:
   static Json object() { return {Raw{}, "{}"}; }
@@ -32,8 +32,7 @@ class Json {
   /// Adds an item to an array.
   Json& push(const Json& item);
 
-  /// Writes the value and a newline to stdout.
-  void print() const;
+  const std::string& text() const noexcept { return text_; }
 
  private:
   struct Raw {};
@@ -44,4 +43,4 @@ class Json {
   std::string text_;
 };
 
-}  // namespace kgen::cli
+}  // namespace kgen

@@ -1,0 +1,195 @@
+#include "runtime/inspect/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kgen/error.hpp"
+#include "support/text.hpp"
+
+namespace kgen::runtime {
+namespace {
+
+/// The length of the name or number that starts the code, else 1.
+std::size_t token_length(std::string_view code) {
+  const bool number = code.find_first_of(".0123456789") == 0;
+  std::size_t size = 0;
+  for (; size < code.size(); ++size) {
+    const char c = code[size];
+    const bool signs_exponent = size > 0 && (c == '+' || c == '-') && code[size - 1] == 'e';
+    const bool in_word = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_';
+    if (!in_word && !(number && (c == '.' || signs_exponent))) break;
+  }
+  return std::max<std::size_t>(size, 1);
+}
+
+/// The first constant of type double in the code, such as `0.5` or `M_PI`; empty if there is none.
+std::string_view first_double_literal(std::string_view code) {
+  const std::string lower = lower_case(code);
+  for (std::size_t at = 0; at < code.size();) {
+    const std::string_view rest = std::string_view(lower).substr(at);
+    if (rest.starts_with("//") || rest.starts_with("/*")) {
+      at = lower.find(rest[1] == '/' ? "\n" : "*/", at + 2);
+      continue;
+    }
+    const std::string_view token = rest.substr(0, token_length(rest));
+    const bool is_number = token.find_first_of("0123456789") == (token[0] == '.' ? 1 : 0);
+    const bool is_real = token.find_first_of(token.starts_with("0x") ? "p" : ".e") != token.npos;
+    const std::string_view typed = code.substr(at, token.size());
+    if ((is_number && is_real && !token.ends_with('f')) || typed == "M_PI") return typed;
+    at += token.size();
+  }
+  return {};
+}
+
+/// Blames a literal, or a scalar, if the kernel computes in f64 although no array is that wide.
+void find_stray_doubles(const Trace::Launch& launch, const Image& image,
+                        std::vector<std::string>& costs) {
+  if (image.ptx.find("cvt.f64.f32") == std::string::npos &&
+      image.ptx.find("cvt.ftz.f64.f32") == std::string::npos) {
+    return;
+  }
+  const codegen::Operation& operation = codegen::Operation::of(launch.operation);
+  const codegen::Operands operands = launch.operands.operands();
+  const auto is_double = [](Dtype dtype) { return dtype == Dtype::F64 || dtype == Dtype::C128; };
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (operands.view(i) != nullptr && is_double(operands.view(i)->dtype())) return;
+  }
+  constexpr std::string_view kEffect = "makes the arithmetic around it f64, which is slow on a GPU";
+  for (const std::string* code : {&operation.expression, &operation.options.preamble}) {
+    if (const std::string_view literal = first_double_literal(*code); !literal.empty()) {
+      costs.push_back(fmt::format(
+          "the double literal {} {}; write {}", literal, kEffect,
+          literal == "M_PI" ? std::string("float(M_PI)") : fmt::format("{}f", literal)));
+      return;
+    }
+  }
+  for (std::size_t i = 0; i < operands.inputs.size(); ++i) {
+    if (is_double(operands.inputs[i].dtype())) {
+      costs.push_back(
+          fmt::format("the double scalar {} {}; pass it as f32", operation.inputs[i], kEffect));
+    }
+  }
+}
+
+KernelReport report_kernel(const Trace& trace, const Trace::Launch& launch,
+                           std::vector<std::string>& costs) {
+  KernelReport kernel{
+      launch.program.name, trace.core->key_of(launch.program, trace.target),
+      trace.core->is_cached(launch.program, trace.target),
+      codegen::explain(codegen::Operation::of(launch.operation), launch.operands.operands())};
+  costs.insert(costs.end(), kernel.layout.costs.begin(), kernel.layout.costs.end());
+  try {
+    const std::shared_ptr<const Image> image = trace.build(launch);
+    kernel.resources = resources_of(*image);
+    find_stray_doubles(launch, *image, costs);
+  } catch (const Unavailable& error) {
+    kernel.not_compiled = error.what();
+  }
+
+  const Resources resources = kernel.resources.value_or(Resources{});
+  kernel.launch = codegen::launch_shape(
+      launch.plan,
+      {.multiprocessors = trace.multiprocessors, .max_threads_per_block = resources.max_threads});
+  if (resources.spilled_bytes > 0) {
+    costs.push_back(fmt::format(
+        "each thread spills {} bytes of registers to local memory; split the expression",
+        resources.spilled_bytes));
+  }
+  if (resources.array_bytes > 0) {
+    costs.push_back(fmt::format(
+        "each thread keeps {} bytes in local memory, for an array that is indexed at run time "
+        "(sin, cos and tan have one, which only huge arguments use)",
+        resources.array_bytes));
+  }
+  return kernel;
+}
+
+std::string kernel_text(const KernelReport& kernel, const Report& report) {
+  const codegen::Explanation& layout = kernel.layout;
+  std::string text = fmt::format("kernel     {}\n", kernel.name);
+  text += fmt::format("shape      {}: {}\n", layout.shape, layout.reason);
+  text += fmt::format("layout     [{}] after merging axes; {} at a time; {}-bit indices\n",
+                      fmt::join(layout.extents, ","), layout.lanes, layout.index_bits);
+  for (const codegen::Explanation::Operand& operand : layout.operands) {
+    const std::string strides =
+        operand.strides.empty() ? ""
+                                : fmt::format("strides [{}]; ", fmt::join(operand.strides, ","));
+    text += fmt::format("  {:<8} {}{}\n", operand.name, strides, operand.access);
+  }
+  text += fmt::format("grid       {} blocks of {} threads, for {} multiprocessors\n",
+                      kernel.launch.blocks, kernel.launch.threads, report.multiprocessors);
+  if (kernel.resources) {
+    text += fmt::format("resources  {} registers, {} bytes spilled, {} bytes of shared memory\n",
+                        kernel.resources->registers, kernel.resources->spilled_bytes,
+                        kernel.resources->shared_bytes);
+  } else if (!kernel.not_compiled.empty()) {
+    text += fmt::format("resources  unknown: {}\n", kernel.not_compiled);
+  }
+  return text + fmt::format("key        {} for {}; it was {}\n", kernel.key, report.arch,
+                            kernel.cached ? "cached" : "not cached");
+}
+
+Json kernel_json(const KernelReport& kernel) {
+  const codegen::Explanation& layout = kernel.layout;
+  Json operands = Json::array();
+  for (const codegen::Explanation::Operand& operand : layout.operands) {
+    operands.push(Json::object()
+                      .set("name", operand.name)
+                      .set("strides", operand.strides)
+                      .set("access", operand.access));
+  }
+  Json json = Json::object();
+  json.set("kernel", kernel.name).set("key", kernel.key).set("cached", kernel.cached);
+  json.set("shape", layout.shape).set("reason", layout.reason).set("extents", layout.extents);
+  json.set("lanes", layout.lanes).set("index_bits", layout.index_bits).set("operands", operands);
+  json.set("blocks", kernel.launch.blocks).set("threads", kernel.launch.threads);
+  if (kernel.resources) {
+    json.set("registers", kernel.resources->registers);
+    json.set("spilled_bytes", kernel.resources->spilled_bytes);
+    json.set("shared_bytes", kernel.resources->shared_bytes);
+  }
+  return json;
+}
+
+}  // namespace
+
+Report make_report(const Trace& trace) {
+  Report report{trace.target.name(), trace.multiprocessors, trace.temporary_bytes};
+  if (trace.temporary_bytes > 0) {
+    report.costs.push_back(
+        fmt::format("{}, so {} bytes are staged through a temporary, at the cost of a copy",
+                    codegen::Operation::of(trace.operation).reshapes
+                        ? "the two views overlap, or their axes cannot be split to match"
+                        : "an input overlaps an output and is not the very same view",
+                    trace.temporary_bytes));
+  }
+  for (const Trace::Launch& launch : trace.launches) {
+    report.kernels.push_back(report_kernel(trace, launch, report.costs));
+  }
+  return report;
+}
+
+std::string report_text(const Report& report) {
+  if (report.kernels.empty()) return "The call is empty, so it needs no kernel.\n";
+  std::string text;
+  for (const KernelReport& kernel : report.kernels) {
+    text += (text.empty() ? "" : "\n") + kernel_text(kernel, report);
+  }
+  if (report.costs.empty()) return text + "costs      none found\n";
+  return text + fmt::format("costs      {}\n", fmt::join(report.costs, "\n           "));
+}
+
+Json report_json(const Report& report) {
+  Json json = report.kernels.empty() ? Json::object().set("key", Json::null())
+                                     : kernel_json(report.kernels.back());
+  Json staging = Json::array();
+  for (std::size_t i = 0; i + 1 < report.kernels.size(); ++i) {
+    staging.push(kernel_json(report.kernels[i]));
+  }
+  json.set("arch", report.arch).set("multiprocessors", report.multiprocessors);
+  json.set("staging", staging).set("temporary_bytes", report.temporary_bytes);
+  return json.set("costs", report.costs);
+}
+
+}  // namespace kgen::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "codegen/call.hpp"
+#include "codegen/program.hpp"
+#include "kgen/inspection.hpp"
+#include "runtime/engine_core.hpp"
+
+namespace kgen::runtime {
+
+/// The launches that a call would make, planned and rendered: what an Inspection holds.
+struct Trace {
+  struct Launch {
+    Elementwise operation;
+    codegen::BoundOperands operands;
+    codegen::Plan plan;
+    codegen::Program program;
+  };
+
+  static const Trace& of(const Inspection& handle) noexcept { return *handle.trace_; }
+
+  /// The launch's code, from the caches or the compiler.
+  std::shared_ptr<const Image> build(const Launch& launch) const;
+
+  std::shared_ptr<EngineCore> core;
+  Elementwise operation;
+  Target target;
+  unsigned multiprocessors;
+  std::vector<Launch> launches{};  ///< The last one writes the outputs.
+  std::size_t temporary_bytes = 0;
+};
+
+}  // namespace kgen::runtime

@@ -1,0 +1,14 @@
+// Each of these declares one command, and has a file of its own.
+#pragma once
+
+#include "tools/kgen/command.hpp"
+
+namespace kgen::cli {
+
+void add_run(Command& root);
+void add_source(Command& root);
+void add_ptx(Command& root);
+void add_explain(Command& root);
+void add_bench(Command& root);
+
+}  // namespace kgen::cli

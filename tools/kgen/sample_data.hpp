@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kgen/context.hpp"
+
+namespace kgen::cli {
+
+/// Fills memory of the context's device with values that depend only on the seed: floats from -2 to
+/// 2, integers from 1 to 100, or bools. It compiles nothing, and is about as fast as a memcpy.
+void fill_with_samples(const Context& context, void* storage, std::size_t bytes, Dtype dtype,
+                       std::uint64_t seed);
+
+}  // namespace kgen::cli
