@@ -11,3 +11,4 @@
 #include "kgen/inspection.hpp"
 #include "kgen/memory.hpp"
 #include "kgen/operand.hpp"
+#include "kgen/result.hpp"

@@ -1,0 +1,50 @@
+// The one table of built-ins. Each is also a function of the same name in the prelude.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kgen/dtype.hpp"
+
+namespace kgen::codegen {
+
+/// The promoted dtypes that a built-in takes.
+enum class Domain : std::uint8_t { Any, Real, Number, RealNumber, Integer, IntegerOrBool };
+
+/// How the result's dtype follows from the inputs'.
+enum class ResultRule : std::uint8_t {
+  Same,      ///< The input's own.
+  Promoted,  ///< The promoted dtype.
+  Floating,  ///< The same, but f32 for integers and bool.
+  RealPart,  ///< The same, but a complex dtype gives that of its parts.
+  Selected,  ///< Promoted over all inputs but the first, which is a condition.
+  Compared,  ///< bool, after promoting.
+  Truth,     ///< bool, with no promotion.
+};
+
+struct Builtin {
+  std::string_view name;
+  std::string_view parameters;  ///< Such as "x1, x2".
+  Domain domain;
+  ResultRule rule;
+  std::string_view summary;  ///< In Markdown.
+
+  std::vector<std::string> input_names() const;
+};
+
+/// In the order of their names.
+std::span<const Builtin> builtins() noexcept;
+
+/// Throws InvalidArgument, with the nearest name, if there is none.
+const Builtin& builtin_named(std::string_view name);
+
+/// Throws InvalidArgument if the built-in refuses the number of inputs or their dtypes.
+Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs);
+
+/// Such as "integers, floats", for messages and the manual.
+std::string_view describe(Domain domain) noexcept;
+
+}  // namespace kgen::codegen

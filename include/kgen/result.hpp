@@ -1,0 +1,28 @@
+// What a call gives, for callers that allocate its output.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kgen/dtype.hpp"
+#include "kgen/elementwise.hpp"
+#include "kgen/export.h"
+#include "kgen/list.hpp"
+#include "kgen/operand.hpp"
+
+namespace kgen {
+
+/// The dtype that two dtypes promote to. Throws InvalidArgument for u64 with a signed integer.
+KGEN_API Dtype promote(Dtype a, Dtype b);
+
+struct Result {
+  Dtype dtype;
+  std::vector<std::int64_t> shape;
+};
+
+/// The inputs' broadcast shape, and the built-in's result dtype. For an expression, the dtype is
+/// the one that its views promote to, or its scalars if it has no view. No memory is read. Throws
+/// InvalidArgument if the operation does not take these inputs.
+KGEN_API Result result_of(const Elementwise& operation, List<Input> inputs);
+
+}  // namespace kgen

@@ -1,0 +1,194 @@
+#include "runtime/host/compiler.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+#include <sstream>
+#include <system_error>
+
+#include "codegen/templates.hpp"
+#include "runtime/host/process.hpp"
+#include "support/digest.hpp"
+#include "support/fail.hpp"
+
+namespace kgen::runtime {
+namespace {
+
+// A sanitized library has its kernels sanitized too, by the compiler whose runtime it carries.
+#ifdef KGEN_SANITIZERS
+constexpr std::string_view kSanitizers = KGEN_SANITIZERS;
+constexpr std::string_view kSanitizingCompiler = KGEN_SANITIZING_COMPILER;
+#else
+constexpr std::string_view kSanitizers;
+constexpr std::string_view kSanitizingCompiler;
+#endif
+
+std::string environment_text(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): kgen never sets any.
+  return value == nullptr ? "" : value;
+}
+
+bool is_program(const std::string& path) {
+  std::error_code ignored;
+  return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
+}
+
+// Empty if it is not found. The current directory is never searched.
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return is_program(name) ? name : "";
+  const std::string path = environment_text("PATH");
+  std::istringstream folders(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::string candidate = fmt::format("{}/{}", folder, name);
+    if (folder.starts_with('/') && is_program(candidate)) return candidate;
+  }
+  return "";
+}
+
+std::string find_host_compiler(const std::string& chosen) {
+  if (!chosen.empty()) return find_program(chosen);
+  if (!kSanitizers.empty()) return find_program(std::string(kSanitizingCompiler));
+  for (const char* name : {"c++", "g++", "clang++"}) {
+    if (std::string found = find_program(name); !found.empty()) return found;
+  }
+  return "";
+}
+
+// Empty if it cannot be read.
+std::string whole_file(const std::string& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+// A private folder that is removed with all in it.
+class ScratchFolder {
+ public:
+  ScratchFolder() {
+    for (const std::string& parent :
+         {environment_text("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
+      path_ = parent + "/kgen-XXXXXX";
+      if (parent.starts_with('/') && mkdtemp(path_.data()) != nullptr) return;
+    }
+    fail<Unavailable>("the host device needs a temporary folder to compile in: {}; set TMPDIR",
+                      std::generic_category().message(errno));
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::string& path() const noexcept { return path_; }
+
+ private:
+  std::string path_;
+};
+
+std::vector<std::string> host_flags() {
+  // No headers, as under NVRTC; and signed overflow wraps, as it does on a GPU.
+  std::vector<std::string> flags{"-std=c++17",
+                                 "-O1",
+                                 "-nostdinc",
+                                 "-fno-strict-aliasing",
+                                 "-ffp-contract=off",
+                                 "-fwrapv",
+                                 "-fno-math-errno",
+                                 "-fno-exceptions",
+                                 "-fno-rtti",
+                                 "-fno-threadsafe-statics",
+                                 "-fvisibility=hidden",
+                                 "-fPIC",
+                                 "-w"};
+  if (!kSanitizers.empty()) {
+    // What plain C++ leaves undefined in an expression's arithmetic may not end the process.
+    flags.insert(flags.end(),
+                 {fmt::format("-fsanitize={}", kSanitizers), "-fno-sanitize-recover=all",
+                  "-fno-sanitize=integer-divide-by-zero,signed-integer-overflow,shift,"
+                  "float-cast-overflow,vptr"});
+  }
+  return flags;
+}
+
+class HostCompiler final : public Compiler {
+ public:
+  // The program's name, size and date stand for its build. Reading it whole would slow every start.
+  std::string identity() const override {
+    std::error_code error;
+    const std::filesystem::path file = std::filesystem::canonical(path(), error);
+    if (error) return "";
+    const auto modified = std::filesystem::last_write_time(file, error).time_since_epoch().count();
+    return fmt::format("{} {} {}", file.filename().string(),
+                       std::filesystem::file_size(file, error), modified);
+  }
+
+  // The platform prelude is no part of a Program, so it enters the key here.
+  std::string options(const codegen::Program& /*program*/) const override {
+    std::string line;
+    for (const std::string& flag : host_flags()) line.append(flag).append(" ");
+    return line + "prelude=" + Digest::of(codegen::template_text("host.hpp")).hex();
+  }
+
+  Image compile(const codegen::Program& program, Target target) override {
+    if (!target.is_host())
+      fail<Unavailable>("the host compiler cannot build for {}", target.name());
+    if (program.name.empty()) fail<Unavailable>("a caller's own CUDA source runs only on a GPU");
+    if (path().empty()) {
+      fail<Unavailable>(
+          "the host device needs a C++ compiler, but {}; install g++, or name one in KGEN_HOST_CXX",
+          chosen_.empty() ? "none is on the PATH" : chosen_ + " is not a program");
+    }
+    std::error_code ignored;
+    const std::string name = std::filesystem::canonical(path(), ignored).filename();
+    return {program.name, target, name, "",
+            build(program, name.find("clang") != std::string::npos)};
+  }
+
+ private:
+  const std::string& path() const {
+    std::call_once(searched_, [this] { path_ = find_host_compiler(chosen_); });
+    return path_;
+  }
+
+  std::string build(const codegen::Program& program, bool is_clang) const {
+    const ScratchFolder folder;
+    const std::string source = folder.path() + "/kernel.cpp";
+    const std::string binary = folder.path() + "/kernel.so";
+    const std::string log = folder.path() + "/log";
+    std::ofstream file(source, std::ios::binary);
+    file << fmt::format("#line 1 \"kgen\"\n{}#line 1 \"kgen\"\n{}\nKGEN_HOST_EXPORT({}, {})\n",
+                        codegen::template_text("host.hpp"), program.source, program.name,
+                        program.uses_barriers);
+    file.close();
+    if (!file) fail<Unavailable>("cannot write {}; free some space, or set TMPDIR", source);
+
+    std::vector<std::string> command = host_flags();
+    command.insert(command.begin(), path());
+    // The prelude's division guards are macros for the system's assembler.
+    if (is_clang) command.emplace_back("-fno-integrated-as");
+    command.insert(command.end(), {"-pipe", "-shared", "-nodefaultlibs", "-s", "-o", binary, source,
+                                   "-lm", "-lc", "-lgcc"});
+    const bool succeeded = run_program(command, {"LC_ALL=C", "TMPDIR=" + folder.path()}, log);
+    std::string bytes = succeeded ? whole_file(binary) : "";
+    if (bytes.empty()) throw_compile_error(program, whole_file(log));
+    return bytes;
+  }
+
+  std::string chosen_ = environment_text("KGEN_HOST_CXX");
+  mutable std::once_flag searched_;
+  mutable std::string path_;
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> make_host_compiler() {
+  return std::make_unique<HostCompiler>();
+}
+
+}  // namespace kgen::runtime
