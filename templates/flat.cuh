@@ -1,0 +1,23 @@
+#pragma once
+
+#include "sweep.cuh"
+
+namespace kgen {
+
+// The flat shape: each operand is one dense line, or one element.
+template <class IndexType, int Lanes, int Depth>
+struct Flat {
+  using Index = IndexType;
+  static constexpr int kLanes = Lanes;
+  static constexpr int kDepth = Depth;
+  static constexpr bool kRunsCrossRows = false;
+  static constexpr bool kHasSingles = Lanes > 1;
+
+  Index count;
+  Index head;  // Positions before the first output is aligned.
+
+  __device__ Job<Index> job(Index number) const { return cut<Index, Lanes>(count, head, number); }
+  __device__ Point<Index, 1> point(Index position) const { return {{position}}; }
+};
+
+}  // namespace kgen

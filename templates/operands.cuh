@@ -1,0 +1,169 @@
+// How a thread reads and writes its operands.
+//
+// A thread works on runs: `Walk::kLanes` consecutive positions of the iteration. It first calls
+// `fetch` on each operand for up to `Walk::kDepth` runs, so that all those loads are in flight
+// together, and then takes their values with `lane`. A position that is in no whole run goes
+// through `single` instead.
+#pragma once
+
+#include "geometry.cuh"
+#include "pack.cuh"
+
+namespace kgen {
+
+// A scalar among the kernel's arguments, which are all whole words.
+template <class T>
+struct Argument {
+  u64 words[(sizeof(T) + 7) / 8];
+
+  __device__ T get() const {
+    T value;
+    __builtin_memcpy(&value, words, sizeof(T));
+    return value;
+  }
+};
+
+// A value that is the same everywhere.
+template <class T>
+struct Uniform {
+  T value;
+
+  template <class Run>
+  __device__ void fetch(int, const Run&) {}
+  template <class Run>
+  __device__ T lane(int, const Run&, int) const {
+    return value;
+  }
+  template <class Run>
+  __device__ T single(const Run&) const {
+    return value;
+  }
+};
+
+// An array that is read. `Load` holds one run of it, and knows the best way to get that.
+template <class Walk, class T, template <class, int> class Load, class Map, bool Reversed = false>
+struct Input {
+  const T* data;
+  Map map;
+  Load<T, Walk::kLanes> held[Walk::kDepth];
+
+  template <class Run>
+  __device__ void fetch(int depth, const Run& run) {
+    held[depth].fetch(data - (Reversed ? Walk::kLanes - 1 : 0), map, run);
+  }
+  template <class Run>
+  __device__ T lane(int depth, const Run&, int lane) const {
+    return held[depth].get(Reversed ? Walk::kLanes - 1 - lane : lane);
+  }
+  template <class Run>
+  __device__ T single(const Run& run) const {
+    return data[run.offset(map)];
+  }
+};
+
+// The lanes are neighbours in memory and start on a multiple of their total size.
+template <class T, int Lanes>
+struct Aligned : Pack<T, Lanes> {
+  static constexpr bool kPacked = true;
+
+  template <class Map, class Run>
+  __device__ void fetch(const T* data, const Map& map, const Run& run) {
+    *this = *reinterpret_cast<const Aligned*>(data + run.offset(map));
+  }
+};
+
+// The lanes may be anywhere.
+template <class T, int Lanes>
+struct Scattered {
+  static constexpr bool kPacked = false;
+  T values[Lanes];
+
+  template <class Map, class Run>
+  __device__ void fetch(const T* data, const Map& map, const Run& run) {
+#pragma unroll
+    for (int lane = 0; lane < Lanes; ++lane) values[lane] = data[run.offset(map, lane)];
+  }
+  __device__ T get(int lane) const {
+    return values[lane];
+  }
+};
+
+// All lanes are one element.
+template <class T, int Lanes>
+struct Repeated {
+  T value;
+
+  template <class Map, class Run>
+  __device__ void fetch(const T* data, const Map& map, const Run& run) {
+    value = data[run.offset(map)];
+  }
+  __device__ T get(int) const { return value; }
+};
+
+// An array that is written. `Store` is Aligned or Scattered.
+template <class Walk, class T, template <class, int> class Store, class Map>
+struct Output {
+  T* data;
+  Map map;
+  Slot<T> slots[Walk::kLanes];
+
+  template <class Run>
+  __device__ void fetch(int, const Run&) {}
+  template <class Run>
+  __device__ Slot<T>& lane(int, const Run&, int lane) {
+    slots[lane].assigned = false;
+    return slots[lane];
+  }
+  template <class Run>
+  __device__ Slot<T>& single(const Run& run) {
+    return lane(0, run, 0);
+  }
+};
+
+// Writes what the expression assigned to the first `Lanes` lanes. Inputs have nothing to write.
+template <int Lanes, class Operand, class Run>
+__device__ void store(const Operand&, const Run&) {}
+
+template <int Lanes, class Walk, class T, template <class, int> class Store, class Map, class Run>
+__device__ void store(const Output<Walk, T, Store, Map>& output, const Run& run) {
+  constexpr bool kPacked = Store<T, Lanes>::kPacked;
+  T* const first = output.data + run.offset(output.map);
+
+  // Unless the expression has a branch, this is known when it is compiled.
+  bool whole = kPacked;
+#pragma unroll
+  for (int lane = 0; lane < Lanes; ++lane) whole &= output.slots[lane].assigned;
+
+  if (whole) {
+    Pack<T, Lanes> pack{};
+#pragma unroll
+    for (int lane = 0; lane < Lanes; ++lane) pack.set(lane, output.slots[lane].value);
+    *reinterpret_cast<Pack<T, Lanes>*>(first) = pack;
+    return;
+  }
+#pragma unroll
+  for (int lane = 0; lane < Lanes; ++lane) {
+    T* const target = kPacked ? first + lane : output.data + run.offset(output.map, lane);
+    if (output.slots[lane].assigned) *target = output.slots[lane].value;
+  }
+}
+
+// Computes and stores a run that has been fetched.
+template <class Element, int Lanes, class Run, class... Operands>
+__device__ __forceinline__ void finish_run(int depth, const Run& run, Operands&... operands) {
+#pragma unroll
+  for (int lane = 0; lane < Lanes; ++lane) Element::apply(operands.lane(depth, run, lane)...);
+  (store<Lanes>(operands, run), ...);
+}
+
+// Reads, computes and stores the first position of a run.
+template <class Element, class Run, class... Operands>
+__device__ __forceinline__ void do_single(const Run& run, Operands&... operands) {
+  Element::apply(operands.single(run)...);
+  (store<1>(operands, run), ...);
+}
+
+// The place of an expression that never asks where it is.
+struct Anywhere {};
+
+}  // namespace kgen
