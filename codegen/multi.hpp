@@ -19,6 +19,9 @@ class MultiSteps : public Steps {
   ~MultiSteps() = default;
 };
 
+/// How many sets the arguments of a Multi kernel have room for.
+std::size_t sets_per_launch(const Operation& operation, const Variant& variant) noexcept;
+
 /// Checks every set, and that none writes what another reads or writes, then hands over the steps.
 /// Sets that are flat and share dtypes and scalars travel together; each of the others takes the
 /// steps of a call of its own. Throws InvalidArgument before the first step, and asks for all

@@ -27,11 +27,13 @@ struct CheckReport {
   std::uint32_t ticket;
 };
 
+inline constexpr std::size_t kCheckReportWords = 2;
+
 struct Plan {
   Variant variant;
   Arguments arguments;
   std::size_t geometry_start;  ///< Where in `arguments` the geometry begins.
-  std::uint64_t work;          ///< Threads needed; for the tiled shape, blocks.
+  std::uint64_t work;          ///< Threads needed; for Tiled and Multi, blocks.
 
   std::span<const std::uint64_t> geometry() const noexcept {
     return {arguments.begin() + geometry_start, arguments.end()};
@@ -71,6 +73,9 @@ struct LaunchShape {
   unsigned blocks;
   unsigned threads;
 };
+
+/// The largest block that the kernel is compiled for.
+unsigned most_threads(const Variant& variant) noexcept;
 
 /// Throws InvalidArgument if the limits cannot hold the work.
 LaunchShape launch_shape(const Plan& plan, const LaunchLimits& limits);

@@ -1,0 +1,63 @@
+#include "codegen/padding.hpp"
+
+#include <algorithm>
+
+#include "codegen/dtypes.hpp"
+#include "codegen/runs.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+constexpr int kBankBytes = 4;
+constexpr int kHalfWarp = 16;
+
+/// The cells in the first groups of a side.
+int cells_in(const PerGroup<int>& box, const TileSide& side, int groups) noexcept {
+  int cells = 1;
+  for (int i = 0; i < groups; ++i) cells *= box[side.order[i]];
+  return cells;
+}
+
+int writer_period(const TileVariant& tile) noexcept {
+  return cells_in(tile.box(), tile.writer, tile.writer.whole);
+}
+
+}  // namespace
+
+Padding choose_padding(const TileVariant& tile, const OperandVariant& input) noexcept {
+  const PerGroup<int> box = tile.box();
+  const TileSide& reader = input.side;
+  const Group along = tile.writer.along();
+  const int size = info(input.dtype).size;
+  const int line = cells_in(box, reader, reader.whole + 1);
+  const int stride =
+      cells_in(box, reader,
+               static_cast<int>(std::find(reader.order.begin(), reader.order.end(), along) -
+                                reader.order.begin()));
+  const int period = writer_period(tile);
+
+  Padding padding{line, std::max(kBankBytes / size, 1)};
+  if (period == 1) {
+    // Neighbouring threads read a run's worth of strides apart, so make that an odd number of
+    // units. If a warp spans several lines, those fill the banks inside a wide unit, and wide
+    // units keep the stores wide.
+    const bool short_lines = tile.steps[along] <= kHalfWarp * tile.writer.lanes;
+    const int unit = short_lines ? kAccessBytes / size : padding.cells;
+    padding = {stride * tile.writer.lanes, unit};
+    if (padding.every % (2 * unit) != 0) padding.cells = 0;
+  } else if (stride < line && period <= 4) {
+    padding.cells = 0;  // Threads move along a few lines together, each at a word of its own.
+  }
+  if (padding.cells == 0 || padding.every % reader.lanes != 0 ||
+      2 * padding.cells > padding.every) {
+    return {cells_in(box, reader, 4), 0};
+  }
+  return padding;
+}
+
+int steps_per_block(const TileVariant& tile) noexcept {
+  const bool runs_are_blocks = writer_period(tile) == 1 && tile.halo == 0;
+  return runs_are_blocks ? tile.writer.lanes : tile.box()[tile.writer.along()];
+}
+
+}  // namespace kgen::codegen

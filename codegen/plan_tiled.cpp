@@ -1,0 +1,105 @@
+#include "codegen/plan_tiled.hpp"
+
+#include "codegen/runs.hpp"
+#include "codegen/tile_shape.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+/// In a call this small with a group this short, the cache does a tile's work for less.
+constexpr std::int64_t kFewElements = 1 << 14;
+constexpr std::int64_t kShortGroup = 16;
+
+void choose_accesses(const Layout& layout, const Groups& groups, const TileShape& shape,
+                     Variant& variant) noexcept {
+  for (std::size_t i = 0; i < groups.staged.size(); ++i) {
+    const SideChoice& reader = shape.readers[i];
+    const Reaching how = reach_by(layout, *reader.track, reader.cut);
+    OperandVariant& operand = variant.operands[groups.staged[i].operand];
+    operand.access = how.access;
+    operand.reversed = how.reversed;
+    operand.side = reader.side;
+  }
+  for (std::size_t i = 0; i < variant.operands.size(); ++i) {
+    OperandVariant& operand = variant.operands[i];
+    if (!operand.staged()) follow_cut(layout, i, shape.writer.cut, operand);
+    if (layout.tracks[i].low != layout.tracks[i].high) operand.mapping = Mapping::Affine;
+  }
+  if (layout.tracks.size() > variant.operands.size()) variant.walk.index_mapping = Mapping::Affine;
+}
+
+/// Writes the tiling and returns the number of tiles. The layout's axes are in the groups' order.
+std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileShape& shape,
+                         GeometryWriter& geometry) noexcept {
+  const auto tiles = [&](Group group) {
+    return static_cast<std::uint64_t>(shape.reach[group] - 1) / shape.tile.steps[group] + 1;
+  };
+  const std::uint64_t tiles_x = tiles(kX);
+  const std::uint64_t tiles_y = tiles(kY);
+  for (const std::int64_t extent : groups.extents) geometry.put(extent);
+  geometry.put(tiles_x);
+  geometry.put(tiles_y);
+  geometry.put_divider(tiles_x);
+  geometry.put_divider(tiles_y);
+
+  // The last axis of a group has no axis after it to divide for.
+  std::size_t axis = 0;
+  for (const AxisList& axes : groups.axes) {
+    for (std::size_t i = 1; i <= axes.size(); ++i, ++axis) {
+      geometry.put_divider(i < axes.size() ? layout.extents[axis] : 1);
+    }
+  }
+  return tiles_x * tiles_y * tiles(kZ);
+}
+
+void put_maps(const Layout& layout, const Variant& variant, std::uint32_t group_starts,
+              GeometryWriter& geometry) noexcept {
+  const Track& lead = layout.lead_track();
+  if (variant.walk.tile.halo != 0) {
+    geometry.put_map(layout, lead, lead.address & (variant.walk.lanes - 1), group_starts);
+  }
+  for (std::size_t i = 0; i < layout.tracks.size(); ++i) {
+    const Track& track = layout.tracks[i];
+    if (track.low == track.high) continue;
+    geometry.put_map(layout, track, track.origin, group_starts);
+    if (i >= layout.lead) continue;
+    if (const OperandVariant& input = variant.operands[i]; input.side.partial) {
+      const int overhang = input.side.lanes - 1;
+      geometry.put(input.reversed ? track.low + overhang : track.high - overhang);
+    }
+  }
+}
+
+}  // namespace
+
+bool plan_tiled(Layout& layout, const Groups& groups, Plan& plan,
+                GeometryWriter& geometry) noexcept {
+  if (layout.count < kFewElements &&
+      std::min(groups.extents[kX], groups.extents[kY]) < kShortGroup) {
+    return false;
+  }
+  TileShape shape;
+  if (!choose_tile(layout, groups, shape)) return false;
+
+  WalkVariant& walk = plan.variant.walk;
+  walk.shape = KernelShape::Tiled;
+  walk.tile = shape.tile;
+  walk.rank = static_cast<std::uint8_t>(layout.rank());
+  walk.lanes = shape.tile.writer.lanes;
+  walk.depth = 1;
+  walk.runs_cross_rows = shape.writer.cut.span > 1;
+  choose_accesses(layout, groups, shape, plan.variant);
+
+  AxisList order;
+  std::uint32_t group_starts = 0;
+  for (const AxisList& axes : groups.axes) {
+    if (!axes.empty()) group_starts |= 1U << order.size();
+    for (const std::uint8_t axis : axes) order.push_back(axis);
+  }
+  layout.permute(order);
+  plan.work = put_tiling(layout, groups, shape, geometry);
+  put_maps(layout, plan.variant, group_starts, geometry);
+  return true;
+}
+
+}  // namespace kgen::codegen

@@ -1,0 +1,236 @@
+#include "codegen/tile_shape.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+
+#include "codegen/tuning.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+/// A thread holds a staged input's runs in registers until they have all arrived.
+constexpr std::int64_t kMostRunsAThread = 14;
+constexpr int kFewestThreads = 64;
+
+class TileChooser {
+ public:
+  TileChooser(const Layout& layout, const Groups& groups, TileShape& shape) noexcept
+      : layout_(layout),
+        groups_(groups),
+        shape_(shape),
+        readers_(shape.readers.data(), groups.staged.size()),
+        is_large_(layout.count >= tuning::kLargeCall) {}
+
+  bool choose() noexcept {
+    order_side(shape_.writer, layout_.lead_track(), kX);
+    for (std::size_t i = 0; i < readers_.size(); ++i) {
+      order_side(readers_[i], layout_.tracks[groups_.staged[i].operand], groups_.staged[i].fastest);
+    }
+    keep_whole_if_short(shape_.writer, writer_lanes());
+    for (SideChoice& reader : readers_) keep_whole_if_short(reader, lanes_of(*reader.track));
+
+    cut_side(shape_.writer, writer_lanes());
+    for (SideChoice& reader : readers_) cut_side(reader, lanes_of(*reader.track));
+    return size_tile();
+  }
+
+ private:
+  static int lanes_of(const Track& track) noexcept {
+    return kAccessBytes >> std::countr_zero<unsigned>(track.size);
+  }
+
+  bool is_staged(const Track& track) const noexcept {
+    return std::any_of(readers_.begin(), readers_.end(),
+                       [&](const SideChoice& reader) { return reader.track == &track; });
+  }
+
+  int writer_lanes() const noexcept {
+    int lanes = kAccessBytes;
+    for (const Track& track : layout_.tracks) {
+      if (track.size != 0 && track.strides[0] != 0 && !is_staged(track)) {
+        lanes = std::min(lanes, lanes_of(track));
+      }
+    }
+    return lanes;
+  }
+
+  /// After its fastest group, a side takes the one that is nearer in its memory.
+  void order_side(SideChoice& choice, const Track& track, Group fastest) const noexcept {
+    const auto distance = [&](Group group) {
+      const AxisList& axes = groups_.axes[group];
+      // Zero wraps round: a broadcast is as far as no axis at all.
+      return static_cast<std::uint64_t>(axes.empty() ? 0 : std::abs(track.strides[axes[0]])) - 1;
+    };
+    PerGroup<Group> order{kR, fastest, fastest == kX ? kY : kX, fastest == kZ ? kY : kZ};
+    if (distance(order[3]) < distance(order[2])) std::swap(order[2], order[3]);
+
+    choice.track = &track;
+    choice.side = {order};
+    for (const Group group : order) {
+      for (const std::uint8_t axis : groups_.axes[group]) choice.axes.push_back(axis);
+    }
+  }
+
+  /// A short group that is no whole number of runs would leave lanes empty. If memory goes on into
+  /// the next group, runs can too, provided that the tile's extent is exactly the group's.
+  void keep_whole_if_short(const SideChoice& choice, int lanes) noexcept {
+    const Group group = choice.side.order[1];
+    const AxisList& next = groups_.axes[choice.side.order[2]];
+    const std::int64_t extent = groups_.extents[group];
+    const std::int64_t cells = groups_.extents[kR] * extent;
+    const std::int64_t longest = is_large_ ? tuning::kWholeExtentIfLarge : tuning::kWholeExtent;
+    // One group at least must be left to hold the runs' remainders.
+    if (is_whole_[group] || cells > longest || cells % lanes == 0 || next.empty() ||
+        whole_groups_ + 1 == (groups_.axes[kZ].empty() ? 2 : 3) ||
+        whole_cells_ * extent > 2 * tuning::kWholeExtentIfLarge ||
+        !layout_.continues(*choice.track, groups_.axes[group].back(), next[0])) {
+      return;
+    }
+    is_whole_[group] = true;
+    whole_cells_ *= extent;
+    ++whole_groups_;
+  }
+
+  /// Finds the side's lines, and the widest runs that can move as a piece.
+  void cut_side(SideChoice& choice, int widest) const noexcept {
+    TileSide& side = choice.side;
+    choice.period = 1;
+    choice.line_axes = 0;
+    for (; is_whole_[side.along()]; ++side.whole) {
+      choice.period *= groups_.extents[side.along()];
+      choice.line_axes += groups_.axes[side.along()].size();
+    }
+    choice.line_axes += groups_.axes[side.along()].size();
+
+    const std::int64_t line = choice.period * groups_.extents[side.along()];
+    while (widest >= 2 * line) widest /= 2;
+    for (int lanes = widest; !try_cut(choice, lanes);) lanes /= 2;
+    side.lanes = static_cast<std::uint8_t>(choice.cut.lanes);
+    side.partial = !choice.cut.even;
+  }
+
+  /// Aligned runs of half the length still beat ones that start anywhere.
+  bool try_cut(SideChoice& choice, int lanes) const noexcept {
+    const bool writes = &choice == &shape_.writer;
+    const Track& track = *choice.track;
+    for (int aligned = lanes; aligned >= std::max(lanes / 2, 1); aligned /= 2) {
+      choice.cut = cut_evenly(layout_, choice.axes, choice.line_axes, aligned);
+      const Reaching how = reach_by(layout_, track, choice.cut);
+      if (how.access == Access::Aligned && !(writes && how.reversed)) return true;
+      if (aligned * track.size < kAccessBytes) break;
+    }
+    if (writes) {
+      choice.cut = cut_phased(choice.axes, choice.line_axes, lanes);
+      return writes_whole_runs(layout_, track, choice.cut);
+    }
+    choice.cut = cut_evenly(layout_, choice.axes, choice.line_axes, lanes);
+    return reach_by(layout_, track, choice.cut).access == Access::Unaligned;
+  }
+
+  std::int64_t most_cells() const noexcept {
+    int moved = 0;
+    int staged = 0;
+    int lanes = kAccessBytes;
+    for (const Track& track : layout_.tracks) moved += track.strides[0] != 0 ? track.size : 0;
+    for (const SideChoice& reader : readers_) {
+      staged += reader.track->size;
+      lanes = std::min(lanes, reader.cut.lanes);
+    }
+    // However many operands there are, a tile should still have a run for each thread.
+    return std::min<std::int64_t>({std::max(tuning::kTileTrafficBytes / moved, 1024),
+                                   tuning::kTileSharedBytes / staged,
+                                   kMostRunsAThread * tuning::kTileThreads * lanes});
+  }
+
+  /// Starts from the smallest tile that holds whole runs, and doubles its shortest line while the
+  /// tile fits. In a large call, the last doubling of a group stops where the group does.
+  bool size_tile() noexcept {
+    const SideChoice& writer = shape_.writer;
+    PerGroup<std::int64_t> granule{1, 1, 1, 1};
+    PerGroup<std::int64_t> weight{};  // Bytes that a step adds to a line; 0 if it is in none.
+    const auto add_side = [&](const SideChoice& choice, int percent) {
+      const Group along = choice.side.along();
+      granule[along] = std::max<std::int64_t>(granule[along], choice.cut.lanes);
+      weight[along] = std::max(weight[along], choice.period * choice.track->size * percent);
+    };
+    add_side(writer, 100);
+    for (const SideChoice& reader : readers_) add_side(reader, tuning::kTileAspect);
+
+    PerGroup<std::int64_t> halo{};
+    shape_.reach = groups_.extents;
+    if (writer.cut.phased) {
+      halo[writer.side.along()] = granule[writer.side.along()];
+      shape_.reach[writer.side.along()] += (writer.cut.lanes - 2) / writer.period + 1;
+    }
+    PerGroup<std::int64_t> steps{};
+    PerGroup<std::int64_t> cover{};
+    for (const Group group : {kR, kX, kY, kZ}) {
+      const std::int64_t reach = shape_.reach[group];
+      cover[group] = is_large_ ? (reach + granule[group] - 1) & -granule[group]
+                               : std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(reach), 16);
+      if (is_whole_[group] || reach == 1) cover[group] = granule[group] = reach;
+      steps[group] = granule[group];
+    }
+    const auto cells = [&] {
+      return steps[kR] * (steps[kX] + halo[kX]) * (steps[kY] + halo[kY]) * (steps[kZ] + halo[kZ]);
+    };
+    const std::int64_t most = most_cells();
+    if (cells() > most) return false;
+
+    const auto urgency = [&](Group group) {
+      if (weight[group] == 0) return std::int64_t{1} << 40 | group;
+      const bool finishes = is_large_ && 2 * steps[group] > cover[group];
+      return finishes ? 0 : steps[group] * weight[group];
+    };
+    for (PerGroup<bool> full{};;) {
+      Group next = kR;
+      for (const Group group : {kX, kY, kZ}) {
+        if (full[group] || steps[group] >= cover[group]) continue;
+        if (next == kR || urgency(group) < urgency(next)) next = group;
+      }
+      if (next == kR) break;
+      const std::int64_t before = steps[next];
+      steps[next] = std::min(2 * before, cover[next]);
+      full[next] = cells() > most;
+      if (full[next]) steps[next] = before;
+    }
+    describe_tile(steps, halo[writer.side.along()], cells());
+    return true;
+  }
+
+  void describe_tile(const PerGroup<std::int64_t>& steps, std::int64_t halo,
+                     std::int64_t cells) noexcept {
+    TileVariant& tile = shape_.tile;
+    for (const Group group : {kR, kX, kY, kZ}) {
+      tile.steps[group] = static_cast<std::uint16_t>(steps[group]);
+      tile.ranks[group] = static_cast<std::uint8_t>(groups_.axes[group].size());
+    }
+    tile.writer = shape_.writer.side;
+    tile.halo = static_cast<std::uint8_t>(halo);
+
+    int lanes = shape_.writer.cut.lanes;
+    for (const SideChoice& reader : readers_) lanes = std::min(lanes, reader.cut.lanes);
+    int threads = tuning::kTileThreads;
+    while (threads > kFewestThreads && cells < 2 * threads * lanes) threads /= 2;
+    tile.threads = static_cast<std::uint16_t>(threads);
+  }
+
+  const Layout& layout_;
+  const Groups& groups_;
+  TileShape& shape_;
+  std::span<SideChoice> readers_;
+  bool is_large_;
+  PerGroup<bool> is_whole_{true, false, false, false};
+  int whole_groups_ = 0;  // Apart from R.
+  std::int64_t whole_cells_ = groups_.extents[kR];
+};
+
+}  // namespace
+
+bool choose_tile(const Layout& layout, const Groups& groups, TileShape& shape) noexcept {
+  return TileChooser(layout, groups, shape).choose();
+}
+
+}  // namespace kgen::codegen

@@ -1,0 +1,33 @@
+// Choosing a tile: how each side goes through it, and how large it is.
+#pragma once
+
+#include <optional>
+
+#include "codegen/groups.hpp"
+#include "codegen/runs.hpp"
+#include "codegen/variant.hpp"
+
+namespace kgen::codegen {
+
+/// The outputs, or one staged input.
+struct SideChoice {
+  const Track* track;
+  TileSide side;
+  AxisList axes;          ///< All of them, in this side's order.
+  std::size_t line_axes;  ///< How many of those make up a line.
+  std::int64_t period;    ///< The cells in the groups that lie whole.
+  Cut cut;
+};
+
+/// Holds pointers into itself and into the layout.
+struct TileShape {
+  SideChoice writer;
+  std::array<SideChoice, kMostStaged> readers;  ///< As many as there are staged inputs.
+  PerGroup<std::int64_t> reach;                 ///< What the tiles must cover.
+  TileVariant tile;
+};
+
+/// False if even the smallest tile is too large.
+bool choose_tile(const Layout& layout, const Groups& groups, TileShape& shape) noexcept;
+
+}  // namespace kgen::codegen

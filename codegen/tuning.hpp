@@ -1,0 +1,52 @@
+// The numbers behind the planner's rules. Each was chosen on an H100 with `kgen bench`.
+#pragma once
+
+#include <cstdint>
+
+namespace kgen::codegen::tuning {
+
+/// Below this many elements a launch costs more than any layout can, so the planner avoids choices
+/// that would need a kernel of their own.
+inline constexpr std::int64_t kLargeCall = 1 << 18;
+
+/// Threads in a block of the flat and strided shapes.
+inline constexpr int kSweepThreads = 256;
+
+/// Bytes of loads that a thread should have in flight to cover the latency of memory.
+inline constexpr int kFlatBytesInFlight = 16;
+inline constexpr int kStridedBytesInFlight = 32;
+
+/// The most copies of an expression in one kernel, which bounds its compile time and registers.
+inline constexpr int kMostUnrolled = 32;
+
+/// The most bytes that a run of an input may have, when the outputs are narrower.
+inline constexpr int kWidestInputRun = 16;
+
+/// Rows with at least this many runs are worth aligning one by one.
+inline constexpr std::int64_t kRaggedRuns = 32;
+
+/// Inputs whose rows are shorter than this are read a few rows at a time...
+inline constexpr std::int64_t kShortRowBytes = 256;
+/// ...after writing about this much.
+inline constexpr std::int64_t kWriteStretchBytes = 1024;
+
+/// A fastest axis up to this long is too short to move on its own.
+inline constexpr std::int64_t kTinyAxisBytes = 16;
+
+/// A group of axes takes in more until it is this long, so that few tiles are partly empty.
+inline constexpr std::int64_t kLongGroup = 1024;
+
+/// The most bytes that one tile moves, and the most that it keeps in shared memory.
+inline constexpr int kTileTrafficBytes = 56 << 10;
+inline constexpr int kTileSharedBytes = 28 << 10;
+
+/// How long the outputs' lines in a tile should be, in percent of the inputs' lines.
+inline constexpr int kTileAspect = 100;
+
+inline constexpr int kTileThreads = 256;
+
+/// Extents up to these lie whole in a tile, and so in the key, if that lets runs cross their ends.
+inline constexpr std::int64_t kWholeExtent = 8;
+inline constexpr std::int64_t kWholeExtentIfLarge = 128;
+
+}  // namespace kgen::codegen::tuning
