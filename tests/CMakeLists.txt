@@ -6,7 +6,10 @@ function(kgen_add_test target)
   add_executable(${target} ${sources})
   kgen_configure(${target})
   target_link_libraries(${target} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
-  target_precompile_headers(${target} PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+  target_compile_options(${target} PRIVATE -O0)  # Optimising tests takes longer than it saves.
+  if(NOT CMAKE_UNITY_BUILD)
+    target_precompile_headers(${target} PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+  endif()
   add_test(NAME ${target} COMMAND ${target})
 endfunction()
 
