@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kgen {
 
@@ -18,5 +19,11 @@ std::string lower_case(std::string_view text);
 
 /// Without the white space at either end.
 std::string_view trimmed(std::string_view text) noexcept;
+
+/// The pieces between separators, empty ones included.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// The paths in a list such as PATH, without the empty ones.
+std::vector<std::string> split_path_list(std::string_view list);
 
 }  // namespace kgen

@@ -1,0 +1,124 @@
+#include "cache/bundle.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cache/bytes.hpp"
+#include "support/fail.hpp"
+#include "support/signal_shield.hpp"
+
+namespace kgen::cache {
+namespace {
+
+constexpr std::string_view kBundleMagic = "kgen.bun";
+constexpr std::size_t kBundleHeaderBytes = kBundleMagic.size() + 2 * kNumberBytes + kDigestBytes;
+constexpr std::size_t kPlaceBytes = kDigestBytes + 2 * kNumberBytes;
+
+bool by_digest(const Place& a, const Place& b) {
+  return a.digest < b.digest;
+}
+
+/// Publishing renames over the path, which must not happen to a device or a directory.
+const std::string& replaceable(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    fail<FileError>("cannot write a bundle to {}: it is not a regular file", path);
+  }
+  return path;
+}
+
+}  // namespace
+
+Bundle::Bundle(const std::string& path) : file_(File::open(path, O_RDONLY)) {
+  const std::string header = file_.read(0, kBundleHeaderBytes);
+  ByteReader reader(header);
+  if (reader.bytes(kBundleMagic.size()) != kBundleMagic) {
+    fail<FileError>("{} is not a kgen bundle", path);
+  }
+  const std::uint64_t version = reader.number();
+  const std::uint64_t count = reader.number();
+  const Digest checksum = reader.digest();
+  const auto require = [&](bool intact) {
+    if (!intact) fail<FileError>("the bundle {} is damaged or cut short", path);
+  };
+  require(reader.finished());
+  if (version != kBundleVersion) {
+    fail<FileError>("the bundle {} has format version {}, and this kgen reads version {}", path,
+                    version, kBundleVersion);
+  }
+
+  const auto size = static_cast<std::uint64_t>(file_.status().st_size);
+  require(size >= kBundleHeaderBytes && count <= (size - kBundleHeaderBytes) / kPlaceBytes);
+  const std::uint64_t end = size - count * kPlaceBytes;
+  const std::string index = file_.read(end, count * kPlaceBytes);
+  require(Digest::of(index) == checksum);
+
+  ByteReader places(index);
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const Place place{places.digest(), places.number(), places.number()};
+    require(place.size <= kMaxEntryBytes && place.offset <= end &&
+            place.size <= end - place.offset);
+    places_.push_back(place);
+  }
+  require(std::is_sorted(places_.begin(), places_.end(), by_digest));
+}
+
+bool Bundle::is_bundle(const std::string& path) {
+  // Opening a pipe to look would disturb its writer.
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  try {
+    return File::open(path, O_RDONLY).read(0, kBundleMagic.size()) == kBundleMagic;
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
+Lookup Bundle::find(const Key& key) const {
+  const auto place =
+      std::lower_bound(places_.begin(), places_.end(), Place{key.digest, 0, 0}, by_digest);
+  if (place == places_.end() || place->digest != key.digest) return {};
+  try {
+    Lookup result = Lookup::in(read(*place), key, kAnyProducer);
+    if (!result.entry) result.problem = fmt::format("the bundle {} has a damaged entry", path());
+    return result;
+  } catch (const FileError& error) {
+    return {.miss = Miss::Unreadable, .problem = error.what()};
+  }
+}
+
+BundleWriter::BundleWriter(const std::string& path)
+    : draft_(replaceable(path)), end_(kBundleHeaderBytes) {}
+
+void BundleWriter::add(const Entry& entry) {
+  const std::string bytes = encode(entry);
+  const SignalShield shield;
+  draft_.file().write(end_, bytes);
+  places_.push_back({Digest::of(entry.descriptor), end_, bytes.size()});
+  end_ += bytes.size();
+}
+
+void BundleWriter::publish() {
+  std::sort(places_.begin(), places_.end(), by_digest);
+  std::string index;
+  for (const Place& place : places_) {
+    put_digest(index, place.digest);
+    put_number(index, place.offset);
+    put_number(index, place.size);
+  }
+  std::string header(kBundleMagic);
+  put_number(header, kBundleVersion);
+  put_number(header, places_.size());
+  put_digest(header, Digest::of(index));
+
+  const SignalShield shield;
+  draft_.file().write(end_, index);
+  draft_.file().write(0, header);
+  // Unlike a cache entry, a lost bundle is not made again by itself.
+  if (fsync(draft_.file().descriptor()) != 0) fail_from_errno("write", draft_path());
+  draft_.publish();
+}
+
+}  // namespace kgen::cache

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstddef>
+#include <exception>
+#include <future>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace kgen::cache {
+
+/// A bounded, thread-safe table of the most recently used values. A missing value is made once
+/// however many threads ask for it, and outside the lock, so other keys are served meanwhile.
+template <class T>
+class Memo {
+ public:
+  using Value = std::shared_ptr<const T>;
+
+  struct Result {
+    Value value;
+    bool made = false;      ///< This call ran `make`.
+    std::string evicted{};  ///< The key that gave way, if one did.
+  };
+
+  explicit Memo(std::size_t capacity) : capacity_(capacity) {}
+
+  /// If `make` throws or returns null, all who wait for it share that outcome and nothing is kept.
+  template <class Make>
+  Result get(const std::string& key, const Make& make) {
+    std::unique_lock lock(mutex_);
+    if (const auto found = index_.find(key); found != index_.end()) {
+      items_.splice(items_.begin(), items_, found->second);
+      return {found->second->value};
+    }
+    // A flight inherited through fork has no thread behind it, and would never land.
+    if (const auto found = flights_.find(key);
+        found != flights_.end() && found->second.process == getpid()) {
+      const std::shared_future<Value> outcome = found->second.outcome;
+      lock.unlock();
+      return {outcome.get()};
+    }
+
+    std::promise<Value> promise;
+    flights_[key] = {promise.get_future().share(), getpid()};
+    lock.unlock();
+    try {
+      Result result{make(), true};
+      result.evicted = land(key, result.value);
+      promise.set_value(result.value);
+      return result;
+    } catch (...) {
+      land(key, nullptr);
+      promise.set_exception(std::current_exception());
+      throw;
+    }
+  }
+
+  bool contains(const std::string& key) const {
+    const std::lock_guard lock(mutex_);
+    return index_.contains(key);
+  }
+
+ private:
+  struct Item {
+    std::string key;
+    Value value;
+  };
+
+  struct Flight {
+    std::shared_future<Value> outcome;
+    pid_t process = 0;
+  };
+
+  /// Ends the key's flight and keeps its value. Returns the key that was evicted, if any.
+  std::string land(const std::string& key, const Value& value) {
+    const std::lock_guard lock(mutex_);
+    flights_.erase(key);
+    if (value == nullptr) return {};
+    items_.push_front({key, value});
+    index_.emplace(items_.front().key, items_.begin());
+    if (items_.size() <= capacity_) return {};
+
+    index_.erase(items_.back().key);
+    std::string evicted = std::move(items_.back().key);
+    items_.pop_back();
+    return evicted;
+  }
+
+  std::size_t capacity_;
+  mutable std::mutex mutex_;
+  std::list<Item> items_;  // Most recently used first.
+  std::unordered_map<std::string_view, typename std::list<Item>::iterator> index_;
+  std::unordered_map<std::string, Flight> flights_;
+};
+
+}  // namespace kgen::cache

@@ -1,0 +1,28 @@
+#include "support/shared_library.hpp"
+
+#include <dlfcn.h>
+
+#include <utility>
+
+#include "support/fail.hpp"
+
+namespace kgen {
+
+SharedLibrary::SharedLibrary(std::string name)
+    : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
+  if (handle_ == nullptr) fail<Unavailable>("{}", dlerror());
+}
+
+void* SharedLibrary::address_of(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (address == nullptr) fail<Unavailable>("{} has no function {}", name_, symbol);
+  return address;
+}
+
+std::string file_holding(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 && info.dli_fname != nullptr ? info.dli_fname : "";
+}
+
+}  // namespace kgen
