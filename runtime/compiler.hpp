@@ -17,6 +17,8 @@ struct Image {
   std::string ptx;       ///< Empty for the host.
   /// A cubin, or a shared object for the host. Empty if the GPU cannot run it: load the PTX then.
   std::string binary;
+  /// The assembler's report on registers and spills, for people. Empty for the host.
+  std::string resources{};
 };
 
 /// NVRTC or the host's C++ compiler. Thread-safe.

@@ -19,6 +19,10 @@
 
 namespace kgen::runtime {
 
+class Preloader;
+class Recorder;
+class Supplier;
+
 enum class Origin : std::uint8_t { Memory, Bundle, Disk, Remote, Compiled };
 
 /// "memory", "bundle", "disk", "remote" or "compiled".
@@ -72,6 +76,9 @@ class EngineCore {
   /// The program's key as `kgen cache` shows it.
   std::string key_of(const codegen::Program& program, Target target);
 
+  /// The text that the key is the digest of.
+  std::string descriptor_of(const codegen::Program& program, Target target);
+
   /// Whether a launch would find the program without compiling. The remote is not asked.
   bool is_cached(const codegen::Program& program, Target target);
 
@@ -89,6 +96,9 @@ class EngineCore {
   Settings settings_;
   Log log_;
   CounterSet counters_;
+  std::unique_ptr<Recorder> recorder_;  // Null unless calls are recorded.
+  std::unique_ptr<Supplier> supplier_;
+  std::unique_ptr<Preloader> preloader_;  // Last, since its threads use the rest.
 };
 
 }  // namespace kgen::runtime

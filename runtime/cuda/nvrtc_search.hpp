@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace kgen::runtime {
+
+/// An NVRTC library, known without loading it.
+struct NvrtcFile {
+  std::string path;      ///< Empty if there is none.
+  std::string identity;  ///< The same for every copy of one build.
+  std::string problem;   ///< Why there is none, and the cure.
+};
+
+/// Takes the library at `path`, or if that is empty searches toolkits and NVIDIA's wheels.
+NvrtcFile find_nvrtc(const std::string& path);
+
+}  // namespace kgen::runtime

@@ -1,0 +1,51 @@
+// Where lists of calls come from. A bundle holds its own as a manifest, cut into entries whose
+// descriptors are "calls 0", "calls 1" and so on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <istream>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+
+#include "cache/bundle.hpp"
+#include "codegen/manifest.hpp"
+
+namespace kgen::runtime {
+
+/// Whether an entry of a bundle holds calls, and not a kernel.
+bool holds_calls(const cache::Entry& entry);
+
+/// Streams the calls of a manifest or a bundle.
+class CallReader {
+ public:
+  /// Throws InvalidArgument if the file cannot be read.
+  explicit CallReader(const std::string& path);
+
+  codegen::ManifestReader& manifest() noexcept { return manifest_; }
+
+ private:
+  std::unique_ptr<std::istream> bundled_;
+  codegen::ManifestReader manifest_;
+};
+
+/// Puts each distinct call into a bundle.
+class CallWriter {
+ public:
+  explicit CallWriter(cache::BundleWriter& bundle) : bundle_(bundle) {}
+
+  void add(const codegen::ManifestEntry& entry);
+
+  /// Must follow the last `add`.
+  void flush();
+
+ private:
+  cache::BundleWriter& bundle_;
+  std::unordered_set<std::uint64_t> seen_;
+  std::string block_;
+  std::size_t blocks_ = 0;
+};
+
+}  // namespace kgen::runtime

@@ -1,0 +1,126 @@
+#include "runtime/engine/preloader.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "runtime/engine/call_list.hpp"
+#include "support/fail.hpp"
+#include "support/signal_shield.hpp"
+
+namespace kgen::runtime {
+namespace {
+
+/// NVRTC gains nothing from more threads of one process.
+constexpr std::size_t kMostCompileThreads = 4;
+
+template <class Work>
+std::future<void> on_another_thread(Work work) {
+  const SignalShield shield;
+  return std::async(std::launch::async, std::move(work));
+}
+
+}  // namespace
+
+/// Lets the rest of a list be done after one item has failed. Thread-safe.
+class Preloader::FirstError {
+ public:
+  template <class Work>
+  void attempt(const Work& work) {
+    try {
+      work();
+    } catch (const Error&) {
+      const std::lock_guard lock(mutex_);
+      if (!error_) error_ = std::current_exception();
+    }
+  }
+
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::exception_ptr error_;
+};
+
+Preloader::~Preloader() {
+  stopping_ = true;
+  for (Task& task : tasks_) {
+    // A forked child has no such thread to wait for.
+    if (task.process != getpid()) std::ignore = task.finished.release();
+  }
+  tasks_.clear();
+}
+
+std::vector<std::string> Preloader::preload(const std::string& path, Target target) {
+  CallReader reader(path);
+  KernelList list(KernelList::Generals::Without);
+  FirstError error;
+  for (bool more = true; more;) {
+    error.attempt([&] {
+      const std::optional<codegen::ManifestEntry> entry = reader.manifest().next();
+      more = entry.has_value();
+      try {
+        if (entry && (entry->call() != nullptr || !target.is_host())) list.add(*entry);
+      } catch (const InvalidArgument& cause) {
+        fail("{}: {}", reader.manifest().where(), cause.what());
+      }
+    });
+  }
+  fetch_all(list, target, error);
+  error.rethrow();
+
+  std::vector<std::string> lines;
+  for (const KernelList::Kernel& kernel : list.kernels()) {
+    if (lines.empty() || lines.back() != kernel.line) lines.push_back(kernel.line);
+  }
+  return lines;
+}
+
+std::future<void> Preloader::compile_ahead(std::vector<std::string> calls, Target target) {
+  // The future of std::async would block the caller who drops it, so the engine keeps that one.
+  std::packaged_task<void()> work(
+      [this, calls = std::move(calls), target] { fetch_calls(calls, target); });
+  std::future<void> outcome = work.get_future();
+
+  const std::lock_guard lock(mutex_);
+  tasks_.remove_if([](const Task& task) {
+    return task.process == getpid() &&
+           task.finished->wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  tasks_.push_back(
+      {std::make_unique<std::future<void>>(on_another_thread(std::move(work))), getpid()});
+  return outcome;
+}
+
+void Preloader::fetch_calls(const std::vector<std::string>& calls, Target target) {
+  KernelList list(KernelList::Generals::Without);
+  FirstError error;
+  for (const std::string& call : calls) {
+    error.attempt([&] { list.add(codegen::parse_manifest_line(call)); });
+  }
+  fetch_all(list, target, error);
+  error.rethrow();
+}
+
+void Preloader::fetch_all(const KernelList& list, Target target, FirstError& error) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < list.kernels().size(); i = next++) {
+      error.attempt([&] {
+        if (stopping_) fail<Unavailable>("the engine was destroyed before its kernels were ready");
+        supplier_.for_launch(list.kernels()[i].request(), target);
+      });
+    }
+  };
+  const std::size_t threads = std::min<std::size_t>(
+      {kMostCompileThreads, std::thread::hardware_concurrency(), list.kernels().size()});
+  std::vector<std::future<void>> helpers;
+  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(on_another_thread(work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+}  // namespace kgen::runtime

@@ -1,0 +1,52 @@
+#include "runtime/engine/recorder.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <tuple>
+
+#include "cache/file.hpp"
+#include "cache/lease.hpp"
+#include "support/signal_shield.hpp"
+
+namespace kgen::runtime {
+namespace {
+
+void append_line(const std::string& path, std::string line) {
+  cache::make_directories(std::filesystem::path(path).parent_path());
+  cache::File file = cache::File::open(path, O_RDWR | O_CREAT | O_APPEND);
+  // O_APPEND alone is not atomic on NFS, and would not let a partial line be taken back.
+  const cache::Lease turn(cache::File::open(path, O_WRONLY), 0);
+  const SignalShield shield;
+
+  const off_t size = file.status().st_size;
+  if (size > 0 && file.read(size - 1, 1) != "\n") line.insert(0, 1, '\n');
+  try {
+    file.append(line + '\n');
+  } catch (const cache::FileError&) {
+    std::ignore = ftruncate(file.descriptor(), size);
+    throw;
+  }
+  file.close();
+}
+
+}  // namespace
+
+void Recorder::record(const Request& request) {
+  if (!is_new(request.program)) return;
+  try {
+    append_line(path_, request.line());
+  } catch (const cache::FileError& error) {
+    if (!warned_.exchange(true))
+      log_.warn("calls are not recorded (KGEN_RECORD): {}", error.what());
+  }
+}
+
+bool Recorder::is_new(const codegen::Program& program) {
+  const Digest digest = Digest::of(program.descriptor);
+  const std::lock_guard lock(mutex_);
+  return seen_.insert(digest).second;
+}
+
+}  // namespace kgen::runtime

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "cache/bundle.hpp"
+#include "cache/disk.hpp"
+#include "cache/remote.hpp"
+#include "runtime/engine_core.hpp"
+
+namespace kgen::runtime {
+
+/// The bundles, the disk and the remote that the settings ask for. Their trouble ends here, as a
+/// count and a warning. Thread-safe.
+class Tiers {
+ public:
+  /// Any one of these will do; the first is the best.
+  using Keys = std::span<const cache::Key>;
+
+  Tiers(const Settings& settings, const Log& log, CounterSet& counters);
+
+  bool has_bundles() const noexcept { return !bundles_.empty(); }
+
+  cache::Lookup find_in_bundles(Keys keys);
+  cache::Lookup find_on_disk(Keys keys, std::string_view producer);
+
+  /// Counts its own misses, and keeps what it finds on disk.
+  std::optional<cache::Entry> find_on_remote(Keys keys, std::string_view producer);
+
+  /// Counts the cause of a miss in the bundles and on disk.
+  void count(cache::Miss miss);
+
+  /// Null if other processes cannot be made to wait.
+  std::unique_ptr<cache::Lease> lease(const cache::Key& key) const;
+
+  void store_on_disk(const cache::Entry& entry);
+  void store_on_remote(const cache::Entry& entry);
+
+ private:
+  void warn_about_disk(std::string_view problem);
+
+  const Log& log_;
+  CounterSet& counters_;
+  std::vector<cache::Bundle> bundles_;
+  std::optional<cache::DiskCache> disk_;
+  std::optional<cache::RemoteCache> remote_;
+  std::atomic<bool> warned_about_bundle_{false};
+  std::atomic<bool> warned_about_disk_{false};
+  std::atomic<bool> warned_about_signature_{false};
+};
+
+}  // namespace kgen::runtime
