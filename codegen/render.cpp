@@ -78,12 +78,11 @@ Program render(const Operation& operation, const Plan& plan) {
   const std::span<const Dtype> all(dtypes);
   const std::size_t inputs = operation.inputs.size();
 
-  // The shape comes before the user's text, out of the reach of its macros.
   const std::string call = render_call(operation, plan);
   Program program;
   program.source =
-      fmt::format("{}\n{}{}\n{}", template_text("base.cuh"), render_shape(operation, variant),
-                  render_element(operation, all.first(inputs), all.subspan(inputs)), call);
+      fmt::format("{}\n{}{}", render_element(operation, all.first(inputs), all.subspan(inputs)),
+                  render_shape(operation, variant), call);
 
   const auto entry = [&](std::string_view name) {
     return fmt::format(kEntry, fmt::arg("threads", most_threads(variant)), fmt::arg("name", name));

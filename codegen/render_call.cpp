@@ -202,7 +202,7 @@ class CallRenderer {
     if (operand.staged()) {
       declare_staged(name, operand, how, where);
     } else {
-      add(operands_, "{}<Walk, {}{}>{{{}}}", is_output ? "Output" : "Input", how,
+      add(operands_, "{}<Walk, {}{}>{{{}}}", is_output ? "OutputArray" : "InputArray", how,
           operand.reversed ? ", /*Reversed=*/true" : "", where);
     }
   }

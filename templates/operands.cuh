@@ -18,7 +18,7 @@ struct Argument {
 
   __device__ T get() const {
     T value;
-    __builtin_memcpy(&value, words, sizeof(T));
+    memcpy(&value, words, sizeof(T));
     return value;
   }
 };
@@ -42,7 +42,7 @@ struct Uniform {
 
 // An array that is read. `Load` holds one run of it, and knows the best way to get that.
 template <class Walk, class T, template <class, int> class Load, class Map, bool Reversed = false>
-struct Input {
+struct InputArray {
   const T* data;
   Map map;
   Load<T, Walk::kLanes> held[Walk::kDepth];
@@ -102,7 +102,7 @@ struct Repeated {
 
 // An array that is written. `Store` is Aligned or Scattered.
 template <class Walk, class T, template <class, int> class Store, class Map>
-struct Output {
+struct OutputArray {
   T* data;
   Map map;
   Slot<T> slots[Walk::kLanes];
@@ -125,7 +125,7 @@ template <int Lanes, class Operand, class Run>
 __device__ void store(const Operand&, const Run&) {}
 
 template <int Lanes, class Walk, class T, template <class, int> class Store, class Map, class Run>
-__device__ void store(const Output<Walk, T, Store, Map>& output, const Run& run) {
+__device__ void store(const OutputArray<Walk, T, Store, Map>& output, const Run& run) {
   constexpr bool kPacked = Store<T, Lanes>::kPacked;
   T* const first = output.data + run.offset(output.map);
 

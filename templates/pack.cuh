@@ -32,9 +32,9 @@ struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) Pack {
     T value;
     if constexpr (sizeof(T) < 4) {
       const Bits bits = Bits(words[byte / 4] >> byte % 4 * 8);
-      __builtin_memcpy(&value, &bits, sizeof(T));
+      memcpy(&value, &bits, sizeof(T));
     } else {
-      __builtin_memcpy(&value, &words[byte / 4], sizeof(T));
+      memcpy(&value, &words[byte / 4], sizeof(T));
     }
     return value;
   }
@@ -44,10 +44,10 @@ struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) Pack {
     const int byte = lane * sizeof(T);
     if constexpr (sizeof(T) < 4) {
       Bits bits;
-      __builtin_memcpy(&bits, &value, sizeof(T));
+      memcpy(&bits, &value, sizeof(T));
       words[byte / 4] |= Word(u32(bits) << byte % 4 * 8);
     } else {
-      __builtin_memcpy(&words[byte / 4], &value, sizeof(T));
+      memcpy(&words[byte / 4], &value, sizeof(T));
     }
   }
 };

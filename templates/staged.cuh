@@ -33,7 +33,7 @@ struct alignas(16) SharedTile {
   }
 };
 
-// A side as an Input sees it: each thread has all its runs of the tile in flight at once.
+// A side as an InputArray sees it: each thread has all its runs of the tile in flight at once.
 template <class Side, int Threads>
 struct Reading {
   static constexpr int kLanes = Side::kLanes;
@@ -47,7 +47,7 @@ template <class Side, int Threads, class T, template <class, int> class Load, cl
 struct Staged {
   static constexpr int kDepth = Reading<Side, Threads>::kDepth;
 
-  Input<Reading<Side, Threads>, T, Load, Map, Reversed> input;
+  InputArray<Reading<Side, Threads>, T, Load, Map, Reversed> input;
   Shared& shared;
   decltype(Map::origin) limit;
   u32 skipped;  // A bit for each run that was too close to the end.
