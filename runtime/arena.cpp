@@ -49,7 +49,8 @@ void* Arena::get(std::size_t bytes) {
   if (bytes == 0) return nullptr;
   const std::lock_guard lock(state_->mutex);
   std::size_t widest = 0;
-  for (const auto [offset, size] : state_->gaps) {
+  for (const auto& gap : state_->gaps) {
+    const auto [offset, size] = gap;
     widest = std::max(widest, size);
     if (size < bytes) continue;
     // Only the last gap can be shorter than the rounded size.

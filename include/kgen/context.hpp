@@ -35,6 +35,12 @@ struct DeviceProperties {
 /// The GPUs, by ordinal: none if there is no driver. This starts CUDA, so call it after any fork.
 KGEN_API std::vector<DeviceProperties> gpus();
 
+/// The operands of one tensor in a multi-tensor call.
+struct OperandSet {
+  std::vector<Input> inputs;
+  std::vector<View> outputs;
+};
+
 struct ContextOptions {
   /// A CUcontext to adopt instead of the device's primary context. It is never destroyed.
   void* native_context = nullptr;
@@ -68,6 +74,10 @@ class KGEN_API Context {
 
   void run(const Elementwise& operation, List<Input> inputs, List<View> outputs) const;
 
+  /// Applies an operation to many sets of operands in a few launches. No set may write what another
+  /// reads or writes.
+  void run_many(const Elementwise& operation, List<OperandSet> sets) const;
+
   /// Broadcasts and casts. On a GPU one side may be ordinary host memory, and the call then waits.
   void copy(const View& target, const View& source) const;
 
@@ -79,7 +89,7 @@ class KGEN_API Context {
   /// queued work first, so a server does this at start-up.
   void preload(const std::string& path) const;
 
-  /// Plans a call and loads its kernel, but runs nothing.
+  /// Plans a call and loads its kernel, but runs nothing. The views' pointers may be null.
   Prepared prepare(const Elementwise& operation, List<Input> inputs, List<View> outputs) const;
 
   /// Runs a prepared call on other pointers and scalars, which live where the first ones did.
@@ -157,7 +167,7 @@ class KGEN_API Context {
   void memset32(void* target, std::uint32_t value, std::size_t count) const;
 
  private:
-  friend class runtime::Stream;
+  friend class Buffer;
   Context(std::shared_ptr<runtime::Stream> stream, std::optional<void*> borrowed) noexcept
       : stream_(std::move(stream)), borrowed_(borrowed) {}
 

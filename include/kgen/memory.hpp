@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "kgen/device.hpp"
 #include "kgen/dtype.hpp"
@@ -10,6 +11,8 @@
 #include "kgen/operand.hpp"
 
 namespace kgen {
+
+class Context;
 
 namespace runtime {
 class Stream;
@@ -50,13 +53,16 @@ class KGEN_API Buffer {
 
  private:
   friend class Context;
+  Buffer(const Context& context, void* data, std::size_t size, MemoryKind kind, std::uint64_t life,
+         bool registered) noexcept;
   void swap(Buffer& other) noexcept;
 
   std::shared_ptr<runtime::Stream> stream_;
+  std::optional<void*> borrowed_;
   void* data_ = nullptr;
   std::size_t size_ = 0;
   Location location_ = Device::host();
-  std::uint64_t life_ = 0;  // Of the device context: a reset frees what earlier ones allocated.
+  std::uint64_t life_ = 0;  // Of the device context: a reset frees its pinned memory.
   bool registered_ = false;
 };
 

@@ -1,0 +1,117 @@
+// The backend of a GPU. Its methods lie in backend.cpp, code.cpp, graph.cpp and memory.cpp.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/backend.hpp"
+#include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/unloader.hpp"
+
+namespace kgen::runtime::cuda {
+
+inline CUstream stream_of(const Queue& queue) noexcept {
+  return static_cast<CUstream>(queue.stream);
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int ordinal, const ContextOptions& options);
+  CudaBackend(const CudaBackend&) = delete;
+  CudaBackend& operator=(const CudaBackend&) = delete;
+  ~CudaBackend() override;
+
+  /// What needs a binding, and so cannot be done by the constructor.
+  void start();
+
+  const Driver& api() const noexcept { return api_; }
+  Life life() const noexcept { return life_.load(std::memory_order_acquire); }
+  void* native_context() const noexcept override { return context_; }
+
+  void* create_stream() override;
+  void adopt_stream(void* stream) override;
+  void drop_stream(void* stream, bool destroy) override;
+  bool survives_reset(void* stream) const noexcept override;
+
+  bool capturing(const Queue& queue) const override {
+    // A launch on the legacy stream is never captured.
+    return queue.stream != nullptr && api_.capturing(stream_of(queue));
+  }
+  void synchronize(const Queue& queue) override;
+  std::shared_ptr<Marker> mark(const Queue& queue) override;
+  void wait(const Queue& queue, const Marker& marker) override;
+  void call_back(const Queue& queue, std::function<void()> callback) override;
+  std::shared_ptr<Graph> capture(const Queue& queue, const std::function<void()>& calls) override;
+
+  std::shared_ptr<Code> load(const Queue& queue, const Image& image) override;
+  void launch(const Queue& queue, const std::shared_ptr<Code>& code, const Launch& launch) override;
+  void expect_evictions() noexcept override { unloader_->expect_evictions(); }
+
+  /// Keeps code loaded for as long as the graph that the queue is capturing may run.
+  void keep_for_capture(const Queue& queue, const std::shared_ptr<Code>& code);
+
+  /// Keeps code loaded until what was just put on the queue has run.
+  void keep_for_queue(const Queue& queue, std::span<const std::shared_ptr<Code>> code);
+
+  std::uint32_t* check_flag() override;
+  void* allocate(const Queue& queue, std::size_t bytes) override;
+  void* allocate_pinned(std::size_t bytes) override;
+  void register_host(void* memory, std::size_t bytes) override;
+  void release(const Queue& queue, Source source, void* memory) override;
+  MemoryUsage memory_usage() const override;
+  void purge() override;
+  Allocation allocation_of(const void* address) const override;
+
+  void copy(const Queue& queue, void* target, const void* source, std::size_t bytes) override;
+  void copy_from_peer(const Queue& queue, void* target, void* peer, const void* source,
+                      std::size_t bytes) override;
+  void set(const Queue& queue, void* target, std::uint32_t value, std::size_t width,
+           std::size_t count) override;
+
+ private:
+  /// Callbacks that have run. The driver's thread may not destroy them, since what they captured
+  /// may call CUDA when it goes.
+  struct SpentCallbacks {
+    std::mutex mutex;
+    std::vector<std::function<void()>> callbacks;
+  };
+
+  /// Memory that was freed while its stream was capturing.
+  struct LateRelease {
+    CUstream stream;
+    Source source;
+    void* memory;
+  };
+
+  Entry enter(Revive revive) override;
+  void leave() noexcept override;
+  Life next_life(Revive revive);
+
+  void create_pool();
+  void trim_pool();
+  void release_now(const LateRelease& release);
+  /// Carries out the late releases of one stream, or of all when the device is idle.
+  void release_late(std::optional<CUstream> stream);
+  void destroy_spent_callbacks();
+  CUmodule load_module(const Image& image);
+
+  const Driver& api_;
+  const bool adopted_;
+  const bool dependent_launch_;
+  CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
+  CUmemoryPool pool_ = nullptr;  // Pools and their memory outlive a reset.
+  std::atomic<Life> life_{kNoLife};
+  std::shared_ptr<Unloader> unloader_;
+  std::shared_ptr<SpentCallbacks> spent_ = std::make_shared<SpentCallbacks>();
+
+  std::mutex mutex_;
+  int retains_ = 0;
+  std::uint32_t* check_flag_ = nullptr;
+  std::vector<LateRelease> late_;
+  std::atomic<bool> any_late_{false};
+};
+
+}  // namespace kgen::runtime::cuda

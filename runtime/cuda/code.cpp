@@ -1,0 +1,180 @@
+// Loading and launching code on a GPU.
+#include <algorithm>
+
+#include "runtime/cuda/backend.hpp"
+#include "support/fail.hpp"
+
+namespace kgen::runtime::cuda {
+namespace {
+
+/// Unloading waits for the GPU, so a miss does it only when it has this much to do.
+constexpr std::size_t kUnloadBatch = 8;
+
+/// The first driver whose graphs can hold a dependent launch.
+constexpr int kDependentGraphsVersion = 12030;
+
+class CudaCode final : public Code {
+ public:
+  CudaCode(const Driver& api, std::shared_ptr<Unloader> unloader, CUmodule module, Life life)
+      : api_(api), unloader_(std::move(unloader)), module_(module), life_(life) {
+    unloader_->count_loaded();
+  }
+  CudaCode(const CudaCode&) = delete;
+  CudaCode& operator=(const CudaCode&) = delete;
+  ~CudaCode() override { unloader_->retire(module_, life_, unfenced_); }
+
+  Function function(const std::string& symbol) const override {
+    const RelaxedCapture relaxed(api_);
+    CUfunction function = nullptr;
+    api_.check(api_.ModuleGetFunction(&function, module_, symbol.c_str()), "loading a kernel");
+    int threads = 0;
+    api_.check(api_.FuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function),
+               "reading a kernel's limits");
+    return {function, static_cast<unsigned>(threads)};
+  }
+
+  void mark_unfenced() noexcept { unfenced_.store(true, std::memory_order_relaxed); }
+
+  /// False if this capture was also the last one to use the code.
+  bool join_capture(cuuint64_t id) noexcept { return last_capture_.exchange(id) != id; }
+
+ private:
+  const Driver& api_;
+  std::shared_ptr<Unloader> unloader_;
+  CUmodule module_;
+  Life life_;
+  std::atomic<bool> unfenced_{false};
+  std::atomic<cuuint64_t> last_capture_{~cuuint64_t{0}};
+};
+
+/// Whether the driver refused the code itself, rather than being short of memory or broken.
+bool is_mismatch(CUresult result) {
+  return result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_INVALID_IMAGE ||
+         result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || result == CUDA_ERROR_INVALID_PTX ||
+         result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
+}
+
+/// Past 48 KiB, shared memory must be asked for. This asks for all that the device allows rather
+/// than for what one launch needs, so that threads cannot disagree.
+void allow_shared_memory(const Driver& api, const Launch& launch, std::size_t device_limit) {
+  constexpr std::string_view kDoing = "raising a kernel's limit on shared memory";
+  constexpr auto kLimit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  auto* const function = static_cast<CUfunction>(launch.function);
+  int allowed = 0;
+  api.check(api.FuncGetAttribute(&allowed, kLimit, function), kDoing);
+  if (launch.grid.shared_bytes <= static_cast<unsigned>(allowed)) return;
+  int fixed = 0;
+  api.check(api.FuncGetAttribute(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function), kDoing);
+  api.check(api.FuncSetAttribute(function, kLimit, static_cast<int>(device_limit) - fixed), kDoing);
+}
+
+CUresult launch_dependent(const Driver& api, CUstream stream, const Launch& launch) {
+  CUlaunchAttribute attribute{};
+  attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  attribute.value.programmaticStreamSerializationAllowed = 1;
+  const auto& [blocks, threads, shared] = launch.grid;
+  const CUlaunchConfig config{blocks.x,  blocks.y, blocks.z, threads.x,  threads.y,
+                              threads.z, shared,   stream,   &attribute, 1};
+  return api.LaunchKernelEx(&config, static_cast<CUfunction>(launch.function), launch.parameters,
+                            nullptr);
+}
+
+CUresult launch_plain(const Driver& api, CUstream stream, const Launch& launch) {
+  const auto& [blocks, threads, shared] = launch.grid;
+  return api.LaunchKernel(static_cast<CUfunction>(launch.function), blocks.x, blocks.y, blocks.z,
+                          threads.x, threads.y, threads.z, shared, stream, launch.parameters,
+                          nullptr);
+}
+
+}  // namespace
+
+CUmodule CudaBackend::load_module(const Image& image) {
+  CUmodule module = nullptr;
+  const auto attempt = [&](const std::string& code) {
+    CUresult result = api_.ModuleLoadData(&module, code.c_str());
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+      trim_pool();
+      result = api_.ModuleLoadData(&module, code.c_str());
+    }
+    return result;
+  };
+
+  CUresult result = image.binary.empty() ? CUDA_ERROR_NO_BINARY_FOR_GPU : attempt(image.binary);
+  if (is_mismatch(result) && !image.ptx.empty()) result = attempt(image.ptx);
+  if (is_mismatch(result)) {
+    fail<Unavailable>(
+        "the driver, which supports CUDA {}, cannot load code that {} built for {} on this {} GPU: "
+        "{}; update the driver, or set KGEN_NVRTC to an NVRTC no newer than it",
+        format_version(api_.version), image.compiler, image.target.name(), target().name(),
+        api_.describe(result));
+  }
+  api_.check(result, "loading a kernel");
+  return module;
+}
+
+std::shared_ptr<Code> CudaBackend::load(const Queue& queue, const Image& image) {
+  const RelaxedCapture relaxed(api_);
+  // The load is about to wait for the GPU, which makes this the cheapest time to unload.
+  const bool tidy = unloader_->waiting() >= kUnloadBatch && !capturing(queue);
+  if (tidy) unloader_->fence();
+  auto code = std::make_shared<CudaCode>(api_, unloader_, load_module(image), life());
+  if (tidy) unloader_->sweep();
+  return code;
+}
+
+void CudaBackend::launch(const Queue& queue, const std::shared_ptr<Code>& code,
+                         const Launch& launch) {
+  const bool captured = capturing(queue);
+  if (captured) [[unlikely]] {
+    keep_for_capture(queue, code);
+  }
+  if (launch.grid.shared_bytes > 0) [[unlikely]] {
+    allow_shared_memory(api_, launch, properties().shared_bytes_per_block);
+  }
+  const bool dependent = launch.waits_itself && dependent_launch_ &&
+                         (!captured || api_.version >= kDependentGraphsVersion);
+  api_.check(dependent ? launch_dependent(api_, stream_of(queue), launch)
+                       : launch_plain(api_, stream_of(queue), launch),
+             "launching a kernel");
+  if (!captured) keep_for_queue(queue, {&code, 1});
+}
+
+void CudaBackend::keep_for_queue(const Queue& queue, std::span<const std::shared_ptr<Code>> code) {
+  // The per-thread stream is another stream on each thread, so it is as good as lent.
+  if (!queue.borrowed && queue.stream != CU_STREAM_PER_THREAD) return;
+  if (unloader_->note_lent_launch(stream_of(queue))) return;
+  for (const auto& one : code) static_cast<CudaCode&>(*one).mark_unfenced();
+}
+
+void CudaBackend::keep_for_capture(const Queue& queue, const std::shared_ptr<Code>& code) {
+  if (queue.recording != nullptr) {
+    const std::lock_guard lock(queue.recording->mutex);
+    auto& kept = queue.recording->code;
+    if (std::find(kept.begin(), kept.end(), code) == kept.end()) kept.push_back(code);
+    return;
+  }
+
+  constexpr std::string_view kDoing = "tying a kernel to the graph being captured";
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuuint64_t id = 0;
+  CUgraph graph = nullptr;
+  api_.check(api_.StreamGetCaptureInfo(stream_of(queue), &status, &id, &graph, nullptr, nullptr),
+             kDoing);
+  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return;  // The launch will report it.
+  if (!static_cast<CudaCode&>(*code).join_capture(id)) return;
+
+  // The driver destroys the object once the graph and its instances are gone and have run.
+  using Owner = std::shared_ptr<Code>;
+  auto owner = std::make_unique<Owner>(code);
+  CUuserObject object = nullptr;
+  api_.check(api_.UserObjectCreate(
+                 &object, owner.get(), [](void* data) { delete static_cast<Owner*>(data); }, 1,
+                 CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
+             kDoing);
+  static_cast<void>(owner.release());
+  const CUresult result = api_.GraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  if (result != CUDA_SUCCESS) api_.UserObjectRelease(object, 1);
+  api_.check(result, kDoing);
+}
+
+}  // namespace kgen::runtime::cuda

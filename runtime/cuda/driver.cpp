@@ -1,0 +1,129 @@
+#include "runtime/cuda/driver.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+
+#include "support/fail.hpp"
+
+namespace kgen::runtime::cuda {
+namespace {
+
+enum class Phase : std::uint8_t { Usable, Forked, Exiting };
+
+constinit std::atomic<Phase> process_phase{Phase::Usable};
+constinit std::atomic<PFN_cuGetProcAddress_v12000> substitute_lookup{nullptr};
+
+/// The library is never closed: the driver's threads run its code until the process ends.
+PFN_cuGetProcAddress_v12000 open_libcuda() {
+  void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    fail<Unavailable>("no NVIDIA driver was found ({}); install one, or use the host device",
+                      dlerror());
+  }
+  void* const lookup = dlsym(library, "cuGetProcAddress_v2");
+  if (lookup == nullptr) {
+    fail<Unavailable>("the NVIDIA driver is older than CUDA 12.0; install release 525 or later");
+  }
+  return reinterpret_cast<PFN_cuGetProcAddress_v12000>(lookup);
+}
+
+void* driver_symbol(PFN_cuGetProcAddress_v12000 lookup, const char* name, int version) {
+  void* address = nullptr;
+  // An unknown symbol gives success and null.
+  if (lookup(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) != CUDA_SUCCESS ||
+      address == nullptr) {
+    fail<Unavailable>("the NVIDIA driver lacks {}; install release 525 or later", name);
+  }
+  return address;
+}
+
+Driver start_driver() {
+  auto lookup = substitute_lookup.load();
+  if (lookup == nullptr) lookup = open_libcuda();
+
+  Driver api;
+#define KGEN_LOOK_UP(name, version) \
+  api.name = reinterpret_cast<decltype(api.name)>(driver_symbol(lookup, "cu" #name, version));
+  KGEN_DRIVER_SYMBOLS(KGEN_LOOK_UP)
+#undef KGEN_LOOK_UP
+
+  if (Dl_info info; dladdr(reinterpret_cast<void*>(lookup), &info) != 0) api.path = info.dli_fname;
+  api.DriverGetVersion(&api.version);
+
+  // Before CUDA starts, so that a child forked at any later moment knows.
+  [[maybe_unused]] static const int once =
+      pthread_atfork(nullptr, nullptr, [] { process_phase = Phase::Forked; });
+  if (const CUresult result = api.Init(0); result != CUDA_SUCCESS) {
+    fail<Unavailable>("the NVIDIA driver did not start: {}; {}", api.describe(result),
+                      result == CUDA_ERROR_NOT_INITIALIZED
+                          ? "if this process was forked from one that used CUDA, spawn it instead"
+                          : "see that nvidia-smi lists a GPU, or use the host device");
+  }
+  // After it has started, so that this runs before the driver's own handlers do.
+  std::atexit([] { process_phase = Phase::Exiting; });
+  return api;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  require_driver();
+  // Never destroyed, since static contexts refer to it. A failure is tried again at the next call.
+  static const Driver* const api = new Driver(start_driver());
+  return *api;
+}
+
+bool driver_off_limits() noexcept {
+  return process_phase.load(std::memory_order_relaxed) != Phase::Usable;
+}
+
+void require_driver() {
+  if (!driver_off_limits()) [[likely]] {
+    return;
+  }
+  if (process_phase == Phase::Exiting)
+    fail<Unavailable>("CUDA cannot be used: the process is exiting");
+  fail<Unavailable>(
+      "CUDA cannot be used in a process forked after it started; fork before the first GPU context "
+      "is made, or spawn the process instead");
+}
+
+void substitute_driver(PFN_cuGetProcAddress_v12000 lookup) noexcept {
+  substitute_lookup = lookup;
+}
+
+std::string format_version(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::string Driver::describe(CUresult result) const {
+  const char* name = nullptr;
+  const char* meaning = nullptr;
+  if (GetErrorName(result, &name) != CUDA_SUCCESS ||
+      GetErrorString(result, &meaning) != CUDA_SUCCESS) {
+    return fmt::format("CUDA error {}", static_cast<int>(result));
+  }
+  return fmt::format("{} ({})", name, meaning);
+}
+
+void Driver::raise(CUresult result, std::string_view doing) const {
+  switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+      fail<OutOfMemory>("{} failed: {}; free some memory and try again", doing, describe(result));
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_LAUNCH_FAILED:
+      fail<DeviceError>(
+          "{} failed: {}; an earlier kernel faulted, which ends CUDA for this process. A checked "
+          "context finds views that leave their memory",
+          doing, describe(result));
+    default:
+      fail<DeviceError>("{} failed: {}", doing, describe(result));
+  }
+}
+
+}  // namespace kgen::runtime::cuda

@@ -1,0 +1,212 @@
+#include "runtime/cuda/unloader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace kgen::runtime::cuda {
+namespace {
+
+/// Tails that have ended are looked for when there are more than this.
+constexpr std::size_t kManyTails = 64;
+
+bool is_legacy(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY;
+}
+
+}  // namespace
+
+/// An event. The driver is called only by its users, who hold a binding, and never by the
+/// Unloader's destructor, since `finish` or `begin_life` has let go of every fence by then.
+class Unloader::Fence {
+ public:
+  explicit Fence(const Driver& api) : api_(api) {
+    api_.check(api_.EventCreate(&event_, CU_EVENT_DISABLE_TIMING), "making an event");
+  }
+  Fence(const Fence&) = delete;
+  Fence& operator=(const Fence&) = delete;
+  ~Fence() {
+    if (event_ != nullptr && !driver_off_limits()) api_.EventDestroy(event_);
+  }
+
+  void record(CUstream stream) {
+    api_.check(api_.EventRecord(event_, stream), "recording an event");
+  }
+  bool passed() const { return api_.EventQuery(event_) == CUDA_SUCCESS; }
+  bool wait() const { return api_.EventSynchronize(event_) == CUDA_SUCCESS; }
+  void abandon() noexcept { event_ = nullptr; }
+
+ private:
+  const Driver& api_;
+  CUevent event_ = nullptr;
+};
+
+void Unloader::begin_life(Life life) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& tail : tails_) tail.second->abandon();
+  for (const Group& group : groups_) {
+    for (const auto& fence : group.fences) fence->abandon();
+  }
+  tails_.clear();
+  streams_.clear();
+  lost_stream_ = false;
+  {
+    const std::lock_guard retirement(retirement_mutex_);
+    life_ = life;
+    owned_ = 0;
+  }
+  take_all();
+}
+
+void Unloader::count_loaded() {
+  const std::lock_guard lock(retirement_mutex_);
+  ++owned_;
+}
+
+void Unloader::retire(CUmodule module, Life life, bool unfenced) noexcept {
+  if (driver_off_limits()) return;  // After a fork the lock may be held by a thread that is gone.
+  const std::lock_guard lock(retirement_mutex_);
+  if (life != life_) return;
+  --owned_;
+  try {
+    (unfenced ? unfenced_ : retired_).push_back(module);
+    if (!unfenced) ++waiting_;
+  } catch (const std::bad_alloc&) {
+    // It stays loaded.
+  }
+}
+
+void Unloader::add_stream(CUstream stream) {
+  const std::lock_guard lock(mutex_);
+  streams_.push_back(stream);
+}
+
+void Unloader::remove_stream(CUstream stream) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::find(streams_.begin(), streams_.end(), stream);
+  if (found == streams_.end()) return;
+  streams_.erase(found);
+  const bool lost_before = std::exchange(lost_stream_, true);
+  if (api_.capturing(stream)) return;
+  mark_tail(stream);
+  lost_stream_ = lost_before;
+}
+
+bool Unloader::note_lent_launch(CUstream stream) {
+  if (is_legacy(stream)) {
+    // It is never destroyed, so it can be fenced like a stream of our own.
+    legacy_used_.store(true, std::memory_order_relaxed);
+    return true;
+  }
+  if (!evicting_.load(std::memory_order_relaxed)) return false;
+  const RelaxedCapture relaxed(api_);
+  const std::lock_guard lock(mutex_);
+  mark_tail(stream);
+  return true;
+}
+
+void Unloader::mark_tail(CUstream stream) {
+  if (tails_.size() > kManyTails) prune_tails();
+  unsigned long long id = 0;
+  api_.check(api_.StreamGetId(stream, &id), "identifying a stream");
+  const auto found = tails_.find(id);
+  // An event that a group waits for is not moved, or a busy stream would keep it waiting for ever.
+  const bool reusable = found != tails_.end() && found->second.use_count() == 1;
+  auto fence = reusable ? found->second : std::make_shared<Fence>(api_);
+  fence->record(stream);
+  tails_[id] = std::move(fence);
+}
+
+void Unloader::prune_tails() {
+  std::erase_if(tails_, [](const auto& tail) { return tail.second->passed(); });
+}
+
+std::vector<CUstream> Unloader::known_streams() const {
+  std::vector<CUstream> streams = streams_;
+  if (legacy_used_) streams.push_back(nullptr);
+  return streams;
+}
+
+bool Unloader::any_capturing() const {
+  const std::vector<CUstream> streams = known_streams();
+  return std::any_of(streams.begin(), streams.end(),
+                     [&](CUstream stream) { return api_.capturing(stream); });
+}
+
+void Unloader::fence() {
+  const std::lock_guard lock(mutex_);
+  std::unique_lock retirement(retirement_mutex_);
+  const auto count = static_cast<std::ptrdiff_t>(retired_.size());
+  retirement.unlock();
+  if (count == 0 || lost_stream_ || any_capturing()) return;
+  Fences fences;
+  for (CUstream stream : known_streams()) {
+    fences.emplace_back(std::make_shared<Fence>(api_))->record(stream);
+  }
+  // If another thread began a capture meanwhile, an event belongs to it and may not be queried.
+  if (any_capturing()) return;
+  prune_tails();
+  for (const auto& tail : tails_) fences.push_back(tail.second);
+
+  // A module retired since the count may have been launched after the events.
+  retirement.lock();
+  groups_.push_back({{retired_.begin(), retired_.begin() + count}, std::move(fences)});
+  retired_.erase(retired_.begin(), retired_.begin() + count);
+}
+
+void Unloader::sweep() {
+  std::vector<CUmodule> idle;
+  {
+    const std::lock_guard lock(mutex_);
+    if (groups_.empty() || any_capturing()) return;
+    std::erase_if(groups_, [&](const Group& group) {
+      const bool passed = std::all_of(group.fences.begin(), group.fences.end(),
+                                      [](const auto& fence) { return fence->passed(); });
+      if (passed) idle.insert(idle.end(), group.modules.begin(), group.modules.end());
+      return passed;
+    });
+    waiting_ -= idle.size();
+  }
+  unload(idle);
+}
+
+Unloader::Leftovers Unloader::take_all() {
+  const std::vector<Group> groups = std::exchange(groups_, {});
+  const std::lock_guard retirement(retirement_mutex_);
+  Leftovers left{std::exchange(retired_, {}), !unfenced_.empty(), owned_ > 0};
+  left.modules.insert(left.modules.end(), unfenced_.begin(), unfenced_.end());
+  for (const Group& group : groups) {
+    left.modules.insert(left.modules.end(), group.modules.begin(), group.modules.end());
+  }
+  unfenced_.clear();
+  waiting_ = 0;
+  return left;
+}
+
+void Unloader::drain() {
+  std::unique_lock lock(mutex_);
+  const std::vector<CUmodule> modules = take_all().modules;
+  lost_stream_ = false;
+  lock.unlock();
+  api_.check(api_.CtxSynchronize(), "waiting for the device");
+  unload(modules);
+}
+
+bool Unloader::finish() {
+  std::unique_lock lock(mutex_);
+  const Leftovers left = take_all();
+  bool idle = !lost_stream_ && !any_capturing();
+  if (idle && legacy_used_) mark_tail(nullptr);
+  const auto tails = std::exchange(tails_, {});
+  lock.unlock();
+
+  for (const auto& tail : tails) idle = idle && tail.second->wait();
+  if (idle && left.any_unfenced) idle = api_.CtxSynchronize() == CUDA_SUCCESS;
+  if (idle) unload(left.modules);
+  return idle && !left.any_owned;
+}
+
+void Unloader::unload(const std::vector<CUmodule>& modules) const {
+  for (CUmodule module : modules) api_.ModuleUnload(module);
+}
+
+}  // namespace kgen::runtime::cuda

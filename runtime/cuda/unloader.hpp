@@ -1,0 +1,100 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/backend.hpp"
+#include "runtime/cuda/driver.hpp"
+
+namespace kgen::runtime::cuda {
+
+/// Unloads modules that nobody owns, in batches, once every launch of them has ended. Thread-safe.
+///
+/// Waiting for the whole context would spoil any capture that is under way, and an event after each
+/// launch would slow it. So events are recorded only when there is something to unload, on the
+/// streams that are known to exist. A stream that was lent for one call may be gone by then. Once
+/// evictions have begun, each launch on one is followed by an event. A module that ran on one
+/// before that is "unfenced", and stays until the whole context has been waited for; there are at
+/// most as many of those as the context's table holds.
+class Unloader {
+ public:
+  explicit Unloader(const Driver& api) noexcept : api_(api) {}
+
+  /// Forgets, with no driver call, all that belonged to an earlier life.
+  void begin_life(Life life);
+
+  /// A module has been loaded, and will be retired.
+  void count_loaded();
+
+  /// Makes no driver call, so the driver's own thread may do it.
+  void retire(CUmodule module, Life life, bool unfenced) noexcept;
+
+  void add_stream(CUstream stream);
+  void remove_stream(CUstream stream);
+  void expect_evictions() noexcept { evicting_.store(true, std::memory_order_relaxed); }
+
+  /// Follows a launch on a lent stream. False means that the code is now unfenced.
+  bool note_lent_launch(CUstream stream);
+
+  std::size_t waiting() const noexcept { return waiting_.load(std::memory_order_relaxed); }
+
+  /// Puts events behind the work of the modules retired so far, unless a stream is capturing.
+  void fence();
+
+  /// Unloads the modules whose events are done, unless a stream is capturing.
+  void sweep();
+
+  /// Waits for the whole context, and unloads every retired module.
+  void drain();
+
+  /// Waits and unloads for the last time. False means that code stays loaded, because a graph or a
+  /// capture of the caller's still needs it.
+  bool finish();
+
+ private:
+  class Fence;
+  using Fences = std::vector<std::shared_ptr<Fence>>;
+
+  struct Group {
+    std::vector<CUmodule> modules;
+    Fences fences;
+  };
+
+  struct Leftovers {
+    std::vector<CUmodule> modules;
+    bool any_unfenced;
+    bool any_owned;
+  };
+
+  std::vector<CUstream> known_streams() const;
+  bool any_capturing() const;
+  void mark_tail(CUstream stream);
+  void prune_tails();
+  Leftovers take_all();
+  void unload(const std::vector<CUmodule>& modules) const;
+
+  const Driver& api_;
+  std::atomic<bool> evicting_{false};
+  std::atomic<bool> legacy_used_{false};
+  std::atomic<std::size_t> waiting_{0};  // Modules in `retired_` and `groups_`.
+
+  std::mutex mutex_;
+  bool lost_stream_ = false;  // A stream left while capturing, so its earlier work has no event.
+  std::vector<CUstream> streams_;
+  // The last event on each lent or departed stream, by the stream's id.
+  std::unordered_map<unsigned long long, std::shared_ptr<Fence>> tails_;
+  std::vector<Group> groups_;
+
+  // The driver's thread takes this lock, so it is never held across a driver call.
+  std::mutex retirement_mutex_;
+  Life life_ = kNoLife;
+  std::size_t owned_ = 0;  // Loaded and not yet retired.
+  std::vector<CUmodule> retired_;
+  std::vector<CUmodule> unfenced_;
+};
+
+}  // namespace kgen::runtime::cuda

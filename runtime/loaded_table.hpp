@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+namespace kgen::runtime {
+
+/// What a LoadedTable knows of an entry, guarded by the table's lock.
+struct Residence {
+  std::uint64_t last_use = 0;
+  bool resident = false;
+};
+
+/// The code that one context has loaded, bounded by dropping the least recently used. A use is one
+/// store and needs no look-up; the price is a scan at each eviction, which is nothing beside the
+/// load that causes it. `Entry` has a member `residence`. The caller locks.
+template <class Entry>
+class LoadedTable {
+ public:
+  using Pointer = std::shared_ptr<Entry>;
+
+  explicit LoadedTable(std::size_t capacity) noexcept : capacity_(capacity) {}
+
+  void touch(Entry& entry) noexcept { entry.residence.last_use = ++clock_; }
+
+  template <class Matches>
+  Pointer find(std::uint64_t hash, Matches matches) noexcept {
+    for (auto at = entries_.find(hash); at != entries_.end() && at->first == hash; ++at) {
+      if (!matches(*at->second)) continue;
+      touch(*at->second);
+      return at->second;
+    }
+    return nullptr;
+  }
+
+  /// Returns the entry that had to go, if any.
+  Pointer insert(std::uint64_t hash, const Pointer& entry) {
+    entries_.emplace(hash, entry);
+    entry->residence = {++clock_, true};
+    if (entries_.size() <= capacity_) return nullptr;
+    const auto oldest = std::min_element(entries_.begin(), entries_.end(), [](auto& a, auto& b) {
+      return a.second->residence.last_use < b.second->residence.last_use;
+    });
+    Pointer evicted = std::move(oldest->second);
+    entries_.erase(oldest);
+    evicted->residence.resident = false;
+    return evicted;
+  }
+
+  void clear() noexcept {
+    for (const auto& entry : entries_) entry.second->residence.resident = false;
+    entries_.clear();
+  }
+
+ private:
+  std::size_t capacity_;
+  std::uint64_t clock_ = 0;
+  std::unordered_multimap<std::uint64_t, Pointer> entries_;
+};
+
+}  // namespace kgen::runtime
