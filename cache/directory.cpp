@@ -113,7 +113,7 @@ Usage Directory::shrink(Usage limit, Usage goal, Usage& removed) const {
     if (left.within(goal)) break;
     if (!remove_file(entry.path)) continue;
     left = {left.entries - 1, left.bytes - entry.bytes};
-    removed = {removed.entries + 1, removed.bytes + entry.bytes};
+    removed += {1, entry.bytes};
   }
   return left;
 }
@@ -123,7 +123,7 @@ Usage Directory::clear() const {
   Usage removed;
   for (const StoredFile& entry : contents.entries) {
     if (!remove_file(entry.path)) fail_from_errno("remove", entry.path);
-    removed = {removed.entries + 1, removed.bytes + entry.bytes};
+    removed += {1, entry.bytes};
   }
   for (const StoredFile& draft : contents.drafts) remove_file(draft.path);
   remove_file(path_ + std::string(kLockName));

@@ -14,6 +14,12 @@ struct Usage {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;
 
+  Usage& operator+=(const Usage& other) noexcept {
+    entries += other.entries;
+    bytes += other.bytes;
+    return *this;
+  }
+
   bool within(const Usage& limit) const noexcept {
     return entries <= limit.entries && bytes <= limit.bytes;
   }

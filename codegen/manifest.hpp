@@ -65,6 +65,7 @@ class ManifestReader {
 
   /// "file:line" of the entry that `next` read last.
   std::string where() const;
+  std::size_t line() const noexcept;
 
  private:
   struct State;

@@ -138,6 +138,10 @@ std::optional<ManifestEntry> ManifestReader::next() {
   }
 }
 
+std::size_t ManifestReader::line() const noexcept {
+  return state_->entry_line;
+}
+
 std::string ManifestReader::where() const {
   return fmt::format("{}:{}", state_->name, state_->entry_line);
 }

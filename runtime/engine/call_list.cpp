@@ -61,8 +61,7 @@ CallReader::CallReader(const std::string& path)
       manifest_(bundled_ ? codegen::ManifestReader(*bundled_, path)
                          : codegen::ManifestReader(path)) {}
 
-void CallWriter::add(const codegen::ManifestEntry& entry) {
-  const std::string line = codegen::format_manifest_line(entry);
+void CallWriter::add(std::string_view line) {
   if (!seen_.insert(hash_bytes(line.data(), line.size())).second) return;
   block_.append(line).push_back('\n');
   if (block_.size() >= kCallBlockBytes) flush();

@@ -31,12 +31,12 @@ class CallReader {
   codegen::ManifestReader manifest_;
 };
 
-/// Puts each distinct call into a bundle.
+/// Puts each distinct manifest line into a bundle.
 class CallWriter {
  public:
   explicit CallWriter(cache::BundleWriter& bundle) : bundle_(bundle) {}
 
-  void add(const codegen::ManifestEntry& entry);
+  void add(std::string_view line);
 
   /// Must follow the last `add`.
   void flush();

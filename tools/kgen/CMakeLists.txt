@@ -1,6 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(kgen_cli ${sources})
 kgen_configure(kgen_cli)
 set_target_properties(kgen_cli PROPERTIES OUTPUT_NAME kgen)

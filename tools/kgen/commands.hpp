@@ -9,6 +9,8 @@ void add_run(Command& root);
 void add_source(Command& root);
 void add_ptx(Command& root);
 void add_explain(Command& root);
+void add_warm(Command& root);
+void add_cache(Command& root);
 void add_bench(Command& root);
 
 }  // namespace kgen::cli

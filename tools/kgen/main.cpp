@@ -95,6 +95,8 @@ int parse_and_run(int argc, char** argv) {
   add_source(root);
   add_ptx(root);
   add_explain(root);
+  add_warm(root);
+  add_cache(root);
   add_bench(root);
 
   if (argc == 1) {

@@ -1,0 +1,78 @@
+#include "tools/kgen/warm/builder.hpp"
+
+#include "cache/bytes.hpp"
+#include "kgen/error.hpp"
+#include "runtime/engine/stored_image.hpp"
+#include "tools/kgen/command.hpp"
+
+namespace kgen::cli {
+
+std::string BuildReport::encode() const {
+  std::string bytes;
+  cache::put_number(bytes, static_cast<std::uint64_t>(status));
+  cache::put_number(bytes, compiled ? 1 : 0);
+  cache::put_number(bytes, store_failed ? 1 : 0);
+  cache::put_number(bytes, evictions);
+  cache::put_text(bytes, error);
+  cache::put_text(bytes, descriptor);
+  cache::put_text(bytes, payload);
+  for (const std::string& warning : warnings) cache::put_text(bytes, warning);
+  return bytes;
+}
+
+BuildReport BuildReport::decode(std::string_view bytes) {
+  cache::ByteReader reader(bytes);
+  BuildReport report;
+  report.status = static_cast<Status>(reader.number());
+  report.compiled = reader.number() != 0;
+  report.store_failed = reader.number() != 0;
+  report.evictions = reader.number();
+  report.error = reader.text();
+  report.descriptor = reader.text();
+  report.payload = reader.text();
+  while (!reader.rest().empty()) report.warnings.emplace_back(reader.text());
+  return report;
+}
+
+Builder::Builder() : engine_(options()) {}
+
+EngineOptions Builder::options() {
+  EngineOptions chosen;
+  chosen.bundles.emplace();  // What they hold must be built into the cache all the same.
+  chosen.log = [this](LogLevel level, std::string_view message) {
+    if (level == LogLevel::Warn) {
+      warnings_.emplace_back(message);
+    } else {
+      note(message);
+    }
+  };
+  return chosen;
+}
+
+BuildReport Builder::build(const runtime::KernelList::Kernel& kernel, runtime::Target target,
+                           bool for_bundle) {
+  BuildReport report;
+  const Counters before = engine_.counters().read();
+  try {
+    const runtime::Supply supply = engine_.build(kernel.request(), target);
+    if (for_bundle) {
+      // With this manifest's line, and not whichever call once filled the cache.
+      report.payload = runtime::encode_payload(*supply.image, kernel.line);
+      report.descriptor = engine_.descriptor_of(kernel.program, target);
+    }
+  } catch (const CompileError& error) {
+    report.status = BuildReport::Status::BadCall;
+    report.error = error.what();
+  } catch (const std::exception& error) {
+    report.status = BuildReport::Status::Failed;
+    report.error = error.what();
+  }
+  const Counters after = engine_.counters().read();
+  report.compiled = after.compiled > before.compiled;
+  report.store_failed = after.store_failures > before.store_failures;
+  report.evictions = after.disk_evictions - before.disk_evictions;
+  report.warnings = take_warnings();
+  return report;
+}
+
+}  // namespace kgen::cli

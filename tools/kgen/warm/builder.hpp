@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runtime/engine/kernel_list.hpp"
+#include "runtime/engine_core.hpp"
+
+namespace kgen::cli {
+
+/// What became of one kernel for one target, in a form that a worker can send to its parent.
+struct BuildReport {
+  enum class Status : std::uint8_t { Ready, BadCall, Failed };
+
+  Status status = Status::Ready;
+  bool compiled = false;
+  bool store_failed = false;
+  std::uint64_t evictions = 0;
+  std::string error;
+  std::string descriptor;  ///< With the payload, it makes a bundle's entry.
+  std::string payload;
+  std::vector<std::string> warnings;
+
+  std::string encode() const;
+  static BuildReport decode(std::string_view bytes);
+};
+
+/// An engine that compiles whatever the environment denies, and holds its warnings back, since
+/// every worker would repeat them.
+class Builder {
+ public:
+  Builder();
+
+  const runtime::Settings& settings() const noexcept { return engine_.settings(); }
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
+  BuildReport build(const runtime::KernelList::Kernel& kernel, runtime::Target target,
+                    bool for_bundle);
+
+ private:
+  EngineOptions options();
+
+  std::vector<std::string> warnings_;
+  runtime::EngineCore engine_;
+};
+
+}  // namespace kgen::cli

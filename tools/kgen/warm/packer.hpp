@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <fstream>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "cache/bundle.hpp"
+#include "codegen/manifest.hpp"
+
+namespace kgen::cli {
+
+/// Makes a bundle whose bytes do not depend on the order in which workers finish.
+class Packer {
+ public:
+  explicit Packer(const std::string& path);
+
+  const std::string& draft_path() const noexcept { return bundle_.draft_path(); }
+
+  /// Calls are numbered from 0 as they are added.
+  void add_call(const codegen::ManifestEntry& entry);
+
+  /// Every job must be reported once, with no entry if it failed.
+  void add_job(std::size_t job, std::optional<cache::Entry> entry);
+
+  /// Leaves out the calls that did not compile.
+  void publish(const std::set<std::size_t>& bad_calls);
+
+ private:
+  cache::BundleWriter bundle_;
+  std::fstream calls_;  // A file with no name, since they may not fit in memory.
+  std::map<std::size_t, std::optional<cache::Entry>> early_;
+  std::size_t next_job_ = 0;
+};
+
+}  // namespace kgen::cli

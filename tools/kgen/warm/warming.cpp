@@ -1,0 +1,142 @@
+#include "tools/kgen/warm/warming.hpp"
+
+#include <iostream>
+
+#include "runtime/engine/call_list.hpp"
+#include "support/fail.hpp"
+#include "support/signal_shield.hpp"
+#include "tools/kgen/command.hpp"
+#include "tools/kgen/warm/progress.hpp"
+#include "tools/kgen/warm/workers.hpp"
+
+namespace kgen::cli {
+namespace {
+
+using Generals = runtime::KernelList::Generals;
+
+/// Warnings of one kind start alike, and go on to name different files.
+constexpr std::size_t kWarningKindBytes = 40;
+
+}  // namespace
+
+Warming::Warming(std::vector<runtime::Target> targets, const std::string& bundle)
+    : targets_(std::move(targets)), list_(bundle.empty() ? Generals::Without : Generals::With) {
+  const runtime::Settings& settings = builder_.settings();
+  if (settings.cache_dir.empty() && bundle.empty() && settings.remote.empty()) {
+    if (!settings.cache_dir_problem.empty()) {
+      fail<Unavailable>("there is no cache to warm, because {}; set KGEN_CACHE_DIR",
+                        settings.cache_dir_problem);
+    }
+    warn_once("KGEN_CACHE_DIR is off and there is no --bundle, so nothing will be kept");
+  }
+  for (const std::string& warning : builder_.take_warnings()) warn_once(warning);
+
+  const SignalShield until_the_draft_is_known;
+  if (!bundle.empty()) packer_.emplace(bundle);
+  clean_up_on_interrupt(packer_ ? packer_->draft_path() : "");
+}
+
+void Warming::read(const std::string& path) {
+  if (path == "-") {
+    codegen::ManifestReader reader(std::cin, "stdin");
+    read(reader, "stdin");
+  } else {
+    read(runtime::CallReader(path).manifest(), path);
+  }
+}
+
+void Warming::read(codegen::ManifestReader& reader, std::string name) {
+  const auto manifest = static_cast<std::uint32_t>(manifests_.size());
+  manifests_.push_back(std::move(name));
+  for (;; ++totals_.calls) {
+    std::optional<codegen::ManifestEntry> entry;
+    try {
+      entry = reader.next();
+      if (!entry) return;
+      for (const std::size_t kernel : list_.add(*entry)) {
+        uses_.push_back({manifest, static_cast<std::uint32_t>(reader.line()), good_calls_,
+                         static_cast<std::uint32_t>(kernel)});
+      }
+      if (packer_) packer_->add_call(*entry);
+      ++good_calls_;
+    } catch (const InvalidArgument& error) {
+      // The reader's own errors say where already.
+      note(entry ? fmt::format("{}: {}", reader.where(), error.what()) : error.what());
+      ++totals_.failed;
+    }
+  }
+}
+
+Warming::Totals Warming::build(unsigned workers) {
+  const std::size_t jobs = list_.kernels().size() * targets_.size();
+  {
+    Progress progress(jobs);
+    run_in_workers(
+        jobs, workers,
+        [&](std::size_t job) {
+          return builder_
+              .build(list_.kernels()[job / targets_.size()], targets_[job % targets_.size()],
+                     packer_.has_value())
+              .encode();
+        },
+        [&](std::size_t job, const std::optional<std::string>& answer) {
+          BuildReport crashed;
+          crashed.status = BuildReport::Status::BadCall;
+          crashed.error = "the process that compiled it crashed or was killed";
+          progress.erase();
+          take(job, answer ? BuildReport::decode(*answer) : crashed);
+          progress.advance();
+        });
+  }
+
+  const std::set<std::size_t> bad_calls = report_bad_calls();
+  totals_.failed += bad_calls.size();
+  if (packer_) packer_->publish(bad_calls);
+  if (evictions_ > 0 && !packer_) {
+    warn_once(
+        fmt::format("{} entries were evicted to make room, perhaps some of these; see "
+                    "KGEN_CACHE_MAX_SIZE and KGEN_CACHE_MAX_ENTRIES",
+                    evictions_));
+  }
+  return totals_;
+}
+
+void Warming::take(std::size_t job, BuildReport report) {
+  for (const std::string& warning : report.warnings) warn_once(warning);
+  if (report.status == BuildReport::Status::Failed) throw Error(report.error);
+
+  const std::size_t kernel = job / targets_.size();
+  std::optional<cache::Entry> entry;
+  if (report.status == BuildReport::Status::Ready) {
+    ++(list_.kernels()[kernel].general ? totals_.general : totals_.kernels);
+    entry = {std::move(report.descriptor), {}, std::move(report.payload)};
+  } else {
+    errors_.emplace(kernel, std::move(report.error));
+  }
+  totals_.compiled += report.compiled ? 1 : 0;
+  totals_.store_failed = totals_.store_failed || report.store_failed;
+  evictions_ += report.evictions;
+  if (packer_) packer_->add_job(job, std::move(entry));
+}
+
+std::set<std::size_t> Warming::report_bad_calls() {
+  std::set<std::size_t> bad_calls;
+  for (const Use& use : uses_) {
+    const auto error = errors_.find(use.kernel);
+    if (error != errors_.end() && bad_calls.insert(use.call).second) {
+      note(fmt::format("{}:{}: {}", manifests_[use.manifest], use.line, error->second));
+    }
+  }
+  // A general kernel fails along with its call's own. If it fails alone, the bundle has a hole.
+  if (bad_calls.empty() && !errors_.empty()) {
+    fail<Error>("the general kernel for {} cannot be built: {}",
+                list_.kernels()[errors_.begin()->first].line, errors_.begin()->second);
+  }
+  return bad_calls;
+}
+
+void Warming::warn_once(const std::string& warning) {
+  if (warned_.insert(warning.substr(0, kWarningKindBytes)).second) note("warning: " + warning);
+}
+
+}  // namespace kgen::cli
