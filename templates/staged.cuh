@@ -109,8 +109,11 @@ struct Staged {
     constexpr bool kSamePadding = Shared::kEvery % (kStride * Writer::kStepsPerBlock) == 0;
     const u32 first = Side::number(run.cell(lane % Writer::kPeriod));
     const u32 distance = lane / Writer::kPeriod * kStride;
-    return shared
-        .cells[kSamePadding ? Shared::padded(first) + distance : Shared::padded(first + distance)];
+    if constexpr (kSamePadding) {
+      return (shared.cells + Shared::padded(first))[distance];
+    } else {
+      return shared.cells[Shared::padded(first + distance)];
+    }
   }
 
   template <class Run>
