@@ -1,0 +1,1 @@
+kgen_add_test(kgen_codegen_test kgen_codegen)
