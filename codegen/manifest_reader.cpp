@@ -135,6 +135,8 @@ std::optional<ManifestEntry> ManifestReader::next() {
     return parse_manifest_line(state_->json);
   } catch (const InvalidArgument& error) {
     fail("{}: {}", where(), error.what());
+  } catch (const CompileError& error) {
+    fail<CompileError>("{}: {}", where(), error.what());
   }
 }
 

@@ -66,6 +66,8 @@ std::vector<std::string> Preloader::preload(const std::string& path, Target targ
         if (entry && (entry->call() != nullptr || !target.is_host())) list.add(*entry);
       } catch (const InvalidArgument& cause) {
         fail("{}: {}", reader.manifest().where(), cause.what());
+      } catch (const CompileError& cause) {
+        fail<CompileError>("{}: {}", reader.manifest().where(), cause.what());
       }
     });
   }

@@ -50,6 +50,11 @@ void Warming::read(codegen::ManifestReader& reader, std::string name) {
   manifests_.push_back(std::move(name));
   for (;; ++totals_.calls) {
     std::optional<codegen::ManifestEntry> entry;
+    const auto refuse = [&](const Error& error) {
+      // The reader's own errors say where already.
+      note(entry ? fmt::format("{}: {}", reader.where(), error.what()) : error.what());
+      ++totals_.failed;
+    };
     try {
       entry = reader.next();
       if (!entry) return;
@@ -60,9 +65,9 @@ void Warming::read(codegen::ManifestReader& reader, std::string name) {
       if (packer_) packer_->add_call(*entry);
       ++good_calls_;
     } catch (const InvalidArgument& error) {
-      // The reader's own errors say where already.
-      note(entry ? fmt::format("{}: {}", reader.where(), error.what()) : error.what());
-      ++totals_.failed;
+      refuse(error);
+    } catch (const CompileError& error) {
+      refuse(error);
     }
   }
 }
