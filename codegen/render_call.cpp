@@ -68,9 +68,9 @@ std::string four(const PerGroup<T>& values) {
   return fmt::format("Four<{}, {}, {}, {}>", +values[0], +values[1], +values[2], +values[3]);
 }
 
-std::string side_type(const TileSide& side) {
+std::string side_type(std::string_view box, const TileSide& side) {
   const auto name = [&](int i) { return "RXYZ"[side.order[i]]; };
-  return fmt::format("Side<Box, Four<k{}, k{}, k{}, k{}>, /*Whole=*/{}, /*Lanes=*/{}>", name(0),
+  return fmt::format("Side<{}, Four<k{}, k{}, k{}, k{}>, /*Whole=*/{}, /*Lanes=*/{}>", box, name(0),
                      name(1), name(2), name(3), side.whole, side.lanes);
 }
 
@@ -156,8 +156,10 @@ class CallRenderer {
 
   void declare_tiling() {
     const TileVariant& tile = walk_.tile;
-    add(types_, "using Box = {};", four(tile.box()));
-    add(types_, "using Walk = Writing<{}, /*Threads=*/{},", side_type(tile.writer), tile.threads);
+    add(types_, "using Box = {};", four(tile.steps));
+    if (tile.halo != 0) add(types_, "using BoxWithHalo = {};", four(tile.box()));
+    add(types_, "using Walk = Writing<{}, /*Threads=*/{},", side_type("Box", tile.writer),
+        tile.threads);
     add(types_, "                     /*StepsPerBlock=*/{}, /*RunsCrossRows=*/{}, /*Partial=*/{}>;",
         steps_per_block(tile), walk_.runs_cross_rows, tile.writer.partial);
     if (tile.halo == 0) {
@@ -165,8 +167,8 @@ class CallRenderer {
       start_ = "tiled<kgen_element, Walk>(geometry.tiling, Fixed{}";
       return;
     }
-    add(geometry_, "Tiling<Index, /*Ranks=*/{}, /*Steps=*/{}, k{}, /*Halo=*/{}> tiling;",
-        four(tile.ranks), four(tile.steps), "RXYZ"[tile.writer.along()], tile.halo);
+    add(geometry_, "Tiling<Index, /*Ranks=*/{}, Box, k{}, /*Halo=*/{}> tiling;", four(tile.ranks),
+        "RXYZ"[tile.writer.along()], tile.halo);
     add(geometry_, "Affine<Index, {}> address;", walk_.rank);
     start_ = "tiled<kgen_element, Walk>(geometry.tiling, geometry.address";
   }
@@ -212,7 +214,8 @@ class CallRenderer {
     const Padding padding = choose_padding(walk_.tile, operand);
     const bool overhangs = operand.side.partial;
     if (overhangs) add(geometry_, "Index {}_limit;", name);
-    add(types_, "using {}_side = {};", name, side_type(operand.side));
+    add(types_, "using {}_side = {};", name,
+        side_type(walk_.tile.halo != 0 ? "BoxWithHalo" : "Box", operand.side));
     add(locals_, "__shared__ SharedTile<{0}_side, {1}, /*Every=*/{2}, /*Pad=*/{3}> {0}_tile;", name,
         storage_type(operand.dtype), padding.every, padding.cells);
     add(operands_,
