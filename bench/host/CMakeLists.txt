@@ -1,0 +1,15 @@
+function(kgen_add_host_benchmark target)
+  add_executable(${target} ${ARGN})
+  kgen_configure(${target})
+  target_link_libraries(${target} PRIVATE kgen_runtime)
+  target_include_directories(${target} SYSTEM PRIVATE ${KGEN_CUDA_INCLUDE_DIR})
+endfunction()
+
+kgen_add_host_benchmark(kgen_launch_costs launch_costs.cpp)
+kgen_add_host_benchmark(kgen_adamw adamw.cpp)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  kgen_add_host_benchmark(kgen_overhead overhead.cpp null_driver.cpp)
+  target_link_libraries(kgen_overhead PRIVATE benchmark::benchmark)
+endif()

@@ -1,0 +1,12 @@
+find_library(KGEN_CUBLAS cublas HINTS ${KGEN_CUDA_HOME} PATH_SUFFIXES lib64 lib)
+if(NOT KGEN_CUBLAS OR NOT EXISTS ${KGEN_CUDA_INCLUDE_DIR}/cublas_v2.h)
+  message(STATUS "cuBLAS was not found, so its example is left out")
+  return()
+endif()
+
+add_executable(example_cublas main.cpp)
+kgen_configure(example_cublas)
+target_include_directories(example_cublas SYSTEM PRIVATE ${KGEN_CUDA_INCLUDE_DIR})
+target_link_libraries(example_cublas PRIVATE kgen::kgen ${KGEN_CUBLAS})
+add_test(NAME example_cublas COMMAND example_cublas)
+set_tests_properties(example_cublas PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,0 +1,2 @@
+kgen_add_test(kgen_runtime_tests kgen_runtime)
+target_include_directories(kgen_runtime_tests SYSTEM PRIVATE ${KGEN_CUDA_INCLUDE_DIR})
