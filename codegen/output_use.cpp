@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "codegen/tokens.hpp"
@@ -18,21 +19,27 @@ bool starts_declaration(const Token& token) noexcept {
          token.text != "or" && token.text != "not";
 }
 
-// The first use of an output that is surely a read, or null. An output may be handed to a macro or
-// a template of the preamble, and a local may hide it; those cases are left to the compiler.
+// The name of the function whose argument list holds the token at `i`, or nothing.
+std::string_view callee_of(const std::vector<Token>& tokens, std::size_t i) noexcept {
+  for (int depth = 0; i > 1 && tokens[--i].text != ";";) {
+    if (tokens[i].text == ")") ++depth;
+    if (tokens[i].text == "(" && depth-- == 0) return tokens[i - 1].text;
+  }
+  return {};
+}
+
+// The first use of an output that is surely a read, or null. An output may be handed to one of the
+// user's own macros or templates, and a local may hide it; those cases are left to the compiler.
 const Token* first_read(const std::vector<Token>& tokens, std::string_view output,
-                        bool has_helpers) {
-  const auto text_at = [&tokens](std::size_t i) {
-    return i < tokens.size() ? tokens[i].text : std::string_view();
-  };
+                        const std::unordered_set<std::string_view>& helpers) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!tokens[i].is_free_name() || tokens[i].text != output || tokens[i].in_directive) continue;
-    const std::string_view before = i > 0 ? text_at(i - 1) : "";
-    const std::string_view after = text_at(i + 1);
+    const std::string_view before = i > 0 ? tokens[i - 1].text : "";
+    const std::string_view after = i + 1 < tokens.size() ? tokens[i + 1].text : "";
     if (i > 0 && starts_declaration(tokens[i - 1])) return nullptr;
     if (after == "=" || before == "::" || after == "::") continue;
     const bool is_argument = (before == "(" || before == ",") && (after == ")" || after == ",");
-    if (!is_argument || !has_helpers) return &tokens[i];
+    return is_argument && helpers.contains(callee_of(tokens, i)) ? nullptr : &tokens[i];
   }
   return nullptr;
 }
@@ -60,9 +67,15 @@ const Token* first_read(const std::vector<Token>& tokens, std::string_view outpu
 
 void check_outputs_are_only_assigned(const Operation& operation) {
   const std::vector<Token> tokens = tokenize(operation.expression);
-  const bool has_helpers = !operation.options.preamble.empty() || !macros_of(tokens).empty();
+  std::unordered_set<std::string_view> helpers;
+  // A call such as `store<2>(y)` has `>` where its name would be.
+  if (!operation.options.preamble.empty()) helpers.insert(">");
+  for (const std::string_view macro : macros_of(tokens)) helpers.insert(macro);
+  for (const Token& token : tokenize(operation.options.preamble)) {
+    if (token.kind == Token::Kind::Name) helpers.insert(token.text);
+  }
   for (const std::string& output : operation.outputs) {
-    if (const Token* read = first_read(tokens, output, has_helpers)) {
+    if (const Token* read = first_read(tokens, output, helpers)) {
       fail_at(operation.expression, read->text);
     }
   }

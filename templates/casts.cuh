@@ -184,14 +184,18 @@ __device__ To convert(From x) {
   return result;
 }
 
+//: Read
+template <class T>
+using Read = decltype(read(T()));
+
 //: Output
 // An output as an expression sees it: something to assign to.
 template <class T>
 struct Output {
   Slot<T>& slot;
 
-  template <class From = decltype(read(T()))>
-  __device__ auto operator=(From x) const {
+  template <class From = Read<T>>
+  __device__ Read<T> operator=(From x) const {
     slot.value = convert<T>(x);
     slot.assigned = true;
     return read(slot.value);

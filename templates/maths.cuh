@@ -47,7 +47,7 @@ constexpr double M_E = 2.71828182845904523536;
 //: cast
 // Rounds to a dtype, and gives the type that it reads as.
 template <class Dtype, class T>
-__device__ auto cast(T x) {
+__device__ Read<Dtype> cast(T x) {
   return read(convert<Dtype>(x));
 }
 

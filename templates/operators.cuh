@@ -103,13 +103,13 @@ __device__ F divide(A a, B b) {
 
 //: true_divide
 template <class A, class B>
-__device__ auto true_divide(A a, B b) {
+__device__ Floating<A, B> true_divide(A a, B b) {
   return divide(a, b);
 }
 
 //: reciprocal
 template <class T>
-__device__ auto reciprocal(T x) {
+__device__ Floating<T> reciprocal(T x) {
   return divide(1.0f, x);
 }
 

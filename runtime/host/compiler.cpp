@@ -172,12 +172,28 @@ class HostCompiler final : public Compiler {
     command.insert(command.begin(), path());
     // The prelude's division guards are macros for the system's assembler.
     if (is_clang) command.emplace_back("-fno-integrated-as");
+    // The sanitizers' own functions are found only in the running process.
+    if (kSanitizers.empty()) command.emplace_back("-Wl,--no-undefined");
     command.insert(command.end(), {"-pipe", "-shared", "-nodefaultlibs", "-s", "-o", binary, source,
                                    "-lm", "-lc", "-lgcc"});
     const bool succeeded = run_program(command, {"LC_ALL=C", "TMPDIR=" + folder.path()}, log);
     std::string bytes = succeeded ? whole_file(binary) : "";
-    if (bytes.empty()) throw_compile_error(program, whole_file(log));
+    if (bytes.empty()) report_failure(program, whole_file(log));
     return bytes;
+  }
+
+  // A log that names no part of the source tells of a broken installation or a full disk.
+  [[noreturn]] void report_failure(const codegen::Program& program, const std::string& log) const {
+    if (const std::size_t at = log.find("undefined reference"); at != std::string::npos) {
+      fail<CompileError>("the expression uses something that is declared but not defined: {}",
+                         log.substr(at, log.find('\n', at) - at));
+    }
+    for (const char* mark : {"expression:", "preamble:", "kgen:"}) {
+      if (log.find(mark) != std::string::npos) throw_compile_error(program, log);
+    }
+    fail<Unavailable>(
+        "{} cannot build for the host device; name another compiler in KGEN_HOST_CXX. It said:\n{}",
+        path(), log);
   }
 
   std::string chosen_ = environment_text("KGEN_HOST_CXX");
