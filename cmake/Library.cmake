@@ -16,4 +16,6 @@ target_link_options(kgen PRIVATE LINKER:--version-script=${exports} LINKER:-z,no
 set_target_properties(kgen PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 
-target_compile_definitions(kgen_runtime PRIVATE KGEN_BUILD_CUDA_HOME="${KGEN_CUDA_HOME}")
+# NVRTC is also looked for beside the headers, unless those lay in pip's temporary folder.
+target_compile_definitions(kgen_runtime PRIVATE
+  KGEN_BUILD_CUDA_HOME="$<$<NOT:$<BOOL:${SKBUILD}>>:${KGEN_CUDA_HOME}>")

@@ -13,6 +13,19 @@ function(kgen_add_test target)
   add_test(NAME ${target} COMMAND ${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
+# The pytest cases in the current folder. Further arguments add to their environment.
+function(kgen_add_pytest name)
+  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR})
+  set(environment KGEN_BINARY=$<TARGET_FILE:kgen_cli> ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS python ENVIRONMENT "${environment}")
+  if(NOT pytest_status EQUAL 0)
+    message(STATUS "kgen: the test ${name} is disabled for want of pytest; scripts/test installs it")
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endfunction()
+execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import pytest, numpy, ml_dtypes, mpmath"
+                RESULT_VARIABLE pytest_status ERROR_QUIET)
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

@@ -1,0 +1,88 @@
+"""What kgen knows of each array framework. It never imports one that the program has not."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from kgen import _kgen
+
+
+class Array(Protocol):
+    """Any DLPack producer."""
+
+    @property
+    def __dlpack__(self) -> Callable[..., Any]: ...
+
+
+Operand: TypeAlias = Array | complex | _kgen.Scalar
+
+_ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
+
+
+class Framework(NamedTuple):
+    exchange: object = None
+    """The capsule of DLPack's C functions, which are far quicker than `__dlpack__`."""
+    current_stream: Callable[[int], int] | None = None
+    """From a GPU's ordinal to the CUstream on which the framework queues its own work."""
+    gpu_only: bool = False
+    immutable: bool = False
+    lazy_signs: bool = False
+    """Whether `is_conj()` and `is_neg()` must be asked."""
+
+
+def _owner(array_type: type, package: str, class_name: str) -> Any:
+    """The package, if it is imported and the type is one of its arrays."""
+    module = sys.modules.get(package)
+    base = getattr(module, class_name, None)
+    return module if base is not None and issubclass(array_type, base) else None
+
+
+def _is_jax(array_type: type) -> bool:
+    return array_type.__module__.partition(".")[0] in ("jax", "jaxlib")
+
+
+def describe(array_type: type) -> Framework:
+    if torch := _owner(array_type, "torch", "Tensor"):
+        return Framework(
+            exchange=getattr(array_type, "__dlpack_c_exchange_api__", None),
+            current_stream=lambda device: torch.cuda.current_stream(device).cuda_stream,
+            lazy_signs=True,
+        )
+    if cupy := _owner(array_type, "cupy", "ndarray"):
+        get_stream = cupy.cuda.get_current_stream
+        return Framework(current_stream=lambda device: get_stream(device).ptr, gpu_only=True)
+    return Framework(immutable=_is_jax(array_type))
+
+
+def _numpy_dtype(name: str) -> Any:
+    return getattr(importlib.import_module("ml_dtypes"), name) if name in _ML_DTYPES else name
+
+
+def empty(like: Any, shape: list[int], dtype: str) -> Any:
+    """A dense array from the framework, and on the device, of `like`."""
+    if torch := _owner(type(like), "torch", "Tensor"):
+        return torch.empty(shape, dtype=getattr(torch, dtype), device=like.device)
+    if cupy := _owner(type(like), "cupy", "ndarray"):
+        with like.device:
+            return cupy.empty(shape, _numpy_dtype(dtype))
+    if numpy := _owner(type(like), "numpy", "ndarray"):
+        return numpy.empty(shape, _numpy_dtype(dtype))
+    if _is_jax(type(like)) or not hasattr(like, "__array_namespace__"):
+        raise _kgen.InvalidArgument(
+            f"kgen cannot allocate a writable {type(like).__name__}; give an array as out="
+        )
+    namespace = like.__array_namespace__()
+    return namespace.empty(tuple(shape), dtype=getattr(namespace, dtype), device=like.device)
+
+
+def as_bits(array: Any) -> Any:
+    """A NumPy array of one of ml_dtypes' dtypes, viewed as integers; None for any other array."""
+    if _owner(type(array), "numpy", "ndarray") and array.dtype.name in _ML_DTYPES:
+        return array.view(f"u{array.itemsize}")
+    return None
+
+
+def as_scalar(value: Any) -> _kgen.Scalar | None:
+    """A NumPy scalar with its dtype; None for anything else."""
+    return _kgen.scalar(value, value.dtype) if _owner(type(value), "numpy", "generic") else None

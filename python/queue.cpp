@@ -1,0 +1,40 @@
+#include "python/queue.hpp"
+
+#include <algorithm>
+
+#include "runtime/placement.hpp"
+#include "support/fail.hpp"
+
+namespace kgen::python {
+
+View Queue::import(nb::handle array, const Producer& producer) {
+  ImportedArray imported = import_array(array, producer, stream_);
+  if (imported.capsule.is_valid()) capsules_.push_back(std::move(imported.capsule));
+  const Device device = imported.view.location().device;
+  if (device_.value_or(device) != device) {
+    fail("{}: the arrays are on different devices, {} and {}; move them to one", label_,
+         runtime::name_of(*device_), runtime::name_of(device));
+  }
+  device_ = device;
+  if (device.is_cuda()) note_stream(producer);
+  return imported.view;
+}
+
+void Queue::note_stream(const Producer& producer) {
+  if (!producer.has_streams()) {
+    has_unknown_stream_ = true;
+    return;
+  }
+  if (leader_ == &producer) return;
+  void* const stream = producer.current_stream(device().ordinal());
+  // An array that was told of the stream has fixed it, even if it is only the legacy one.
+  if (leader_ == nullptr && !has_unknown_stream_) {
+    leader_ = &producer;
+    stream_ = stream;
+  } else if (stream != stream_ &&
+             std::count(other_streams_.begin(), other_streams_.end(), stream) == 0) {
+    other_streams_.push_back(stream);
+  }
+}
+
+}  // namespace kgen::python

@@ -1,0 +1,70 @@
+#include "runtime/dlpack.hpp"
+
+#include "codegen/dtypes.hpp"
+#include "support/fail.hpp"
+
+namespace kgen::dlpack {
+namespace {
+
+std::uint8_t type_code_of(const codegen::DtypeInfo& dtype) {
+  if (dtype.dtype == Dtype::BF16) return 4;
+  if (dtype.dtype == Dtype::F8E4M3) return 10;
+  if (dtype.dtype == Dtype::F8E5M2) return 12;
+  switch (dtype.kind) {
+    case codegen::DtypeKind::Signed:
+      return 0;
+    case codegen::DtypeKind::Unsigned:
+      return 1;
+    case codegen::DtypeKind::Float:
+      return 2;
+    case codegen::DtypeKind::Complex:
+      return 5;
+    default:
+      return 6;
+  }
+}
+
+Dtype tensor_dtype(const Tensor& tensor) {
+  for (const codegen::DtypeInfo& dtype : codegen::kDtypes) {
+    if (8 * dtype.size == tensor.bits && type_code_of(dtype) == tensor.type_code &&
+        tensor.lanes == 1) {
+      return dtype.dtype;
+    }
+  }
+  fail("kgen has no dtype for DLPack's type code {} with {} bits and {} lanes", tensor.type_code,
+       tensor.bits, tensor.lanes);
+}
+
+Location tensor_location(const Tensor& tensor) {
+  switch (tensor.device_type) {
+    case kCpu:
+      return Device::host();
+    case kCuda:
+      return Device::cuda(tensor.device_id);
+    case kCudaHost:
+      return {Device::host(), MemoryKind::Pinned};
+    case kCudaManaged:
+      return {Device::cuda(tensor.device_id), MemoryKind::Managed};
+    default:
+      fail("DLPack's device type {} is neither the host nor CUDA", tensor.device_type);
+  }
+}
+
+}  // namespace
+
+View view_of(const Tensor& tensor, bool read_only) {
+  if (tensor.rank < 0 || (tensor.rank > 0 && tensor.shape == nullptr)) {
+    fail("the DLPack tensor of rank {} has no shape", tensor.rank);
+  }
+  // In integers, because an empty tensor's data may be null.
+  auto* const first =
+      reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset);
+  const View::Pointer data = read_only ? View::Pointer(static_cast<const void*>(first)) : first;
+  const auto rank = static_cast<std::size_t>(tensor.rank);
+  const Dims shape(tensor.shape, rank);
+  if (tensor.strides == nullptr)
+    return {data, tensor_dtype(tensor), shape, tensor_location(tensor)};
+  return {data, tensor_dtype(tensor), shape, Dims(tensor.strides, rank), tensor_location(tensor)};
+}
+
+}  // namespace kgen::dlpack
