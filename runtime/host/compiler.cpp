@@ -1,10 +1,6 @@
 #include "runtime/host/compiler.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <mutex>
@@ -27,69 +23,6 @@ constexpr std::string_view kSanitizingCompiler = KGEN_SANITIZING_COMPILER;
 constexpr std::string_view kSanitizers;
 constexpr std::string_view kSanitizingCompiler;
 #endif
-
-std::string environment_text(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): kgen never sets any.
-  return value == nullptr ? "" : value;
-}
-
-bool is_program(const std::string& path) {
-  std::error_code ignored;
-  return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
-}
-
-// Empty if it is not found. The current directory is never searched.
-std::string find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return is_program(name) ? name : "";
-  const std::string path = environment_text("PATH");
-  std::istringstream folders(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path);
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    std::string candidate = fmt::format("{}/{}", folder, name);
-    if (folder.starts_with('/') && is_program(candidate)) return candidate;
-  }
-  return "";
-}
-
-std::string find_host_compiler(const std::string& chosen) {
-  if (!chosen.empty()) return find_program(chosen);
-  if (!kSanitizers.empty()) return find_program(std::string(kSanitizingCompiler));
-  for (const char* name : {"c++", "g++", "clang++"}) {
-    if (std::string found = find_program(name); !found.empty()) return found;
-  }
-  return "";
-}
-
-// Empty if it cannot be read.
-std::string whole_file(const std::string& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
-// A private folder that is removed with all in it.
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    for (const std::string& parent :
-         {environment_text("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
-      path_ = parent + "/kgen-XXXXXX";
-      if (parent.starts_with('/') && mkdtemp(path_.data()) != nullptr) return;
-    }
-    fail<Unavailable>("the host device needs a temporary folder to compile in: {}; set TMPDIR",
-                      std::generic_category().message(errno));
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::string& path() const noexcept { return path_; }
-
- private:
-  std::string path_;
-};
 
 std::vector<std::string> host_flags() {
   // No headers, as under NVRTC; and signed overflow wraps, as it does on a GPU.
@@ -202,6 +135,15 @@ class HostCompiler final : public Compiler {
 };
 
 }  // namespace
+
+std::string find_host_compiler(const std::string& chosen) {
+  if (!chosen.empty()) return find_program(chosen);
+  if (!kSanitizers.empty()) return find_program(std::string(kSanitizingCompiler));
+  for (const char* name : {"c++", "g++", "clang++"}) {
+    if (std::string found = find_program(name); !found.empty()) return found;
+  }
+  return "";
+}
 
 std::unique_ptr<Compiler> make_host_compiler() {
   return std::make_unique<HostCompiler>();

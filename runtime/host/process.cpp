@@ -8,6 +8,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
 #include <string_view>
 #include <system_error>
 
@@ -64,7 +68,49 @@ pid_t spawn_logged(char* const* command, char* const* environment, const std::st
   return child;
 }
 
+bool is_program(const std::string& path) {
+  std::error_code ignored;
+  return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
+}
+
 }  // namespace
+
+std::string environment_text(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): kgen never sets any.
+  return value == nullptr ? "" : value;
+}
+
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return is_program(name) ? name : "";
+  const std::string path = environment_text("PATH");
+  std::istringstream folders(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::string candidate = fmt::format("{}/{}", folder, name);
+    if (folder.starts_with('/') && is_program(candidate)) return candidate;
+  }
+  return "";
+}
+
+std::string whole_file(const std::string& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+ScratchFolder::ScratchFolder() {
+  for (const std::string& parent :
+       {environment_text("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
+    path_ = parent + "/kgen-XXXXXX";
+    if (parent.starts_with('/') && mkdtemp(path_.data()) != nullptr) return;
+  }
+  fail<Unavailable>("cannot make a temporary folder: {}; set TMPDIR",
+                    std::generic_category().message(errno));
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
 
 bool run_program(std::vector<std::string> command, std::vector<std::string> settings,
                  const std::string& log) {

@@ -1,9 +1,33 @@
+// Running other programs.
 #pragma once
 
 #include <string>
 #include <vector>
 
 namespace kgen::runtime {
+
+/// Empty if the variable is not set.
+std::string environment_text(const char* name);
+
+/// Looks for a bare name on the PATH, but never in the current directory. Empty if it is not found.
+std::string find_program(const std::string& name);
+
+/// Empty if it cannot be read.
+std::string whole_file(const std::string& path);
+
+/// A private folder that is removed with all in it. Making one may throw Unavailable.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const std::string& path() const noexcept { return path_; }
+
+ private:
+  std::string path_;
+};
 
 /// Runs a program, with no shell, until it ends. `command[0]` is its path. It reads nothing, writes
 /// its messages to the file `log`, and sees this process's environment with `settings` (each

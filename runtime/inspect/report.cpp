@@ -2,42 +2,22 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include "codegen/tokens.hpp"
 #include "kgen/error.hpp"
 #include "support/text.hpp"
 
 namespace kgen::runtime {
 namespace {
 
-/// The length of the name or number that starts the code, else 1.
-std::size_t token_length(std::string_view code) {
-  const bool number = code.find_first_of(".0123456789") == 0;
-  std::size_t size = 0;
-  for (; size < code.size(); ++size) {
-    const char c = code[size];
-    const bool signs_exponent = size > 0 && (c == '+' || c == '-') && code[size - 1] == 'e';
-    const bool in_word = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_';
-    if (!in_word && !(number && (c == '.' || signs_exponent))) break;
-  }
-  return std::max<std::size_t>(size, 1);
-}
-
 /// The first constant of type double in the code, such as `0.5` or `M_PI`; empty if there is none.
 std::string_view first_double_literal(std::string_view code) {
-  const std::string lower = lower_case(code);
-  for (std::size_t at = 0; at < code.size();) {
-    const std::string_view rest = std::string_view(lower).substr(at);
-    if (rest.starts_with("//") || rest.starts_with("/*")) {
-      at = lower.find(rest[1] == '/' ? "\n" : "*/", at + 2);
-      continue;
-    }
-    const std::string_view token = rest.substr(0, token_length(rest));
-    const bool is_number = token.find_first_of("0123456789") == (token[0] == '.' ? 1 : 0);
-    const bool is_real = token.find_first_of(token.starts_with("0x") ? "p" : ".e") != token.npos;
-    const std::string_view typed = code.substr(at, token.size());
-    if ((is_number && is_real && !token.ends_with('f')) || typed == "M_PI") return typed;
-    at += token.size();
+  for (const codegen::Token& token : codegen::tokenize(code)) {
+    const std::string text = lower_case(token.text);
+    const bool is_number =
+        token.kind == codegen::Token::Kind::Literal && text.find_first_of("'\"") != 0;
+    const bool is_real =
+        text.find_first_of(text.starts_with("0x") ? "p" : ".e") != std::string::npos;
+    if ((is_number && is_real && !text.ends_with('f')) || token.text == "M_PI") return token.text;
   }
   return {};
 }
@@ -95,12 +75,11 @@ KernelReport report_kernel(const Trace& trace, const Trace::Launch& launch,
     costs.push_back(fmt::format(
         "each thread spills {} bytes of registers to local memory; split the expression",
         resources.spilled_bytes));
-  }
-  if (resources.array_bytes > 0) {
+  } else if (resources.stack_bytes > 0) {
     costs.push_back(fmt::format(
         "each thread keeps {} bytes in local memory, for an array that is indexed at run time "
         "(sin, cos and tan have one, which only huge arguments use)",
-        resources.array_bytes));
+        resources.stack_bytes));
   }
   return kernel;
 }

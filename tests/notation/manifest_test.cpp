@@ -46,7 +46,7 @@ std::string utf16_bytes(std::u16string_view text, bool big_endian) {
 
 TEST(Manifest, WritesWhatItReads) {
   for (const char* line :
-       {R"({"name": "n", "group": "g", "expr": "y = f(x)", "out": ["y=f32[8]"], "in": ["x=i8[8]"], )"
+       {R"j({"name": "n", "group": "g", "expr": "y = f(x)", "out": ["y=f32[8]"], "in": ["x=i8[8]"], )j"
         R"("preamble": "// é\n", "exact": true, "fast_math": true, "multi": true, "count": 7})",
         R"({"source": "__global__ void k() {}", "fast_math": true})"}) {
     EXPECT_EQ(format_manifest_line(parse_manifest_line(line)), line);

@@ -9,6 +9,7 @@
 #include "codegen/explain.hpp"
 #include "codegen/manifest.hpp"
 #include "runtime/inspect/trace.hpp"
+#include "runtime/placement.hpp"
 #include "runtime/settings.hpp"
 #include "support/fail.hpp"
 #include "tools/kgen/call_arguments.hpp"
@@ -251,7 +252,7 @@ class Bench {
 
     if (arguments_.json) {
       Json result = Json::object();
-      result.set("device", device_name(device.device)).set("device_name", device.name);
+      result.set("device", runtime::name_of(device.device)).set("device_name", device.name);
       result.set("cases", rows).set("failed", failed_).set("compiled", engine_.counters().compiled);
       result.set("geometric_mean", geometric_mean).set("weighted_mean", weighted_sum / weights);
       print_json(result.set("worst", worst->share()).set("worst_name", worst->name));

@@ -124,10 +124,6 @@ Device parse_device(std::string_view text) {
   fail("--device takes host or cuda:N, not {}", quoted_excerpt(text));
 }
 
-std::string device_name(Device device) {
-  return device.is_cuda() ? fmt::format("cuda:{}", device.ordinal()) : "host";
-}
-
 std::string arch_name(const DeviceProperties& device) {
   return runtime::Target::sm(device.architecture).name();
 }

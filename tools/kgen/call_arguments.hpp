@@ -60,9 +60,6 @@ struct Assignment {
 /// Reads "host", "cuda" or "cuda:N".
 Device parse_device(std::string_view text);
 
-/// "host" or "cuda:N".
-std::string device_name(Device device);
-
 /// What `--arch` would say for this device.
 std::string arch_name(const DeviceProperties& device);
 

@@ -4,8 +4,10 @@
 #include <memory>
 
 #include "runtime/inspect/trace.hpp"
+#include "support/fail.hpp"
 #include "tools/kgen/call_arguments.hpp"
 #include "tools/kgen/commands.hpp"
+#include "tools/kgen/nvdisasm.hpp"
 
 namespace kgen::cli {
 namespace {
@@ -55,6 +57,22 @@ void add_ptx(Command& root) {
   command.on_run([arguments = declare_inspection(command)] {
     const Inspection inspection = arguments->inspect(Engine());
     return print_code(*arguments, inspection, "ptx", inspection.ptx());
+  });
+}
+
+void add_sass(Command& root) {
+  Command command =
+      root.add("sass", "Print a call's machine code, through nvdisasm",
+               "kgen sass add --out 'f16[1024]' --in 'f16[1024]' --in 'f16(1)' --arch sm_90");
+  command.on_run([arguments = declare_inspection(command)] {
+    const Inspection inspection = arguments->inspect(Engine());
+    const runtime::Trace& trace = runtime::Trace::of(inspection);
+    if (trace.target.is_host()) fail("the host device has no SASS; name a GPU, such as sm_90");
+    std::string sass;
+    for (const runtime::Trace::Launch& launch : trace.launches) {
+      sass += disassemble(trace.build(launch)->binary, trace.core->settings().nvrtc);
+    }
+    return print_code(*arguments, inspection, "sass", sass);
   });
 }
 

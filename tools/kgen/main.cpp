@@ -94,10 +94,12 @@ int parse_and_run(int argc, char** argv) {
   add_run(root);
   add_source(root);
   add_ptx(root);
+  add_sass(root);
   add_explain(root);
   add_warm(root);
   add_cache(root);
   add_bench(root);
+  add_doctor(root);
 
   if (argc == 1) {
     std::fputs(app.help().c_str(), stderr);

@@ -7,6 +7,7 @@
 
 #include "codegen/number.hpp"
 #include "runtime/inspect/trace.hpp"
+#include "runtime/placement.hpp"
 #include "support/fail.hpp"
 #include "tools/kgen/call_arguments.hpp"
 #include "tools/kgen/commands.hpp"
@@ -117,7 +118,7 @@ void print_run_json(const NamedCall& named, const RunResult& result) {
     if (!named.operand(i).scalar) previews.set(named.operand(i).name, result.previews[i]);
   }
   print_json(Json::object()
-                 .set("device", device_name(result.device.device))
+                 .set("device", runtime::name_of(result.device.device))
                  .set("device_name", result.device.name)
                  .set("kernels", result.kernels)
                  .set("origin", origin_of(result.counters))
@@ -129,7 +130,8 @@ void print_run_json(const NamedCall& named, const RunResult& result) {
 }
 
 void print_run_text(const NamedCall& named, const RunResult& result) {
-  fmt::print("device  {} ({})\n", device_name(result.device.device), result.device.name);
+  fmt::print("device  {}{}\n", runtime::name_of(result.device.device),
+             result.device.device.is_cuda() ? " (" + result.device.name + ")" : "");
   if (result.kernels.empty()) {
     fmt::print("kernel  none: the call is empty\n");
     return;
