@@ -57,12 +57,22 @@ std::size_t raw_string_length(std::string_view text) {
 }
 
 std::size_t word_length(std::string_view text) noexcept {
-  const bool number = is_digit_char(text[0]);
-  const auto continues = [number](char c) {
-    return is_word_char(c) || (number && (c == '.' || c == '\''));
-  };
-  return static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), continues) -
+  return static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_word_char) -
                                   text.begin());
+}
+
+// A number, or 0.
+std::size_t number_length(std::string_view text) noexcept {
+  std::size_t length = text.size() > 1 && text[0] == '.' ? 1 : 0;
+  if (!is_digit_char(text[length])) return 0;
+  while (++length < text.size()) {
+    const char c = text[length];
+    const bool signs_exponent =
+        (c == '+' || c == '-') &&
+        std::string_view("eEpP").find(text[length - 1]) != std::string_view::npos;
+    if (!is_word_char(c) && c != '.' && c != '\'' && !signs_exponent) break;
+  }
+  return length;
 }
 
 // Only the pairs that the callers must tell from their first character are kept whole.
@@ -76,7 +86,7 @@ Token first_token(std::string_view text) {
   };
   if (text.starts_with("R\"")) return token(Token::Kind::Literal, raw_string_length(text));
   if (text[0] == '"' || text[0] == '\'') return token(Token::Kind::Literal, quoted_length(text));
-  if (is_digit_char(text[0])) return token(Token::Kind::Literal, word_length(text));
+  if (const std::size_t length = number_length(text)) return token(Token::Kind::Literal, length);
   if (is_word_char(text[0])) return token(Token::Kind::Name, word_length(text));
   return token(Token::Kind::Punctuation, punctuation_length(text));
 }

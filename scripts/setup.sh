@@ -47,6 +47,13 @@ need_python_packages() {
   cp "$1" "$stamp"
 }
 
+# unpack_wheels FOLDER REQUIREMENT...
+unpack_wheels() {
+  need_venv
+  rm -rf "$1"
+  "$venv/bin/pip" install -q --disable-pip-version-check --no-deps --target "$@" >&2
+}
+
 is_toolkit() {
   [[ -f $1/include/cudaTypedefs.h && -f $1/include/nvrtc.h ]] &&
     { compgen -G "$1/lib*/libnvrtc.so.*" || compgen -G "$1/lib/*/libnvrtc.so.*"; } >/dev/null
@@ -61,18 +68,16 @@ need_cuda() {
       return
     fi
   done
-  need_venv
   say "no CUDA toolkit found; fetching NVIDIA's headers and NVRTC into $build/cuda"
   local wheels=$build/wheels driver
-  local install=("$venv/bin/pip" install -q --disable-pip-version-check --no-deps --target "$wheels")
-  rm -rf "$wheels" "$build/cuda"
+  rm -rf "$build/cuda"
   # Drivers before 580 cannot load what CUDA 13 compiles.
   driver=$(grep -oE '[0-9]{3}\.[0-9]+' /proc/driver/nvidia/version 2>/dev/null | head -1 || true)
   if [[ -n $driver ]] && ((${driver%.*} < 580)); then
-    "${install[@]}" 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-nvrtc-cu12==12.9.*' >&2
+    unpack_wheels "$wheels" 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-nvrtc-cu12==12.9.*'
     cp -r "$wheels"/nvidia/cuda_nvrtc/{include,lib} "$wheels/nvidia/cu13"
   else
-    "${install[@]}" 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-nvrtc==13.0.*' >&2
+    unpack_wheels "$wheels" 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-nvrtc==13.0.*'
   fi
   mv "$wheels/nvidia/cu13" "$build/cuda"
   rm -rf "$wheels"
@@ -83,10 +88,8 @@ need_cuda() {
 need_nvdisasm() {
   PATH=$PATH:$CUDA_HOME/bin:$build/nvdisasm/nvidia/cu13/bin
   command -v nvdisasm >/dev/null && return
-  need_venv
   say "fetching NVIDIA's nvdisasm into $build/nvdisasm"
-  "$venv/bin/pip" install -q --disable-pip-version-check --no-deps --upgrade \
-    --target "$build/nvdisasm" 'nvidia-cuda-nvdisasm==13.*' >&2
+  unpack_wheels "$build/nvdisasm" 'nvidia-cuda-nvdisasm==13.*'
 }
 
 # Also takes a lock, which `unlock` gives back, so that scripts started together build only once.
@@ -101,13 +104,22 @@ need_build_tools() {
 
 unlock() { exec {lock}>&-; }
 
+# The tests also try the older NVRTC.
+need_nvrtc12() {
+  export KGEN_TEST_NVRTC12=$build/nvrtc12/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
+  [[ -f $KGEN_TEST_NVRTC12 ]] && return
+  say "fetching NVRTC 12 into $build/nvrtc12"
+  unpack_wheels "$build/nvrtc12" 'nvidia-cuda-nvrtc-cu12==12.9.*'
+}
+
 need_test_tools() {
   local llvm=llvm-14-tools
   grep -qs 'VERSION_ID="24' /etc/os-release && llvm=llvm-18-tools
   need_packages libgtest-dev libgmock-dev libbenchmark-dev "$llvm" redis-server python3-dev \
-    pkg-config git
+    locales pkg-config git
   need_python_packages "$root/scripts/requirements-test.txt"
   need_nvdisasm
+  need_nvrtc12
 }
 
 # configure FOLDER OPTION...: a new folder gets Ninja and a unity build, which is far quicker from
