@@ -8,37 +8,11 @@ import numpy as np
 Function = Callable[..., np.ndarray]
 
 # Their results may differ from NumPy's by rounding; all others must match to the bit.
-INEXACT = frozenset(
-    [
-        "acos",
-        "acosh",
-        "asin",
-        "asinh",
-        "atan",
-        "atan2",
-        "atanh",
-        "cos",
-        "cosh",
-        "erf",
-        "exp",
-        "expm1",
-        "gelu",
-        "hypot",
-        "log",
-        "log10",
-        "log1p",
-        "log2",
-        "logaddexp",
-        "pow",
-        "rsqrt",
-        "sigmoid",
-        "silu",
-        "sin",
-        "sinh",
-        "tan",
-        "tanh",
-    ]
-)
+INEXACT = {
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh",
+    "erf", "exp", "expm1", "gelu", "hypot", "log", "log10", "log1p", "log2",
+    "logaddexp", "pow", "rsqrt", "sigmoid", "silu", "sin", "sinh", "tan", "tanh",
+}  # fmt: skip
 
 
 def erf(x: np.ndarray) -> np.ndarray:

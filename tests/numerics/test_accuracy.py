@@ -71,7 +71,7 @@ def spread(bound: Bound, rng: np.random.Generator) -> np.ndarray:
 
 @pytest.mark.parametrize("dtype", ["f32", "f64"])
 def test_errors_stay_within_the_documented_bounds(device: Device, dtype: str) -> None:
-    # One kernel computes every function everywhere; each is judged on its own stretch of the inputs.
+    # One kernel computes every function everywhere; each is judged on its own row of inputs.
     rng = np.random.default_rng(0)
     a, b = (
         np.stack([spread(bound, rng) for bound in BOUNDS.values()]).astype(DTYPES[dtype])

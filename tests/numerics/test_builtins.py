@@ -44,7 +44,7 @@ def check(builtin: str, got: np.ndarray, inputs: list[np.ndarray], working: str)
     if builtin in EITHER_ZERO:
         good |= got == want
     if builtin in INEXACT and got.dtype.kind not in "iu":
-        # Zeros and infinities are special cases, and must be exact. test_accuracy.py has the bounds.
+        # Zeros and infinities must be exact. test_accuracy.py holds the rest to its bounds.
         good |= (ulps_apart(got, want) <= 8) & (got != want) & np.isfinite(want)
     if builtin in ("gelu", "logaddexp"):
         # Their last step cancels, so the error is small beside the inputs, not beside the result.

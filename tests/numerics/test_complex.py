@@ -15,23 +15,10 @@ UNARY = [name for name in BUILTINS if manual.arity(name) == 1]
 TOLERANCE = 8
 
 # C's Annex G fixes these at every zero, infinity and NaN, and NumPy follows it.
-ANNEX_G = [
-    "acos",
-    "acosh",
-    "asin",
-    "asinh",
-    "atan",
-    "atanh",
-    "cos",
-    "cosh",
-    "exp",
-    "log",
-    "sin",
-    "sinh",
-    "sqrt",
-    "tan",
-    "tanh",
-]
+ANNEX_G = {
+    "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "exp",
+    "log", "sin", "sinh", "sqrt", "tan", "tanh",
+}  # fmt: skip
 
 
 def evaluate(
