@@ -2,13 +2,11 @@
 
 #include <cstdlib>
 
+#include "codegen/runs.hpp"
 #include "codegen/tuning.hpp"
 
 namespace kgen::codegen {
 namespace {
-
-/// Memory is read in sectors of 32 bytes. Neighbours further apart share nothing worth staging.
-constexpr std::int64_t kSectorBytes = 32;
 
 /// Elements of the staged inputs, added up, may have this many bytes.
 constexpr int kMostStagedBytes = 32;

@@ -4,12 +4,16 @@
 
 #include "codegen/dtypes.hpp"
 #include "codegen/runs.hpp"
+#include "codegen/tuning.hpp"
 
 namespace kgen::codegen {
 namespace {
 
 constexpr int kBankBytes = 4;
 constexpr int kHalfWarp = 16;
+
+/// What every GPU gives a block, less some room to align the tiles.
+constexpr int kStaticSharedBytes = 47 << 10;
 
 /// The cells in the first groups of a side.
 int cells_in(const PerGroup<int>& box, const TileSide& side, int groups) noexcept {
@@ -18,13 +22,22 @@ int cells_in(const PerGroup<int>& box, const TileSide& side, int groups) noexcep
   return cells;
 }
 
+int staged_bytes(const Variant& variant) noexcept {
+  int bytes = 0;
+  for (const OperandVariant& operand : variant.operands) {
+    if (operand.staged()) bytes += info(operand.dtype).size;
+  }
+  return bytes;
+}
+
 int writer_period(const TileVariant& tile) noexcept {
   return cells_in(tile.box(), tile.writer, tile.writer.whole);
 }
 
 }  // namespace
 
-Padding choose_padding(const TileVariant& tile, const OperandVariant& input) noexcept {
+Padding choose_padding(const Variant& variant, const OperandVariant& input) noexcept {
+  const TileVariant& tile = variant.walk.tile;
   const PerGroup<int> box = tile.box();
   const TileSide& reader = input.side;
   const Group along = tile.writer.along();
@@ -41,17 +54,19 @@ Padding choose_padding(const TileVariant& tile, const OperandVariant& input) noe
     // Neighbouring threads read a run's worth of strides apart, so make that an odd number of
     // units. If a warp spans several lines, those fill the banks inside a wide unit, and wide
     // units keep the stores wide.
-    const bool short_lines = tile.steps[along] <= kHalfWarp * tile.writer.lanes;
+    const bool short_lines = tile.steps[along] <= kHalfWarp * tile.writer.lanes &&
+                             (tile.halo == 0 || size > tuning::kNarrowPadSize);
     const int unit = short_lines ? kAccessBytes / size : padding.cells;
     padding = {stride * tile.writer.lanes, unit};
     if (padding.every % (2 * unit) != 0) padding.cells = 0;
   } else if (stride < line && period <= 4) {
     padding.cells = 0;  // Threads move along a few lines together, each at a word of its own.
   }
-  if (padding.cells == 0 || padding.every % reader.lanes != 0 ||
-      2 * padding.cells > padding.every) {
-    return {cells_in(box, reader, 4), 0};
-  }
+
+  const int cells = cells_in(box, reader, 4);
+  const int padded = cells + cells / padding.every * padding.cells;
+  const bool fits = padded * staged_bytes(variant) <= kStaticSharedBytes;
+  if (padding.cells == 0 || padding.every % reader.lanes != 0 || !fits) return {cells, 0};
   return padding;
 }
 

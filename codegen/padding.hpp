@@ -4,14 +4,14 @@
 
 namespace kgen::codegen {
 
-/// In shared memory, `cells` are left empty after each `every`. It adds at most half to a tile.
+/// In shared memory, `cells` are left empty after each `every`.
 struct Padding {
   int every;
   int cells;
 };
 
 /// A padding that spreads what one warp reads of a staged input over the banks of shared memory.
-Padding choose_padding(const TileVariant& tile, const OperandVariant& input) noexcept;
+Padding choose_padding(const Variant& variant, const OperandVariant& input) noexcept;
 
 /// No run of the outputs crosses a multiple of this many steps along its line.
 int steps_per_block(const TileVariant& tile) noexcept;

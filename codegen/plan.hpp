@@ -14,7 +14,7 @@
 namespace kgen::codegen {
 
 /// A plan depends on pointers only through their remainders by this.
-inline constexpr std::size_t kPlanAlignment = 16;
+inline constexpr std::size_t kPlanAlignment = 32;
 
 /// The kernel's one parameter, as 8-byte words: the operands (a pointer or a scalar's bits each), a
 /// CheckReport if the operation can fail, then the geometry (extents, strides and dividers).

@@ -12,7 +12,6 @@
 namespace kgen::codegen {
 namespace {
 
-constexpr int kMostDepth = 8;
 constexpr int kGeneralDepth = 2;
 
 bool is_broadcast(const Layout& layout, const Track& track) noexcept {
@@ -93,7 +92,7 @@ int choose_depth(const Layout& layout, const WalkVariant& walk) noexcept {
       walk.shape == KernelShape::Flat ? tuning::kFlatBytesInFlight : tuning::kStridedBytesInFlight;
   const int operands = static_cast<int>(layout.tracks.size());
   int depth = 1;
-  while (depth * bytes < wanted && depth < kMostDepth &&
+  while (depth * bytes < wanted && depth < tuning::kMostDepth &&
          2 * depth * std::max<int>(walk.lanes, operands) <= tuning::kMostUnrolled) {
     depth *= 2;
   }
@@ -120,9 +119,12 @@ void bring_neighbours_close(Layout& layout) noexcept {
   std::size_t distant = distant_continuation(layout);
   std::int64_t stretch = layout.extents[0] * layout.lead_track().size;
   std::size_t place = 1;
-  for (; place < distant && stretch < tuning::kWriteStretchBytes; ++place) {
+  const auto is_enough = [](std::int64_t bytes) {
+    return bytes >= tuning::kWriteStretchBytes && bytes % kSectorBytes == 0;
+  };
+  for (; place < distant && !is_enough(stretch); ++place) {
     std::int64_t part = 1;
-    while (stretch * part < tuning::kWriteStretchBytes) part *= 2;
+    while (!is_enough(stretch * part)) part *= 2;
     const std::int64_t extent = layout.extents[place];
     if (extent > 4 * part && extent % part == 0 && layout.rank() < kMaxRank) {
       layout.split(place, part);

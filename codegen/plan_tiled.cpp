@@ -1,7 +1,11 @@
 #include "codegen/plan_tiled.hpp"
 
+#include <algorithm>
+#include <bit>
+
 #include "codegen/runs.hpp"
 #include "codegen/tile_shape.hpp"
+#include "codegen/tuning.hpp"
 
 namespace kgen::codegen {
 namespace {
@@ -42,6 +46,15 @@ std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileS
   geometry.put_divider(tiles_x);
   geometry.put_divider(tiles_y);
 
+  // An input that runs along Z needs its neighbours there to be read at about the same time.
+  const bool stacks =
+      shape.tile.steps[kZ] != 1 &&
+      std::any_of(groups.staged.begin(), groups.staged.end(),
+                  [](const Groups::StagedInput& input) { return input.fastest == kZ; });
+  const std::uint64_t stack =
+      stacks ? std::min<std::uint64_t>(std::bit_floor(tiles(kZ)), tuning::kTileStack) : 1;
+  geometry.put(std::countr_zero(stack));
+
   // The last axis of a group has no axis after it to divide for.
   std::size_t axis = 0;
   for (const AxisList& axes : groups.axes) {
@@ -49,23 +62,31 @@ std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileS
       geometry.put_divider(i < axes.size() ? layout.extents[axis] : 1);
     }
   }
-  return tiles_x * tiles_y * tiles(kZ);
+  return tiles_x * tiles_y * ((tiles(kZ) + stack - 1) & -stack);
+}
+
+void put_safe_range(const Track& track, const OperandVariant& input,
+                    GeometryWriter& geometry) noexcept {
+  const int lanes = input.side.lanes;
+  const int margin = input.access == Access::Aligned ? 0 : lanes;
+  const std::int64_t first = track.low + margin;
+  const std::int64_t last = track.high - (lanes - 1) - margin;
+  geometry.put(first);
+  geometry.put(std::max<std::int64_t>(last - first + 1, 0));
 }
 
 void put_maps(const Layout& layout, const Variant& variant, std::uint32_t group_starts,
               GeometryWriter& geometry) noexcept {
   const Track& lead = layout.lead_track();
   if (variant.walk.tile.halo != 0) {
-    geometry.put_map(layout, lead, lead.address & (variant.walk.lanes - 1), group_starts);
+    geometry.put_map(layout, lead, lead.address & (variant.walk.tile.alignment - 1), group_starts);
   }
   for (std::size_t i = 0; i < layout.tracks.size(); ++i) {
     const Track& track = layout.tracks[i];
     if (track.low == track.high) continue;
     geometry.put_map(layout, track, track.origin, group_starts);
-    if (i >= layout.lead) continue;
-    if (const OperandVariant& input = variant.operands[i]; input.side.partial) {
-      const int overhang = input.side.lanes - 1;
-      geometry.put(input.reversed ? track.low + overhang : track.high - overhang);
+    if (i < layout.lead && variant.operands[i].overreads()) {
+      put_safe_range(track, variant.operands[i], geometry);
     }
   }
 }

@@ -27,8 +27,9 @@ constexpr std::size_t kKeyDigitsInName = 12;
 /// The templates that a kernel shape is made of, each after those that it needs.
 std::string render_shape(const Operation& operation, const Variant& variant) {
   std::vector<std::string_view> files{"geometry.cuh", "pack.cuh", "operands.cuh"};
-  if (std::any_of(variant.operands.begin(), variant.operands.end(),
-                  [](const OperandVariant& o) { return o.access == Access::Unaligned; })) {
+  if (std::any_of(variant.operands.begin(), variant.operands.end(), [](const OperandVariant& o) {
+        return o.access == Access::Unaligned && !o.staged();
+      })) {
     files.emplace_back("unaligned.cuh");
   }
   if (operation.uses_index || operation.can_fail) files.emplace_back("place.cuh");

@@ -164,13 +164,15 @@ class CallRenderer {
         steps_per_block(tile), walk_.runs_cross_rows, tile.writer.partial);
     if (tile.halo == 0) {
       add(geometry_, "Tiling<Index, /*Ranks=*/{}, Box> tiling;", four(tile.ranks));
-      start_ = "tiled<kgen_element, Walk>(geometry.tiling, Fixed{}";
+      start_ = "tiled<kgen_element, Walk, /*Alignment=*/1>(geometry.tiling, Fixed{}";
       return;
     }
     add(geometry_, "Tiling<Index, /*Ranks=*/{}, Box, k{}, /*Halo=*/{}> tiling;", four(tile.ranks),
         "RXYZ"[tile.writer.along()], tile.halo);
     add(geometry_, "Affine<Index, {}> address;", walk_.rank);
-    start_ = "tiled<kgen_element, Walk>(geometry.tiling, geometry.address";
+    start_ =
+        fmt::format("tiled<kgen_element, Walk, /*Alignment=*/{}>(geometry.tiling, geometry.address",
+                    tile.alignment);
   }
 
   struct MapText {
@@ -198,31 +200,32 @@ class CallRenderer {
     }
     add(is_multi() ? set_ : arguments_, "{}{}* {}_data;", is_output ? "" : "const ", type, name);
     const MapText map = declare_map(name + "_map", operand.mapping);
-    const std::string how = fmt::format("{}, {}, {}", type, load_type(operand.access), map.type);
     const std::string where =
         fmt::format("{}.{}_data, {}", is_multi() ? "set" : "arguments", name, map.value);
     if (operand.staged()) {
-      declare_staged(name, operand, how, where);
+      declare_staged(name, operand, map.type, where);
     } else {
-      add(operands_, "{}<Walk, {}{}>{{{}}}", is_output ? "OutputArray" : "InputArray", how,
-          operand.reversed ? ", /*Reversed=*/true" : "", where);
+      add(operands_, "{}<Walk, {}, {}, {}{}>{{{}}}", is_output ? "OutputArray" : "InputArray", type,
+          load_type(operand.access), map.type, operand.reversed ? ", /*Reversed=*/true" : "",
+          where);
     }
   }
 
   void declare_staged(const std::string& name, const OperandVariant& operand,
-                      const std::string& how, const std::string& where) {
-    const Padding padding = choose_padding(walk_.tile, operand);
-    const bool overhangs = operand.side.partial;
-    if (overhangs) add(geometry_, "Index {}_limit;", name);
+                      const std::string& map_type, const std::string& where) {
+    const Padding padding = choose_padding(plan_.variant, operand);
+    const bool guarded = operand.overreads();
+    if (guarded) add(geometry_, "SafeRange<Index> {}_safe;", name);
     add(types_, "using {}_side = {};", name,
         side_type(walk_.tile.halo != 0 ? "BoxWithHalo" : "Box", operand.side));
     add(locals_, "__shared__ SharedTile<{0}_side, {1}, /*Every=*/{2}, /*Pad=*/{3}> {0}_tile;", name,
         storage_type(operand.dtype), padding.every, padding.cells);
     add(operands_,
-        "Staged<{0}_side, Walk::kThreads, {1}, decltype({0}_tile),\n"
-        "             /*Reversed=*/{2}, /*Overhangs=*/{3}>{{{{{4}}}, {0}_tile{5}}}",
-        name, how, operand.reversed, overhangs, where,
-        overhangs ? fmt::format(", geometry.{}_limit", name) : "");
+        "Staged<decltype({0}_tile), Walk::kThreads, {1},\n"
+        "             /*IsAligned=*/{2}, /*Reversed=*/{3}, /*Guarded=*/{4}>{{\n"
+        "          {5}, {0}_tile{6}}}",
+        name, map_type, operand.access == Access::Aligned, operand.reversed, guarded, where,
+        guarded ? fmt::format(", geometry.{}_safe", name) : "");
   }
 
   void declare_places() {

@@ -12,6 +12,9 @@ namespace kgen::codegen {
 /// The widest access that a GPU has.
 inline constexpr int kAccessBytes = 16;
 
+/// Memory moves in sectors of this size.
+inline constexpr int kSectorBytes = 32;
+
 /// A way to cut an iteration into runs of `lanes` consecutive positions.
 struct Cut {
   const AxisList* axes;  ///< All the axes, in the order of the iteration.

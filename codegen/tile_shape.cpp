@@ -106,7 +106,9 @@ class TileChooser {
 
     const std::int64_t line = choice.period * groups_.extents[side.along()];
     while (widest >= 2 * line) widest /= 2;
-    for (int lanes = widest; !try_cut(choice, lanes);) lanes /= 2;
+    if (!splits_sectors(choice) || !try_phased(choice, widest)) {
+      for (int lanes = widest; !try_cut(choice, lanes);) lanes /= 2;
+    }
     side.lanes = static_cast<std::uint8_t>(choice.cut.lanes);
     side.partial = !choice.cut.even;
   }
@@ -121,12 +123,27 @@ class TileChooser {
       if (how.access == Access::Aligned && !(writes && how.reversed)) return true;
       if (aligned * track.size < kAccessBytes) break;
     }
-    if (writes) {
-      choice.cut = cut_phased(choice.axes, choice.line_axes, lanes);
-      return writes_whole_runs(layout_, track, choice.cut);
-    }
+    if (writes) return try_phased(choice, lanes);
     choice.cut = cut_evenly(layout_, choice.axes, choice.line_axes, lanes);
-    return reach_by(layout_, track, choice.cut).access == Access::Unaligned;
+    return lanes * track.size >= 4 &&
+           reach_by(layout_, track, choice.cut).access == Access::Unaligned;
+  }
+
+  bool try_phased(SideChoice& choice, int lanes) const noexcept {
+    choice.cut = cut_phased(choice.axes, choice.line_axes, lanes);
+    return lanes > 1 && writes_whole_runs(layout_, *choice.track, choice.cut);
+  }
+
+  /// Whether two tiles would write parts of one sector, which memory does slowly.
+  bool splits_sectors(const SideChoice& choice) const noexcept {
+    const Track& track = *choice.track;
+    const std::int64_t line = choice.period * groups_.extents[choice.side.along()];
+    if (&choice != &shape_.writer || !is_large_ || line <= tuning::kOneTileBytes / track.size)
+      return false;
+    std::int64_t bits = track.address;
+    for (std::size_t i = choice.line_axes; i < choice.axes.size(); ++i)
+      bits |= track.strides[choice.axes[i]];
+    return (bits & (tuning::kLineAlignment / track.size - 1)) != 0;
   }
 
   std::int64_t most_cells() const noexcept {
@@ -139,9 +156,14 @@ class TileChooser {
       lanes = std::min(lanes, reader.cut.lanes);
     }
     // However many operands there are, a tile should still have a run for each thread.
-    return std::min<std::int64_t>({std::max(tuning::kTileTrafficBytes / moved, 1024),
-                                   tuning::kTileSharedBytes / staged,
-                                   kMostRunsAThread * tuning::kTileThreads * lanes});
+    return std::min<std::int64_t>(
+        {std::max(tuning::kTileTrafficBytes / moved *
+                      (groups_.staged.size() > 1 || shape_.writer.cut.phased ? 2 : 1),
+                  1024),
+         (shape_.writer.cut.phased || readers_.size() > 1 ? tuning::kSkewedSharedBytes
+                                                          : tuning::kTileSharedBytes) /
+             staged,
+         kMostRunsAThread * tuning::kTileThreads * lanes});
   }
 
   /// Starts from the smallest tile that holds whole runs, and doubles its shortest line while the
@@ -156,13 +178,19 @@ class TileChooser {
       weight[along] = std::max(weight[along], choice.period * choice.track->size * percent);
     };
     add_side(writer, 100);
-    for (const SideChoice& reader : readers_) add_side(reader, tuning::kTileAspect);
+    for (const SideChoice& reader : readers_) {
+      add_side(reader, writer.cut.phased ? tuning::kSkewedTileAspect : tuning::kTileAspect);
+    }
 
     PerGroup<std::int64_t> halo{};
     shape_.reach = groups_.extents;
     if (writer.cut.phased) {
-      halo[writer.side.along()] = granule[writer.side.along()];
-      shape_.reach[writer.side.along()] += (writer.cut.lanes - 2) / writer.period + 1;
+      const Group along = writer.side.along();
+      const int alignment =
+          splits_sectors(writer) ? tuning::kLineAlignment / writer.track->size : writer.cut.lanes;
+      halo[along] = granule[along] = std::max<std::int64_t>(granule[along], alignment);
+      shape_.reach[along] += (alignment - 2) / writer.period + 1;
+      shape_.tile.alignment = static_cast<std::uint16_t>(alignment);
     }
     PerGroup<std::int64_t> steps{};
     PerGroup<std::int64_t> cover{};
@@ -213,7 +241,7 @@ class TileChooser {
     int lanes = shape_.writer.cut.lanes;
     for (const SideChoice& reader : readers_) lanes = std::min(lanes, reader.cut.lanes);
     int threads = tuning::kTileThreads;
-    while (threads > kFewestThreads && cells < 2 * threads * lanes) threads /= 2;
+    while (threads > kFewestThreads && cells < tuning::kRunsAThread * threads * lanes) threads /= 2;
     tile.threads = static_cast<std::uint16_t>(threads);
   }
 

@@ -28,7 +28,7 @@ inline constexpr std::int64_t kRaggedRuns = 32;
 /// Inputs whose rows are shorter than this are read a few rows at a time...
 inline constexpr std::int64_t kShortRowBytes = 256;
 /// ...after writing about this much.
-inline constexpr std::int64_t kWriteStretchBytes = 1024;
+inline constexpr std::int64_t kWriteStretchBytes = 256;
 
 /// A fastest axis up to this long is too short to move on its own.
 inline constexpr std::int64_t kTinyAxisBytes = 16;
@@ -43,7 +43,15 @@ inline constexpr int kTileSharedBytes = 28 << 10;
 /// How long the outputs' lines in a tile should be, in percent of the inputs' lines.
 inline constexpr int kTileAspect = 100;
 
-inline constexpr int kTileThreads = 256;
+inline constexpr int kTileThreads = 512;
+inline constexpr int kSkewedTileAspect = 100;
+inline constexpr int kSkewedSharedBytes = 36 << 10;
+inline constexpr int kLineAlignment = 32;
+inline constexpr int kOneTileBytes = 480;
+inline constexpr int kTileStack = 8;
+inline constexpr int kNarrowPadSize = 1;
+inline constexpr int kRunsAThread = 2;
+inline constexpr int kMostDepth = 8;
 
 /// Extents up to these lie whole in a tile, and so in the key, if that lets runs cross their ends.
 inline constexpr std::int64_t kWholeExtent = 8;

@@ -63,6 +63,11 @@ struct OperandVariant {
 
   bool staged() const noexcept { return side.lanes != 0; }
 
+  /// Whether it is staged by reads that take in more than they need.
+  bool overreads() const noexcept {
+    return side.partial || (staged() && access != Access::Aligned);
+  }
+
   friend bool operator==(const OperandVariant&, const OperandVariant&) = default;
 };
 
@@ -71,7 +76,8 @@ struct TileVariant {
   PerGroup<std::uint8_t> ranks{};
   std::uint16_t threads = 0;
   TileSide writer{};
-  std::uint8_t halo = 0;  ///< Extra cells along the writer's lines, to align them.
+  std::uint8_t halo = 0;        ///< Extra steps along the writer's lines, to align them...
+  std::uint16_t alignment = 0;  ///< ...to this many elements.
 
   /// The extents of what shared memory holds.
   PerGroup<int> box() const noexcept {

@@ -50,6 +50,13 @@ struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) Pack {
       memcpy(&words[byte / 4], &value, sizeof(T));
     }
   }
+
+  __device__ Pack reversed() const {
+    Pack pack{};
+#pragma unroll
+    for (int lane = 0; lane < Lanes; ++lane) pack.set(lane, get(Lanes - 1 - lane));
+    return pack;
+  }
 };
 
 }  // namespace kgen

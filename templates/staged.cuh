@@ -2,77 +2,109 @@
 // memory, where the outputs' order picks it up element by element.
 #pragma once
 
-#include "operands.cuh"
+#include "pack.cuh"
 #include "tile.cuh"
 
 namespace kgen {
 
 // A tile in shared memory. `Pad` cells are left empty after each `Every`, which puts the cells that
 // a warp reads together into different banks.
-template <class Side, class T, int Every, int Pad>
+template <class SideType, class T, int Every, int Pad>
 struct alignas(16) SharedTile {
-  static constexpr int kCells = Side::kRuns * Side::kLanes;
-  static constexpr int kLanesPerStore = Pad == 0 || Pad > Side::kLanes ? Side::kLanes : Pad;
+  using Side = SideType;
+  using Element = T;
+  using Run = Pack<T, Side::kLanes>;
   static constexpr int kEvery = Every;
+  static constexpr int kCells = Side::kRuns * Side::kLanes;
 
   T cells[kCells + kCells / Every * Pad];
 
   static __device__ u32 padded(u32 number) { return number + number / Every * Pad; }
 
-  template <class Held>
-  __device__ void put_run(u32 number, const Held& lanes) {
-    using Part = Pack<T, kLanesPerStore>;
+  // Padding that is narrower than a run leaves it aligned only in parts.
+  __device__ void put(u32 number, const Run& run) {
+    using Part = Pack < T, Pad == 0 || Side::kLanes<Pad ? Side::kLanes : Pad>;
     Part* const parts = reinterpret_cast<Part*>(cells + padded(number));
 #pragma unroll
-    for (int first = 0; first < Side::kLanes; first += kLanesPerStore) {
-      Part part{};
+    for (int i = 0; i < Run::kWords / Part::kWords; ++i) {
+      Part part;
 #pragma unroll
-      for (int i = 0; i < kLanesPerStore; ++i) part.set(i, lanes(first + i));
-      parts[first / kLanesPerStore] = part;
+      for (int j = 0; j < Part::kWords; ++j) part.words[j] = run.words[i * Part::kWords + j];
+      parts[i] = part;
     }
   }
 };
 
-// A side as an InputArray sees it: each thread has all its runs of the tile in flight at once.
-template <class Side, int Threads>
-struct Reading {
-  static constexpr int kLanes = Side::kLanes;
-  static constexpr int kDepth = (Side::kRuns + Threads - 1) / Threads;
+// The run that starts `bytes` into two neighbouring ones.
+template <class Run>
+__device__ Run realigned(const Run (&pair)[2], u32 bytes) {
+  constexpr int kWords = Run::kWords;
+  u32 words[2 * kWords];
+#pragma unroll
+  for (int i = 0; i < 2 * kWords; ++i) words[i] = pair[i / kWords].words[i % kWords];
+#pragma unroll
+  for (int step = kWords / 2; step > 0; step /= 2) {
+#pragma unroll
+    for (int i = 0; i < kWords + step; ++i)
+      words[i] = bytes & 4 * step ? words[i + step] : words[i];
+  }
+  Run run;
+#pragma unroll
+  for (int i = 0; i < kWords; ++i)
+    run.words[i] = funnel_right(words[i], words[i + 1], bytes % 4 * 8);
+  return run;
+}
+
+// The offsets at which a run can be read without leaving the span of its operand.
+template <class Index>
+struct SafeRange {
+  Index first;
+  Index count;
 };
 
-// Where lines end inside a run, the run is read all the same and the lanes too many are never
-// used. Only one that would leave the operand's own span, past `limit`, goes element by element.
-template <class Side, int Threads, class T, template <class, int> class Load, class Map,
-          class Shared, bool Reversed, bool Overhangs>
+// A run may be read with more than belongs to it: past the end of its line, or, if it is not
+// `IsAligned`, as the two aligned runs that cover it. Such reads are `Guarded`: the few that would
+// leave the operand's span go element by element.
+template <class Shared, int Threads, class Map, bool IsAligned, bool Reversed, bool Guarded>
 struct Staged {
-  static constexpr int kDepth = Reading<Side, Threads>::kDepth;
+  using Side = typename Shared::Side;
+  using T = typename Shared::Element;
+  using Run = typename Shared::Run;
+  using Index = decltype(Map::origin);
+  static constexpr bool kStaged = true;
+  static constexpr int kLanes = Side::kLanes;
+  static constexpr int kDepth = (Side::kRuns + Threads - 1) / Threads;
+  static constexpr bool kEveryThreadHasRuns = Side::kRuns % Threads == 0;
 
-  InputArray<Reading<Side, Threads>, T, Load, Map, Reversed> input;
+  const T* data;
+  Map map;
   Shared& shared;
-  decltype(Map::origin) limit;
-  u32 skipped;  // A bit for each run that was too close to the end.
+  SafeRange<Index> safe;
+  Run held[kDepth][IsAligned ? 1 : 2];
+  u32 bytes_past_aligned[kDepth];
+  u32 skipped;  // A bit for each run that was not safe.
 
-  template <class Tile>
-  static __device__ TileRun<Tile, Side, true> run_of(const Tile& tile, u32 number) {
-    return {tile, number / Side::kRunsPerLine, number % Side::kRunsPerLine * Side::kLanes};
-  }
-
-  static __device__ bool exists(u32 number) {
-    return Side::kRuns % Threads == 0 || number < Side::kRuns;
+  static __device__ Cell cell_of(u32 run, u32 lane = 0) {
+    return Side::cell(run / Side::kRunsPerLine, run % Side::kRunsPerLine * kLanes + lane);
   }
 
   template <class Tile>
   __device__ void start_loads(const Tile& tile) {
 #pragma unroll
     for (int depth = 0; depth < kDepth; ++depth) {
-      const u32 number = depth * Threads + threadIdx.x;
-      const auto run = run_of(tile, number);
-      const bool wanted = exists(number) && tile.holds(run.cell());
-      const auto offset = run.offset(input.map);
-      const bool unsafe =
-          Overhangs && (Reversed ? offset < as_signed(limit) : offset > as_signed(limit));
-      if (wanted && !unsafe) input.fetch(depth, run);
-      if (wanted && unsafe) skipped |= 1U << depth;
+      const u32 run = depth * Threads + threadIdx.x;
+      const Cell cell = cell_of(run);
+      const Index lowest = map(tile.point(cell)) - (Reversed ? kLanes - 1 : 0);
+      const bool is_wanted = (kEveryThreadHasRuns || run < Side::kRuns) && tile.holds(cell);
+      const bool is_safe = !Guarded || lowest - safe.first < safe.count;
+      const T* const first = data + as_signed(lowest);
+      const u32 past = bytes_past_aligned[depth] = IsAligned ? 0 : u64(first) % sizeof(Run);
+      if (is_wanted && is_safe) {
+        const Run* const aligned = reinterpret_cast<const Run*>(first - past / sizeof(T));
+        held[depth][0] = aligned[0];
+        if constexpr (!IsAligned) held[depth][1] = aligned[1];
+      }
+      skipped |= u32(is_wanted && !is_safe) << depth;
     }
   }
 
@@ -80,48 +112,46 @@ struct Staged {
   __device__ void fill_shared(const Tile& tile) {
 #pragma unroll
     for (int depth = 0; depth < kDepth; ++depth) {
-      const u32 number = depth * Threads + threadIdx.x;
-      if (!exists(number)) continue;
-      shared.put_run(number * Side::kLanes,
-                     [&](int lane) { return input.lane(depth, tile, lane); });
+      Run values = held[depth][0];
+      if constexpr (!IsAligned) values = realigned(held[depth], bytes_past_aligned[depth]);
+      if constexpr (Reversed) values = values.reversed();
+      const u32 run = depth * Threads + threadIdx.x;
+      if (kEveryThreadHasRuns || run < Side::kRuns) shared.put(run * kLanes, values);
     }
+    if constexpr (Guarded) {
 #pragma unroll 1
-    for (u32 number = threadIdx.x; skipped != 0; number += Threads, skipped >>= 1) {
-      if (skipped % 2 == 0) continue;
-      auto run = run_of(tile, number);
-#pragma unroll 1
-      for (int lane = 0; lane < Side::kLanes; ++lane, ++run.position) {
-        if (!tile.holds(run.cell())) break;
-        shared.cells[Shared::padded(number * Side::kLanes + lane)] = input.single(run);
+      for (u32 i = 0; skipped >> i / kLanes != 0; ++i) {
+        const u32 run = i / kLanes * Threads + threadIdx.x;
+        const Cell cell = cell_of(run, i % kLanes);
+        if ((skipped >> i / kLanes & 1) == 0 || !tile.holds(cell)) continue;
+        shared.cells[Shared::padded(run * kLanes + i % kLanes)] =
+            data[as_signed(map(tile.point(cell)))];
       }
     }
   }
 
-  template <class Run>
-  __device__ void fetch(int, const Run&) {}
+  template <class WritersRun>
+  __device__ void fetch(int, const WritersRun&) {}
 
   // Lanes a period apart are a constant distance apart in the tile, so only the first few need
   // their cell worked out. Often the padding before them is the same too.
-  template <class Run>
-  __device__ T lane(int, const Run& run, int lane) const {
-    using Writer = typename Run::Side;
+  template <class WritersRun>
+  __device__ T lane(int, const WritersRun& run, int lane) const {
+    using Writer = typename WritersRun::Side;
     constexpr u32 kStride = Side::stride(Writer::kAlong);
-    constexpr bool kSamePadding = Shared::kEvery % (kStride * Writer::kStepsPerBlock) == 0;
     const u32 first = Side::number(run.cell(lane % Writer::kPeriod));
     const u32 distance = lane / Writer::kPeriod * kStride;
-    if constexpr (kSamePadding) {
+    if constexpr (Shared::kEvery % (kStride * Writer::kStepsPerBlock) == 0) {
       return (shared.cells + Shared::padded(first))[distance];
     } else {
       return shared.cells[Shared::padded(first + distance)];
     }
   }
 
-  template <class Run>
-  __device__ T single(const Run& run) const {
-    return shared.cells[Shared::padded(Side::number(run.cell()))];
+  template <class WritersRun>
+  __device__ T single(const WritersRun& run) const {
+    return lane(0, run, 0);
   }
-
-  static constexpr bool kStaged = true;
 };
 
 }  // namespace kgen

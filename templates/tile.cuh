@@ -61,8 +61,11 @@ struct Side {
   }
 
   static __device__ u32 number(const Cell& cell) {
-    return cell.in[kR] * stride(kR) + cell.in[kX] * stride(kX) + cell.in[kY] * stride(kY) +
-           cell.in[kZ] * stride(kZ);
+    using Strides = Four<stride(kR), stride(kX), stride(kY), stride(kZ)>;
+    u32 number = 0;
+#pragma unroll
+    for (int group = kR; group <= kZ; ++group) number += cell.in[group] * Strides::at(group);
+    return number;
   }
 };
 
@@ -79,6 +82,8 @@ struct Tiling {
   Index tiles_y;
   Divider<Index> by_tiles_x;
   Divider<Index> by_tiles_y;
+  Index
+      stack_shift;  // Tiles are numbered through a stack of `1 << stack_shift` in Z, then X, Y, Z.
   Divider<Index> by_extent[kRank];
 
   struct Tile {
@@ -112,17 +117,19 @@ struct Tiling {
   };
 
   __device__ Tile tile(Index number) const {
-    const Index row = by_tiles_x(number);
+    const Index stack = Steps::at(kZ) == 1 ? number : number >> stack_shift;
+    const Index row = by_tiles_x(stack);
     const Index plane = by_tiles_y(row);
+    const Index z = Steps::at(kZ) == 1 ? plane : number + ((plane - stack) << stack_shift);
     Tile tile{*this,
-              {0, (number - row * tiles_x) * Steps::at(kX), (row - plane * tiles_y) * Steps::at(kY),
-               plane * Steps::at(kZ)}};
+              {0, (stack - row * tiles_x) * Steps::at(kX), (row - plane * tiles_y) * Steps::at(kY),
+               z * Steps::at(kZ)}};
     tile.origin[HaloGroup] -= Halo;
     return tile;
   }
 };
 
-template <class Tile, class SideType, bool CrossesRows>
+template <class Tile, class SideType>
 struct TileRun {
   using Side = SideType;
 
@@ -134,7 +141,7 @@ struct TileRun {
 
   template <class Map>
   __device__ auto offset(const Map& map, int lane = 0) const {
-    if constexpr (CrossesRows) {
+    if constexpr (Side::kRunsCrossRows) {
       return as_signed(map(tile.point(cell(lane))));
     } else {
       return as_signed(map(tile.point(cell())) + lane * map.inner_stride());

@@ -2,6 +2,7 @@
 // lines.
 #pragma once
 
+#include "operands.cuh"
 #include "staged.cuh"
 
 namespace kgen {
@@ -34,13 +35,15 @@ __device__ void fill_shared(Operand& operand, const Tile& tile) {
   if constexpr (kIsStaged<Operand>) operand.fill_shared(tile);
 }
 
-// If the outputs' lines start anywhere, the tile has a halo, and each line reaches back into it as
-// far as makes its runs aligned. `address` gives the low bits of the first output's, in elements.
-template <class Element, class Writer, class Tiling, class Address, class... Operands>
+// If the outputs' lines start anywhere, the tile has a halo, and each line reaches back into it
+// until it starts at a multiple of `Alignment` elements. `address` gives the low bits of the first
+// output's.
+template <class Element, class Writer, int Alignment, class Tiling, class Address,
+          class... Operands>
 __device__ __forceinline__ void tiled(const Tiling& tiling, const Address& address,
                                       Operands... operands) {
   using Index = typename Tiling::Index;
-  using Run = TileRun<typename Tiling::Tile, Writer, Writer::kRunsCrossRows>;
+  using Run = TileRun<typename Tiling::Tile, Writer>;
   constexpr int kLanes = Writer::kLanes;
   const auto tile = tiling.tile(blockIdx.x);
 
@@ -57,7 +60,7 @@ __device__ __forceinline__ void tiled(const Tiling& tiling, const Address& addre
   for (u32 number = threadIdx.x; number < Writer::kRuns; number += Writer::kThreads) {
     Run run{tile, number / Writer::kRunsPerLine, Tiling::kHalo * Writer::kPeriod};
     if (!tile.holds(run.cell(), Writer::kAlong)) continue;
-    run.position -= u32(Index(run.offset(address)) % kLanes);
+    run.position -= u32(Index(run.offset(address)) % Alignment);
     run.position += number % Writer::kRunsPerLine * kLanes;
 
     const i32 first = run.position;

@@ -145,7 +145,7 @@ int shared_bytes(const Variant& variant) {
   int bytes = 0;
   for (const OperandVariant& operand : variant.operands) {
     if (!operand.staged()) continue;
-    const Padding padding = choose_padding(variant.walk.tile, operand);
+    const Padding padding = choose_padding(variant, operand);
     bytes += (cells + cells / padding.every * padding.cells) * info(operand.dtype).size + 15;
   }
   return bytes;
