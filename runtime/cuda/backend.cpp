@@ -97,9 +97,9 @@ void CudaBackend::start() {
 
 CudaBackend::~CudaBackend() {
   if (driver_off_limits()) return;
+  const RelaxedCapture relaxed(api_);
   bool needed = false;
   release_if_alive(*this, life(), [&] {
-    const RelaxedCapture relaxed(api_);
     needed = !unloader_->finish();
     if (needed) return;
     release_late(std::nullopt);

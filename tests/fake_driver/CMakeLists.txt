@@ -1,0 +1,2 @@
+kgen_add_test(kgen_fake_driver_tests kgen_runtime)
+target_include_directories(kgen_fake_driver_tests SYSTEM PRIVATE ${KGEN_CUDA_INCLUDE_DIR})
