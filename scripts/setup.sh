@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 venv=$build/venv
+llvm=14  # Both Debian 12 and Ubuntu 24.04 have it.
 
 say() { echo "kgen: $*" >&2; }
 die() { say "$@"; exit 1; }
@@ -113,9 +114,7 @@ need_nvrtc12() {
 }
 
 need_test_tools() {
-  local llvm=llvm-14-tools
-  grep -qs 'VERSION_ID="24' /etc/os-release && llvm=llvm-18-tools
-  need_packages libgtest-dev libgmock-dev libbenchmark-dev "$llvm" redis-server python3-dev \
+  need_packages libgtest-dev libgmock-dev libbenchmark-dev "llvm-$llvm-tools" redis-server python3-dev \
     locales pkg-config git
   need_python_packages "$root/scripts/requirements-test.txt"
   need_nvdisasm

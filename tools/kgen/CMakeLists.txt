@@ -5,5 +5,6 @@ add_executable(kgen_cli ${sources})
 kgen_configure(kgen_cli)
 set_target_properties(kgen_cli PROPERTIES OUTPUT_NAME kgen)
 target_link_libraries(kgen_cli PRIVATE kgen_runtime CLI11::CLI11)
-set_source_files_properties(main.cpp PROPERTIES
+# Optimising CLI11 would take half a minute, and save microseconds.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>
   COMPILE_DEFINITIONS KGEN_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,14 @@
+# Someone else's project. It fetches kgen from KGEN_URL, or else finds it installed.
+cmake_minimum_required(VERSION 3.25)
+project(consumer C CXX)
+
+if(KGEN_URL)
+  include(FetchContent)
+  FetchContent_Declare(kgen GIT_REPOSITORY ${KGEN_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(kgen)
+else()
+  find_package(kgen 0.1 REQUIRED)
+endif()
+
+add_executable(from_cpp main.cpp)
+target_link_libraries(from_cpp PRIVATE kgen::kgen)

@@ -1,0 +1,26 @@
+// The main job through the installed library, and an error of the right type from inside it.
+#include <array>
+#include <kgen/kgen.hpp>
+
+int main() {
+  const kgen::Engine engine;
+  const kgen::Context context(engine,
+                              kgen::gpus().empty() ? kgen::Device::host() : kgen::Device::cuda(0));
+  std::array<float, 6> values{0, 1, 2, 3, 4, 5};
+  const kgen::Buffer x = context.allocate(sizeof values);
+  const kgen::Buffer y = context.allocate(sizeof values);
+  x.upload(values.data(), sizeof values);
+
+  const kgen::Elementwise scale("y = a * x", {"a", "x"}, {"y"});
+  context.run(scale, {2.0F, x.view(kgen::Dtype::F32, {2, 3}, {1, 2})},
+              {y.view(kgen::Dtype::F32, {2, 3})});
+  y.download(values.data(), sizeof values);
+  if (values != std::array<float, 6>{0, 4, 8, 2, 6, 10}) return 1;
+
+  try {
+    context.copy(y.view(kgen::Dtype::F32, {2}), x.view(kgen::Dtype::F32, {3}));
+  } catch (const kgen::InvalidArgument&) {
+    return 0;
+  }
+  return 1;
+}
