@@ -35,7 +35,7 @@ using c64 = Complex<float>;
 using c128 = Complex<double>;
 
 template <class T>
-inline constexpr Kind kKind<Complex<T>> = kComplex;
+constexpr Kind kKind<Complex<T>> = kComplex;
 
 namespace complex_numbers {
 

@@ -51,7 +51,7 @@ __device__ Complex<T> round(Complex<T> z) {
 //: kHuge
 // Past kHuge, 1 is lost beside a number's square, and that square may overflow.
 template <class T>
-inline constexpr T kHuge = sizeof(T) == 4 ? T(1e9) : T(1e18);
+constexpr T kHuge = sizeof(T) == 4 ? T(1e9) : T(1e18);
 
 //: rescale
 // A power of four that takes a number away from overflow and from subnormals.

@@ -18,9 +18,9 @@ __device__ To bit_cast(From value) {
 enum Kind { kBool, kUnsigned, kSigned, kFloat, kComplex };
 
 template <class T>
-inline constexpr Kind kKind = T(0.5) > T(0)  ? (T(2) == T(1) ? kBool : kFloat)
-                              : T(-1) < T(1) ? kSigned
-                                             : kUnsigned;
+constexpr Kind kKind = T(0.5) > T(0)  ? (T(2) == T(1) ? kBool : kFloat)
+                       : T(-1) < T(1) ? kSigned
+                                      : kUnsigned;
 
 //: bool8
 // Any byte but 0 is true.

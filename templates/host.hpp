@@ -15,7 +15,7 @@ struct kgen_index {
   unsigned x;
 };
 
-// What runtime/host/module.cpp, which declares the same fields, shares with the kernel.
+// What runtime/host/kernel_copy.hpp, which declares the same fields, shares with the kernel.
 struct kgen_host_state {
   kgen_index thread, block, threads, blocks;
   void (*barrier)(void* context);

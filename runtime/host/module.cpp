@@ -1,129 +1,16 @@
 #include "runtime/host/module.hpp"
 
-#include <dlfcn.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cfenv>
-#include <cstring>
 #include <deque>
-#include <list>
-#include <mutex>
-#include <system_error>
-#include <utility>
 
 #include "runtime/host/fibre.hpp"
+#include "runtime/host/kernel_copy.hpp"
+#include "runtime/host/spares.hpp"
 #include "support/fail.hpp"
 
 namespace kgen::runtime {
 namespace {
-
-// These two are declared in templates/host.hpp as well.
-struct HostThreadState {
-  unsigned thread, block, threads, blocks;
-  void (*barrier)(void* context);
-  void* barrier_context;
-};
-
-struct HostKernel {
-  HostThreadState* state;
-  void* parameter;
-  std::size_t parameter_size;
-  void (*run_thread)();
-  bool uses_barriers;
-};
-
-// An anonymous file that holds the given bytes.
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view bytes) : file_(memfd_create("kgen-kernel", MFD_CLOEXEC)) {
-    while (!bytes.empty()) {
-      const ssize_t written = file_ < 0 ? -1 : write(file_, bytes.data(), bytes.size());
-      if (written < 0 && errno != EINTR) {
-        const std::string cause = std::generic_category().message(errno);
-        close(file_);
-        fail<DeviceError>("cannot load a kernel on the host device: {}", cause);
-      }
-      bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
-    }
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { close(file_); }
-
-  // dlopen takes a path that it has seen for the same library, and descriptors are reused. So the
-  // path spells out the file's inode number in binary, in steps that lead nowhere.
-  std::string unique_path() const {
-    struct stat status {};
-    fstat(file_, &status);
-    std::string path = "/proc/self/fd/";
-    for (auto bits = status.st_ino; bits != 0; bits /= 2) path += bits % 2 == 0 ? "./" : ".//";
-    return path + std::to_string(file_);
-  }
-
- private:
-  int file_;
-};
-
-// One loaded copy of a kernel. Its indices and shared memory are globals, so it serves one grid at
-// a time.
-class KernelCopy {
- public:
-  explicit KernelCopy(std::string_view binary)
-      : library_(dlopen(MemoryFile(binary).unique_path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    if (library_) kernel_ = static_cast<const HostKernel*>(dlsym(library_.get(), "kgen_host"));
-    if (kernel_ == nullptr) {
-      // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
-      fail<DeviceError>("cannot load a kernel on the host device: {}", dlerror());
-    }
-  }
-
-  const HostKernel& kernel() const noexcept { return *kernel_; }
-
- private:
-  struct Unload {
-    void operator()(void* library) const noexcept { dlclose(library); }
-  };
-
-  std::unique_ptr<void, Unload> library_;
-  const HostKernel* kernel_ = nullptr;
-};
-
-// Things that one thread at a time may use. It grows to the most that were ever wanted at once.
-template <class T>
-class Spares {
- public:
-  class Loan {
-   public:
-    template <class... Arguments>
-    explicit Loan(Spares& spares, const Arguments&... arguments) : spares_(spares) {
-      {
-        const std::lock_guard lock(spares_.mutex_);
-        if (!spares_.idle_.empty()) held_.splice(held_.end(), spares_.idle_, spares_.idle_.begin());
-      }
-      if (held_.empty()) held_.emplace_back(arguments...);
-    }
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-    ~Loan() {
-      const std::lock_guard lock(spares_.mutex_);
-      spares_.idle_.splice(spares_.idle_.begin(), held_);
-    }
-
-    T* operator->() noexcept { return &held_.front(); }
-
-   private:
-    Spares& spares_;
-    std::list<T> held_;
-  };
-
- private:
-  std::mutex mutex_;
-  std::list<T> idle_;
-};
 
 // Visits 0 to count - 1 from a start and in a direction that the seed picks, and moves the seed on.
 template <class Visit>
