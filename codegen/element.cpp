@@ -62,11 +62,22 @@ std::string element_struct(const ElementSignature& signature, std::string_view b
                      body);
 }
 
-std::string call_of_expression(const ElementSignature& signature) {
+bool looks_at_signs(std::string_view code) {
+  const std::vector<Token> tokens = tokenize(code);
+  return std::any_of(tokens.begin(), tokens.end(), [](const Token& token) {
+    return token.text == "signbit" || token.text == "copysign" || token.text == "copysignf";
+  });
+}
+
+// `code` is the expression's function, with its preamble.
+std::string call_of_expression(const ElementSignature& signature, std::string_view code) {
+  const bool keeps_signs = looks_at_signs(code);
   std::vector<std::string> arguments;
   if (signature.needs_place()) arguments.emplace_back("place");
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
-    arguments.push_back(fmt::format("kgen::read(in{})", i));
+    const DtypeInfo& dtype = info(signature.inputs[i]);
+    const bool with_sign = keeps_signs && dtype.kind == DtypeKind::Float && dtype.size < 4;
+    arguments.push_back(fmt::format("kgen::read{}(in{})", with_sign ? "_with_sign" : "", i));
   }
   for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
     arguments.push_back(fmt::format("{{out{}}}", i));
@@ -240,7 +251,7 @@ std::string render_element(const Operation& operation, std::span<const Dtype> in
   // In a namespace of their own, the user's names hide kgen's and CUDA's instead of clashing.
   return with_prelude(
       fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n\n{2}", "kgen::language::user",
-                  code, element_struct(signature, call_of_expression(signature))),
+                  code, element_struct(signature, call_of_expression(signature, code))),
       facts);
 }
 

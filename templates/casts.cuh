@@ -8,9 +8,9 @@ namespace kgen {
 //: portable_saturate
 template <class To, class From>
 __device__ To portable_saturate(From x) {
-  constexpr u64 kMax = ~0ull >> (64 - 8 * sizeof(To) + (kKind<To> == kSigned));
+  constexpr u64 kMax = ~0ull >> (64 - 8 * sizeof(To) + (kind_of<To>() == kSigned));
   constexpr From kPastMax = 2 * From(kMax / 2 + 1);
-  constexpr From kMin = kKind<To> == kSigned ? -kPastMax : 0;
+  constexpr From kMin = kind_of<To>() == kSigned ? -kPastMax : 0;
   if (x != x) return 0;
   if (x >= kPastMax) return To(kMax);
   return To(x < kMin ? kMin : x);
@@ -27,7 +27,7 @@ __device__ void saturate(To& to, From x) {
   } else {                                                     \
     asm("cvt.rzi.sat." type ".f64 %0, %1;" : result : "d"(x)); \
   }
-  constexpr int kBits = (kKind<To> == kSigned ? -8 : 8) * int(sizeof(To));
+  constexpr int kBits = (kind_of<To>() == kSigned ? -8 : 8) * int(sizeof(To));
   u32 word = 0;
   u64 wide = 0;
   if constexpr (kBits == -8) KGEN_CVT("s8", "=r"(word))
@@ -50,9 +50,9 @@ __device__ void saturate(To& to, From x) {
 //: portable_round_to_odd
 template <class T>
 __device__ float portable_round_to_odd(T x) {
-  if constexpr (kKind<T> != kFloat && sizeof(T) == 8) {
+  if constexpr (kind_of<T>() != kFloat && sizeof(T) == 8) {
     // Past 53 bits, the lowest 11 only matter as being zero or not.
-    const bool minus = kKind<T> == kSigned && i64(x) < 0;
+    const bool minus = kind_of<T>() == kSigned && i64(x) < 0;
     u64 magnitude = minus ? -u64(x) : u64(x);
     if (magnitude >> 53 && magnitude & 0x7ff) magnitude = (magnitude & ~0x7ffull) | 0x800;
     return portable_round_to_odd(minus ? -double(magnitude) : double(magnitude));
@@ -70,14 +70,14 @@ __device__ float portable_round_to_odd(T x) {
 // a narrower format, so that rounding it again is the same as rounding the value once.
 template <class T>
 __device__ float round_to_odd(T x) {
-  if constexpr (sizeof(T) < 4 || (kKind<T> == kFloat && sizeof(T) == 4)) {
+  if constexpr (sizeof(T) < 4 || (kind_of<T>() == kFloat && sizeof(T) == 4)) {
     return float(x);
   } else {
 #ifdef __CUDA_ARCH__
     float down, up;
-    if constexpr (kKind<T> == kFloat) {
+    if constexpr (kind_of<T>() == kFloat) {
       down = __double2float_rd(x), up = __double2float_ru(x);
-    } else if constexpr (kKind<T> == kSigned) {
+    } else if constexpr (kind_of<T>() == kSigned) {
       down = __ll2float_rd(x), up = __ll2float_ru(x);
     } else {
       down = __ull2float_rd(x), up = __ull2float_ru(x);
@@ -115,7 +115,8 @@ __device__ u32 portable_encode(float x) {
 // Stores a number as another dtype.
 template <class To, class From>
 __device__ void assign(To& to, From x) {
-  if constexpr (kKind<From> == kFloat && (kKind<To> == kSigned || kKind<To> == kUnsigned)) {
+  if constexpr (kind_of<From>() == kFloat &&
+                (kind_of<To>() == kSigned || kind_of<To>() == kUnsigned)) {
     saturate(to, x);
   } else {
     to = To(x);
@@ -176,7 +177,7 @@ __device__ void assign(f8e5m2& to, From x) {
 template <class To, class From>
 __device__ To convert(From x) {
   To result;
-  if constexpr (kKind<From> == kComplex) {
+  if constexpr (kind_of<From>() == kComplex) {
     assign_complex(result, x);
   } else {
     assign(result, x);

@@ -34,8 +34,14 @@ using complex_numbers::Complex;
 using c64 = Complex<float>;
 using c128 = Complex<double>;
 
-template <class T>
-constexpr Kind kKind<Complex<T>> = kComplex;
+template <>
+__device__ constexpr Kind kind_of<c64>() {
+  return kComplex;
+}
+template <>
+__device__ constexpr Kind kind_of<c128>() {
+  return kComplex;
+}
 
 namespace complex_numbers {
 
@@ -61,22 +67,22 @@ __device__ void assign_complex(Complex<U>& to, Complex<T> z) {
 template <class A, class B, class C = Common<A, B>>
 __device__ C operator+(A a, B b) {
   const C x = a, y = b;
-  if (kKind<A> != kComplex) return {x.re + y.re, y.im};
-  if (kKind<B> != kComplex) return {x.re + y.re, x.im};
+  if (kind_of<A>() != kComplex) return {x.re + y.re, y.im};
+  if (kind_of<B>() != kComplex) return {x.re + y.re, x.im};
   return {x.re + y.re, x.im + y.im};
 }
 
 template <class A, class B, class C = Common<A, B>>
 __device__ C operator-(A a, B b) {
   const C x = a, y = b;
-  return {x.re - y.re, kKind<A> == kComplex ? x.im - y.im : -y.im};
+  return {x.re - y.re, kind_of<A>() == kComplex ? x.im - y.im : -y.im};
 }
 
 template <class A, class B, class C = Common<A, B>>
 __device__ C operator*(A a, B b) {
   const C x = a, y = b;
-  if (kKind<A> != kComplex) return {x.re * y.re, x.re * y.im};
-  if (kKind<B> != kComplex) return {x.re * y.re, x.im * y.re};
+  if (kind_of<A>() != kComplex) return {x.re * y.re, x.re * y.im};
+  if (kind_of<B>() != kComplex) return {x.re * y.re, x.im * y.re};
   return {x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
 }
 
@@ -84,7 +90,7 @@ __device__ C operator*(A a, B b) {
 template <class A, class B, class C = Common<A, B>>
 __device__ C operator/(A a, B b) {
   const C x = a, y = b;
-  if (kKind<B> != kComplex) return {x.re / y.re, x.im / y.re};
+  if (kind_of<B>() != kComplex) return {x.re / y.re, x.im / y.re};
   if (!y) return {x.re / (y.re * y.re), x.im / (y.re * y.re)};
   if ((y.re < 0 ? -y.re : y.re) >= (y.im < 0 ? -y.im : y.im)) {
     const auto ratio = y.im / y.re, scale = y.re + y.im * ratio;

@@ -48,10 +48,12 @@ __device__ Complex<T> round(Complex<T> z) {
   return {round(z.re), round(z.im)};
 }
 
-//: kHuge
-// Past kHuge, 1 is lost beside a number's square, and that square may overflow.
+//: is_huge
+// Whether 1 is lost beside the square of this size, which may overflow. NaN counts as huge.
 template <class T>
-constexpr T kHuge = sizeof(T) == 4 ? T(1e9) : T(1e18);
+__device__ bool is_huge(T size) {
+  return !(size < (sizeof(T) == 4 ? T(1e9) : T(1e18)));
+}
 
 //: rescale
 // A power of four that takes a number away from overflow and from subnormals.
@@ -238,7 +240,7 @@ __device__ Complex<T> log_twice(Complex<T> z) {
 template <class T>
 __device__ Complex<T> acos(Complex<T> z) {
   if (z.re == 0 && isnan(z.im)) return {M_PI / 2, z.im};
-  if (!(abs(z) < kHuge<T>)) {
+  if (is_huge(abs(z))) {
     const Complex<T> far = log_twice(z);
     return {fabs(far.im), copysign(far.re, -z.im)};
   }
@@ -250,7 +252,7 @@ __device__ Complex<T> acos(Complex<T> z) {
 template <class T>
 __device__ Complex<T> asin(Complex<T> z) {
   if (z.re == 0) return {z.re, asinh(z.im)};
-  if (!(abs(z) < kHuge<T>)) return {atan2(z.re, fabs(z.im)), copysign(log_twice(z).re, z.im)};
+  if (is_huge(abs(z))) return {atan2(z.re, fabs(z.im)), copysign(log_twice(z).re, z.im)};
   const Complex<T> a = sqrt(1 - z), b = sqrt(1 + z);
   return {atan2(z.re, a.re * b.re - a.im * b.im), asinh(a.re * b.im - a.im * b.re)};
 }
@@ -275,7 +277,7 @@ __device__ Complex<T> atanh(Complex<T> z) {
   Complex<T> w;
   if (x == 0) {
     w = {0, atan(y)};
-  } else if (size > kHuge<T>) {
+  } else if (is_huge(size) && !isnan(size)) {
     w = {isinf(size) ? T(0) : x / 4 / size / size, isnan(y) ? y : T(M_PI / 2)};
   } else {
     // The distance to the pole at 1 is not squared where that could underflow.

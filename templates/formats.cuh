@@ -13,14 +13,16 @@ __device__ To bit_cast(From value) {
   return result;
 }
 
-//: Kind kKind
+//: Kind kind_of
 // In the order of promotion.
 enum Kind { kBool, kUnsigned, kSigned, kFloat, kComplex };
 
+// Not a variable: NVRTC would give that device memory, to be allocated and filled at each load.
 template <class T>
-constexpr Kind kKind = T(0.5) > T(0)  ? (T(2) == T(1) ? kBool : kFloat)
-                       : T(-1) < T(1) ? kSigned
-                                      : kUnsigned;
+__device__ constexpr Kind kind_of() {
+  if (T(0.5) > T(0)) return T(2) == T(1) ? kBool : kFloat;
+  return T(-1) < T(1) ? kSigned : kUnsigned;
+}
 
 //: bool8
 // Any byte but 0 is true.
@@ -109,6 +111,13 @@ __device__ inline float read(f8e4m3 x) {
 // It is the upper half of an f16.
 __device__ inline float read(f8e5m2 x) {
   return read(f16{u16(x.bits << 8)});
+}
+
+//: read_with_sign
+// The conversion instructions drop a NaN's sign, which signbit and copysign can see.
+template <class T>
+__device__ float read_with_sign(T x) {
+  return copysignf(read(x), x.bits >> (8 * sizeof x - 1) ? -1.0f : 1.0f);
 }
 
 //:

@@ -33,10 +33,10 @@ __device__ bool signbit(T x) {
 //: abs
 template <class T>
 __device__ T abs(T x) {
-  if constexpr (kKind<T> == kFloat) {
+  if constexpr (kind_of<T>() == kFloat) {
     return fabs(x);
   } else {
-    return kKind<T> == kSigned && i64(x) < 0 ? negative(x) : x;
+    return kind_of<T>() == kSigned && i64(x) < 0 ? negative(x) : x;
   }
 }
 
@@ -101,11 +101,11 @@ template <class A, class B, class C = Common<A, B>>
 __device__ C remainder(A a, B b) {
   const C x = C(a), y = C(b);
   C rest;
-  if constexpr (kKind<C> == kFloat) {
+  if constexpr (kind_of<C>() == kFloat) {
     rest = fmod(x, y);
     if (rest == 0) return copysign(rest, y);
   } else {
-    if (y == 0 || (kKind<C> == kSigned && y == C(-1))) return 0;
+    if (y == 0 || (kind_of<C>() == kSigned && y == C(-1))) return 0;
     rest = C(x % y);
   }
   return rest != 0 && (rest > 0) != (y > 0) ? C(rest + y) : rest;
@@ -115,7 +115,7 @@ __device__ C remainder(A a, B b) {
 template <class A, class B, class C = Common<A, B>>
 __device__ C floor_divide(A a, B b) {
   const C x = C(a), y = C(b);
-  if constexpr (kKind<C> == kFloat) {
+  if constexpr (kind_of<C>() == kFloat) {
     if (x == 0 || y == 0 || isinf(x) || isinf(y)) return x / y;
     // floor(x / y) would be one too many where the quotient rounds up to a whole number.
     const C rest = fmod(x, y);
@@ -123,7 +123,7 @@ __device__ C floor_divide(A a, B b) {
     return quotient == 0 ? C(0) : quotient;
   } else {
     if (y == 0) return 0;
-    if (kKind<C> == kSigned && y == C(-1)) return negative(x);
+    if (kind_of<C>() == kSigned && y == C(-1)) return negative(x);
     const C quotient = C(x / y), rest = C(x - quotient * y);
     return C(quotient - C(rest != 0 && (rest > 0) != (y > 0)));
   }
@@ -136,15 +136,15 @@ __device__ C complex_power(C z, C w);
 template <class A, class B, class C = Common<A, B>>
 __device__ C pow(A a, B b) {
   const C x = C(a), y = C(b);
-  if constexpr (kKind<C> == kComplex) {
+  if constexpr (kind_of<C>() == kComplex) {
     return complex_power(x, y);
-  } else if constexpr (kKind<C> == kFloat) {
+  } else if constexpr (kind_of<C>() == kFloat) {
     // The commonest power by far, and the general code would not keep up with memory.
     if (y == 2) return x * x;
     return sizeof(C) == 4 ? C(::powf(float(x), float(y))) : C(::pow(double(x), double(y)));
   } else {
     // A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
-    if (kKind<C> == kSigned && i64(y) < 0 && x != 1 && x != C(-1)) return 0;
+    if (kind_of<C>() == kSigned && i64(y) < 0 && x != 1 && x != C(-1)) return 0;
     auto power = wrapping(C(1)), factor = wrapping(x);
     for (auto bits = wrapping(y); bits != 0; bits >>= 1, factor *= factor) {
       if (bits & 1) power *= factor;

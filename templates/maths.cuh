@@ -200,7 +200,7 @@ __device__ inline void sincos(double x, double* sine, double* cosine) {
 // As in CUDA, a NaN loses to a number.
 template <class A, class B, class C = decltype(A() + B())>
 __device__ C min(A a, B b) {
-  if constexpr (kKind<C> == kFloat) {
+  if constexpr (kind_of<C>() == kFloat) {
     return fmin(a, b);
   } else {
     return C(a) < C(b) ? C(a) : C(b);
@@ -211,7 +211,7 @@ __device__ C min(A a, B b) {
 // As in CUDA, a NaN loses to a number.
 template <class A, class B, class C = decltype(A() + B())>
 __device__ C max(A a, B b) {
-  if constexpr (kKind<C> == kFloat) {
+  if constexpr (kind_of<C>() == kFloat) {
     return fmax(a, b);
   } else {
     return C(a) > C(b) ? C(a) : C(b);

@@ -9,7 +9,7 @@ namespace kgen::language {
 #define KGEN_ARITHMETIC(name, op)                     \
   template <class A, class B, class C = Common<A, B>> \
   __device__ C name(A a, B b) {                       \
-    if constexpr (kKind<C> == kComplex) {             \
+    if constexpr (kind_of<C>() == kComplex) {         \
       return a op b;                                  \
     } else {                                          \
       return C(wrapping(C(a)) op wrapping(C(b)));     \
@@ -94,7 +94,7 @@ __device__ T square(T x) {
 //: divide
 template <class A, class B, class F = Floating<A, B>>
 __device__ F divide(A a, B b) {
-  if constexpr (kKind<F> == kComplex) {
+  if constexpr (kind_of<F>() == kComplex) {
     return a / b;
   } else {
     return F(a) / F(b);
@@ -122,7 +122,7 @@ __device__ bool logical_not(T x) {
 //: bitwise_invert
 template <class T>
 __device__ T bitwise_invert(T x) {
-  return kKind<T> == kBool ? T(!x) : T(~wrapping(x));
+  return kind_of<T>() == kBool ? T(!x) : T(~wrapping(x));
 }
 
 //: bitwise_left_shift

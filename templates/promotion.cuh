@@ -8,13 +8,14 @@ namespace kgen {
 //: Common
 template <class A, class B>
 __device__ auto common_value() {
-  if constexpr (kKind<A> < kKind<B>) {
+  if constexpr (kind_of<A>() < kind_of<B>()) {
     return common_value<B, A>();
-  } else if constexpr (kKind<A> == kKind<B> && sizeof(A) < sizeof(B)) {
+  } else if constexpr (kind_of<A>() == kind_of<B>() && sizeof(A) < sizeof(B)) {
     return B();
-  } else if constexpr (kKind<A> == kComplex && kKind<B> == kFloat && sizeof(B) == 8) {
+  } else if constexpr (kind_of<A>() == kComplex && kind_of<B>() == kFloat && sizeof(B) == 8) {
     return typename A::Wide();
-  } else if constexpr (kKind<A> == kSigned && kKind<B> == kUnsigned && sizeof(A) <= sizeof(B)) {
+  } else if constexpr (kind_of<A>() == kSigned && kind_of<B>() == kUnsigned &&
+                       sizeof(A) <= sizeof(B)) {
     static_assert(sizeof(B) < 8,
                   "no integer holds both u64 and a signed integer: cast one of them");
     if constexpr (sizeof(B) == 1) {
@@ -42,7 +43,7 @@ using Floating = Common<Common<A, float>, B>;
 // An integer as a type whose arithmetic wraps; any other number as it is.
 template <class T>
 __device__ auto wrapping(T x) {
-  if constexpr (kKind<T> >= kFloat) {
+  if constexpr (kind_of<T>() >= kFloat) {
     return x;
   } else if constexpr (sizeof(T) == 8) {
     return u64(x);

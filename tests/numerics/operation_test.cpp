@@ -124,7 +124,7 @@ TEST(Result, OfAnExpressionFollowsItsViews) {
 }
 
 TEST(Result, RefusalsNameTheCause) {
-  const auto of = [](const char* name, std::vector<Input> inputs) {
+  const auto of = [](const char* name, const std::vector<Input>& inputs) {
     return [=] { result_of(Elementwise::builtin(name), inputs); };
   };
   EXPECT_THAT(of("add", {1}), throws_with<InvalidArgument>("takes 2 inputs"));

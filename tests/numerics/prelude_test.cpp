@@ -137,6 +137,8 @@ class Targets : public ::testing::Test {
     alignas(16) std::array<Scalar::Bits, kMaxOperands> storage{};
     std::vector<Input> inputs;
     std::vector<View> outputs;
+    inputs.reserve(from.size());
+    outputs.reserve(to.size());
     for (const Dtype dtype : from) inputs.emplace_back(Scalar(dtype, storage[0].data()));
     for (const Dtype dtype : to)
       outputs.emplace_back(storage.at(outputs.size()).data(), dtype, Dims{}, Device::host());

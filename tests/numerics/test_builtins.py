@@ -124,3 +124,10 @@ def test_clamps_pass_nan_on(device: Device, dtype: str) -> None:
     inputs = {"x": x, "n": np.full(len(x), np.nan).astype(x.dtype)}
     for formula, got in device.evaluate(dict.fromkeys(formulas, dtype), inputs).items():
         assert np.isnan(got).all(), formula
+
+
+@pytest.mark.parametrize("dtype", NARROW_FLOATS)
+def test_signbit_sees_the_sign_of_every_value_and_nan(device: Device, dtype: str) -> None:
+    x = every_value(dtype)
+    got = device.run("signbit", {"x": x}, {"y": "bool"})["y"]
+    assert np.array_equal(got, np.arange(len(x)) >= len(x) // 2)
