@@ -151,11 +151,12 @@ std::span<const Builtin> builtins() noexcept {
 }
 
 const Builtin& builtin_named(std::string_view name) {
-  std::vector<std::string_view> names;
   for (const Builtin& builtin : kBuiltins) {
     if (builtin.name == name) return builtin;
-    names.push_back(builtin.name);
   }
+  std::array<std::string_view, kBuiltins.size()> names;
+  std::transform(kBuiltins.begin(), kBuiltins.end(), names.begin(),
+                 [](const Builtin& builtin) { return builtin.name; });
   fail("there is no built-in named {}{}", quoted_excerpt(name), suggestion(name, names));
 }
 

@@ -5,10 +5,12 @@
 #include <numeric>
 #include <vector>
 
+#include "codegen/builtins.hpp"
 #include "codegen/check.hpp"
 #include "codegen/dtypes.hpp"
 #include "codegen/reshape.hpp"
 #include "support/fail.hpp"
+#include "support/fixed_vector.hpp"
 
 namespace kgen::codegen {
 namespace {
@@ -90,12 +92,20 @@ void lower_reshape(const Operation& operation, const View& source, const View& t
   launch_copy(copy, View(dense, source.dtype(), target.shape(), device), target, steps);
 }
 
+// Other calls have their dtypes checked when their kernel is rendered.
+void check_dtypes_of_empty_call(const Operation& operation, Operands operands) {
+  if (operation.builtin.empty()) return;
+  FixedVector<Dtype, kMaxOperands> dtypes;
+  for (const Input& input : operands.inputs) dtypes.push_back(input.dtype());
+  result_dtype(builtin_named(operation.builtin), {dtypes.begin(), dtypes.end()});
+}
+
 }  // namespace
 
 void lower(const Operation& operation, Operands operands, Steps& steps) {
   check_call(operation, operands);
   const View& output = operands.outputs.front();
-  if (output.size() == 0) return;
+  if (output.size() == 0) return check_dtypes_of_empty_call(operation, operands);
 
   if (operation.reshapes && operands.inputs.front().view() != nullptr) {
     lower_reshape(operation, *operands.inputs.front().view(), output, steps);

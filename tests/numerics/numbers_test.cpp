@@ -83,6 +83,15 @@ TEST_P(Numbers, BuiltinsComputeInThePromotedDtypeAndThenCast) {
               ElementsAre(2049));
 }
 
+TEST_P(Numbers, ABuiltinRefusesItsDtypesAtAnySize) {
+  const Buffer buffer = upload(vector{1.0F});
+  for (const std::int64_t size : {0, 1}) {
+    const View x(buffer.data(), Dtype::F32, {size}, device());
+    EXPECT_THAT([&] { context().run(Elementwise::builtin("bitwise_invert"), {x}, {x}); },
+                throws_with<InvalidArgument>("does not take f32"));
+  }
+}
+
 TEST_P(Numbers, ScalarsKeepTheirBits) {
   using Double = std::numeric_limits<double>;
   const vector<Scalar> scalars{1.0 / 3,
