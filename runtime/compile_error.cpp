@@ -115,6 +115,28 @@ std::string describe_error(std::string_view source, const LogLines& log, std::si
                      quotable ? quote_line(text, position.column) : "");
 }
 
+bool leaves_bracket_open(const LogLines& lines) {
+  std::ptrdiff_t depth = 0;
+  for (const std::string_view line : lines) {
+    for (const char c : line) {
+      if (c == '(' || c == '[' || c == '{') ++depth;
+      if (c == ')' || c == ']' || c == '}') --depth;
+    }
+  }
+  return depth > 0;
+}
+
+/// An error that shows only after a section is put at the section's last line.
+std::string describe_late_error(std::string_view source, std::string_view section,
+                                std::string_view message) {
+  LogLines lines = section_lines(source, section);
+  while (!lines.empty() && trimmed(lines.back()).empty()) lines.pop_back();
+  if (lines.empty()) return fmt::format("\nerror: {}", message);
+  return fmt::format("\n{}:{}: error: {}{}", section, lines.size(),
+                     leaves_bracket_open(lines) ? "a bracket is never closed" : message,
+                     quote_line(lines.back(), 0));
+}
+
 }  // namespace
 
 void throw_compile_error(const codegen::Program& program, std::string_view log) {
@@ -131,11 +153,9 @@ void throw_compile_error(const codegen::Program& program, std::string_view log) 
       if (shown++ == 0) culprit = position->section;
       report += error;
     } else if (shown == 0) {
-      // Text that is left open, as by a missing bracket, fails only in what follows it, and all
-      // later errors stem from that.
-      const LogLines text = section_lines(program.source, culprit);
-      report = fmt::format("\n{}: error: {}{}", culprit, *message,
-                           text.empty() ? "" : quote_line(text.back(), 0));
+      // Text that is left open fails only in what follows it, and all later errors stem from that.
+      if (leaves_bracket_open(section_lines(program.source, "preamble"))) culprit = "preamble";
+      report = describe_late_error(program.source, culprit, *message);
       break;
     }
   }

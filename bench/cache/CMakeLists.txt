@@ -1,0 +1,3 @@
+add_executable(kgen_cache_costs cache_costs.cpp)
+kgen_configure(kgen_cache_costs)
+target_link_libraries(kgen_cache_costs PRIVATE kgen_runtime)

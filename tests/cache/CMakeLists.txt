@@ -1,0 +1,1 @@
+kgen_add_test(cache_test kgen_cache)

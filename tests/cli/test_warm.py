@@ -1,0 +1,167 @@
+"""`kgen warm`, and the way from a record to a deployed bundle."""
+
+import json
+import os
+import pty
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+import pytest
+from conftest import BINARY, Kgen
+
+NO_NVRTC: dict[str, Any] = {"KGEN_NVRTC": "/no/such/libnvrtc.so"}
+
+
+def call(expression: str, size: int = 64) -> str:
+    return json.dumps({"expr": expression, "out": [f"y=f32[{size}]"], "in": [f"x=f32[{size}]"]})
+
+
+def write_manifest(kernels: int) -> None:
+    Path("calls.jsonl").write_text("".join(call(f"y = x + {i}") + "\n" for i in range(kernels)))
+
+
+def start(kgen: Kgen, *arguments: str, **options: Any) -> "subprocess.Popen[str]":
+    command = [BINARY, "warm", "calls.jsonl", "--arch", "sm_90", "--json", *arguments]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.Popen(command, env=kgen.env, text=True, **options)
+
+
+def wait_for_an_entry() -> None:
+    deadline = time.monotonic() + 60
+    while not list(Path().glob("cache/*.kgen")):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_compiles_each_distinct_kernel_once(kgen: Kgen) -> None:
+    lines = "\n".join([call("y = x"), "# a comment", call("y = x", 128), call("y = -x", 0)])
+    first = kgen.json("warm - --arch sm_80,sm_90 --arch 9.0", stdin=lines, KGEN_COMPILE="deny")
+    assert [first[k] for k in ("calls", "kernels", "compiled", "failed")] == [3, 2, 2, 0]
+    assert kgen.json("warm - --arch sm_80,sm_90", stdin=lines, **NO_NVRTC)["compiled"] == 0
+
+
+def test_reports_each_bad_line_and_keeps_the_good_ones(kgen: Kgen) -> None:
+    lines = [call("y = nope"), "{", call("y = x"), call("y += x"), call("y = nope", 128)]
+    Path("calls.jsonl").write_text("\n".join(lines))
+    result = kgen("warm calls.jsonl --arch sm_90 --bundle b.kgb --json", status=2)
+    totals = json.loads(result.stdout)
+    assert [totals[k] for k in ("calls", "kernels", "failed")] == [5, 1, 4]
+    for line in (1, 2, 4, 5):
+        assert f"calls.jsonl:{line}: " in result.stderr
+    assert "y = nope" in result.stderr
+    assert kgen.json("warm b.kgb --arch sm_90")["calls"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("missing.jsonl --arch sm_90", "missing.jsonl"),
+        ("calls.jsonl --arch sm_999", "sm_999"),
+        ("calls.jsonl --arch hopper", "hopper"),
+        ("calls.jsonl --arch host --bundle b.kgb", "GPU code only"),
+        ("calls.jsonl --arch sm_90 --bundle ./calls.jsonl", "would replace"),
+        ("calls.jsonl missing.jsonl --arch sm_90 --bundle b.kgb", "missing.jsonl"),
+    ],
+)
+def test_refuses_wrong_usage_and_writes_nothing(kgen: Kgen, arguments: str, cause: str) -> None:
+    write_manifest(1)
+    assert cause in kgen(f"warm {arguments}", status=2).stderr
+    assert os.listdir() == ["calls.jsonl"]
+
+
+def test_fails_if_it_cannot_store(kgen: Kgen) -> None:
+    write_manifest(3)
+    blocked = kgen("warm calls.jsonl --arch sm_90", status=1, KGEN_CACHE_DIR="calls.jsonl/cache")
+    assert blocked.stderr.count("warning") == 1
+
+    full = start(kgen, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+    assert "KGEN_CACHE_DIR" in full.communicate()[1]
+    assert full.returncode == 1
+    assert os.listdir("cache") == ["kgen.lock"]
+
+
+def test_without_a_compiler_it_says_so_once_and_keeps_the_old_bundle(kgen: Kgen) -> None:
+    write_manifest(3)
+    Path("b.kgb").write_text("old")
+    result = kgen("warm calls.jsonl --arch sm_90 --bundle b.kgb", status=1, **NO_NVRTC)
+    assert result.stderr.count("KGEN_NVRTC") == 1
+    assert Path("b.kgb").read_text() == "old"
+    assert not list(Path().glob("*.tmp"))
+
+
+def test_a_bundle_is_reproducible_and_can_be_rebuilt_from_itself(kgen: Kgen) -> None:
+    Path("calls.jsonl").write_text(call("y = x") + '\n{"source": "__global__ void mine() {}"}')
+    kgen("warm - --arch sm_90", stdin=call("y = x", 4096))
+    totals = kgen.json("warm calls.jsonl --arch sm_80,sm_90 --bundle a.kgb -j 1")
+    assert (totals["kernels"], totals["general"]) == (4, 4)
+    shutil.copy("a.kgb", "b.kgb")
+    kgen("warm b.kgb --arch sm_90,sm_80 --bundle b.kgb -j 3", KGEN_CACHE_DIR="off")
+    assert Path("a.kgb").read_bytes() == Path("b.kgb").read_bytes()
+    assert os.getcwd().encode() not in Path("a.kgb").read_bytes()
+
+
+def test_a_record_warms_the_very_kernels_that_ran(kgen: Kgen) -> None:
+    run = "run reshape_copy --out 'f16[6,35]+1' --in 'f32[10,21]:[-1,10]+9' --device host"
+    assert kgen.json(run, KGEN_RECORD="calls.jsonl", KGEN_CACHE_DIR="off")["compiled"] == 2
+    assert '{"op": "copy"' in kgen(run, status=1, KGEN_COMPILE="deny").stderr
+    assert kgen.json("warm calls.jsonl --arch host")["compiled"] == 2
+    assert kgen.json(run, KGEN_COMPILE="deny")["compiled"] == 0
+
+
+def test_a_warm_cache_can_be_moved_along_with_the_program(kgen: Kgen) -> None:
+    write_manifest(1)
+    kgen("warm calls.jsonl --arch sm_90")
+    moved = Path("elsewhere").resolve()
+    shutil.move("cache", moved / ".cache/kgen")
+    shutil.copy(BINARY, moved)
+    (moved / ".cache/kgen").chmod(0o555)
+    command = ["./kgen", "warm", "../calls.jsonl", "--arch", "sm_90", "--json"]
+    env = {k: v for k, v in kgen.env.items() if k not in ("KGEN_CACHE_DIR", "XDG_CACHE_HOME")}
+    output = subprocess.check_output(command, cwd=moved, env=env | {"HOME": str(moved)})
+    assert json.loads(output)["compiled"] == 0
+
+
+def test_sixteen_cold_processes_compile_twenty_kernels_in_all(kgen: Kgen) -> None:
+    write_manifest(20)
+    processes = [start(kgen, "-j", "1") for _ in range(16)]
+    assert sum(json.loads(p.communicate()[0])["compiled"] for p in processes) == 20
+    assert kgen.json("cache verify") == {"entries": 20, "damaged": 0}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_only_whole_entries(kgen: Kgen, number: int) -> None:
+    write_manifest(500)
+    process = start(kgen, "--bundle", "b.kgb", start_new_session=True)
+    wait_for_an_entry()
+    os.killpg(process.pid, number)
+    assert "interrupted" in process.communicate()[1]
+    assert process.returncode == -number
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
+    assert sorted(os.listdir()) == ["cache", "calls.jsonl"]
+    assert not list(Path().glob("cache/*.tmp"))
+    kgen("cache verify")
+
+
+def test_goes_on_after_a_worker_is_killed(kgen: Kgen) -> None:
+    write_manifest(12)
+    process = start(kgen, "-j", "1")
+    wait_for_an_entry()
+    worker = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+    os.kill(int(worker), signal.SIGKILL)
+    output, errors = process.communicate()
+    assert (json.loads(output)["kernels"], json.loads(output)["failed"]) == (11, 1)
+    assert "killed" in errors
+
+
+def test_shows_progress_on_a_terminal_only(kgen: Kgen) -> None:
+    write_manifest(2)
+    reader, terminal = pty.openpty()
+    start(kgen, stderr=terminal).communicate()
+    assert b"2/2 kernels" in os.read(reader, 4096)
+    assert kgen("warm calls.jsonl --arch sm_90").stderr == ""
