@@ -1,6 +1,12 @@
 // What every kernel starts with.
 #pragma once
 
+// Before Volta, a kernel's parameter cannot be declared constant for the whole grid.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#undef __grid_constant__
+#define __grid_constant__
+#endif
+
 namespace kgen {
 
 using i8 = signed char;

@@ -1,6 +1,7 @@
 #include "runtime/cuda/nvrtc_guard.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -83,6 +84,11 @@ class Visitors {
     --present_;
   }
 
+  void close_for_exit() {
+    closed_ = "the process is exiting";
+    while (present_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+
  private:
   static constexpr std::uint64_t kVisitsThatInitialise = 4;
 
@@ -92,11 +98,6 @@ class Visitors {
         instance().closed_ = "this process was forked while another thread was compiling";
       }
     });
-  }
-
-  void close_for_exit() {
-    closed_ = "the process is exiting";
-    while (present_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 
   std::atomic<int> present_{0};  // Counts those at the mutex too, and can be read after a fork.
@@ -148,6 +149,17 @@ void run_guarded(const std::function<void()>& work) {
   }
   Visitors::instance().leave();
   if (guarded.error) std::rethrow_exception(guarded.error);
+}
+
+void finish_compiles_before_exit() {
+  // No exit handler can be newer than those that a first compile registers as it goes. But `exit`
+  // destroys the thread's own variables before it runs any handler.
+  struct Sentinel {
+    ~Sentinel() { Visitors::instance().close_for_exit(); }
+  };
+  if (gettid() == getpid()) {
+    thread_local const Sentinel sentinel;
+  }
 }
 
 }  // namespace kgen::runtime

@@ -9,4 +9,8 @@ namespace kgen::runtime {
 /// exits. Rethrows what the work throws. Throws Unavailable where NVRTC can no longer be used.
 void run_guarded(const std::function<void()>& work);
 
+/// For a thread that leaves compiles running behind it. If it is the main thread, its exit first
+/// waits for those that have begun, and refuses the rest.
+void finish_compiles_before_exit();
+
 }  // namespace kgen::runtime

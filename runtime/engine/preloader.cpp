@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "runtime/cuda/nvrtc_guard.hpp"
 #include "runtime/engine/call_list.hpp"
 #include "support/fail.hpp"
 #include "support/signal_shield.hpp"
@@ -82,6 +83,7 @@ std::vector<std::string> Preloader::preload(const std::string& path, Target targ
 }
 
 std::future<void> Preloader::compile_ahead(std::vector<std::string> calls, Target target) {
+  finish_compiles_before_exit();
   // The future of std::async would block the caller who drops it, so the engine keeps that one.
   std::packaged_task<void()> work(
       [this, calls = std::move(calls), target] { fetch_calls(calls, target); });

@@ -106,7 +106,7 @@ def test_a_bundle_is_reproducible_and_can_be_rebuilt_from_itself(kgen: Kgen) -> 
 
 
 def test_a_record_warms_the_very_kernels_that_ran(kgen: Kgen) -> None:
-    run = "run reshape_copy --out 'f16[6,35]+1' --in 'f32[10,21]:[-1,10]+9' --device host"
+    run = "run reshape_copy --out f16[6,35]:[40,1]+1 --in f32[10,21]:[-1,10]+9 --device host"
     assert kgen.json(run, KGEN_RECORD="calls.jsonl", KGEN_CACHE_DIR="off")["compiled"] == 2
     assert '{"op": "copy"' in kgen(run, status=1, KGEN_COMPILE="deny").stderr
     assert kgen.json("warm calls.jsonl --arch host")["compiled"] == 2

@@ -29,8 +29,10 @@ TEST_F(Keys, EachChangeToTheCompilerMissesAndRevertingItHits) {
 TEST_F(Keys, CoverTheTemplatesAndThePrelude) {
   const codegen::Program program = PlannedCall(line_for("y = gelu(x)", "f16[64]")).program();
   EXPECT_THAT(program.source, HasSubstr(std::string(codegen::template_text("base.cuh"))));
-  EXPECT_THAT(start()->descriptor_of(program, kHopper),
-              HasSubstr(Digest::of(program.source).hex()));
+  // The kernel's name is made from the descriptor, and so is all of the source that it leaves out.
+  std::string source = program.source;
+  source.erase(source.find(program.name), program.name.size());
+  EXPECT_THAT(start()->descriptor_of(program, kHopper), HasSubstr(Digest::of(source).hex()));
 }
 
 TEST_F(Keys, AMachineWithNoWorkingCompilerTakesAnyVersion) {

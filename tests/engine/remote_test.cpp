@@ -28,7 +28,7 @@ class Remote : public EngineTest {
 #ifndef KGEN_HAS_REDIS
     GTEST_SKIP() << "this build has no Redis tier";
 #endif
-    if (test::Child::running({"redis-server", "--version"}).wait() != 0) {
+    if (test::Child::running({"sh", "-c", "command -v redis-server >/dev/null"}).wait() != 0) {
       GTEST_SKIP() << "there is no redis-server";
     }
     server_.emplace(test::Child::running(
