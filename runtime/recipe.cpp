@@ -5,6 +5,19 @@
 #include "codegen/overlap.hpp"
 
 namespace kgen::runtime {
+namespace {
+
+/// All that matters of a view but its extents and strides. It never equals a dtype's number.
+std::uint64_t summarise(const View& view) noexcept {
+  const Location location = view.location();
+  const auto misalignment = reinterpret_cast<std::uintptr_t>(view.data()) % codegen::kPlanAlignment;
+  return static_cast<std::uint64_t>(view.dtype()) | (view.rank() + 1) << 8 | misalignment << 16 |
+         static_cast<std::uint64_t>(location.kind) << 24 | std::uint64_t{view.read_only()} << 28 |
+         std::uint64_t{location.device.is_cuda()} << 29 |
+         static_cast<std::uint64_t>(location.device.ordinal()) << 32;
+}
+
+}  // namespace
 
 void Recipe::assign(codegen::Operands operands, const codegen::Plan& plan,
                     codegen::LaunchShape shape) noexcept {
@@ -61,38 +74,35 @@ bool Recipe::admits(const std::uint64_t* arguments) const noexcept {
 
 Signature::Signature(const codegen::Operation& operation, codegen::Operands operands) noexcept {
   if (operands.size() > kRecipeOperands) return;
-  std::uint64_t* const words = words_.data();
-  std::size_t count = 0;
-  // A weak hash will do, since the words are compared too. Its multiplications do not form a chain.
-  std::uint64_t sum = operation.digest.low;
-  std::uint64_t factor = 0x9e3779b97f4a7c15;
-  const auto add = [&](std::uint64_t word) {
-    words[count++] = word;
-    sum += word * factor;
-    factor = (factor << 7 | factor >> 57) + 0x632be59bd9b4e019;
-  };
+  // A weak hash will do, since the words are compared too.
+  constexpr std::uint64_t kMix = 0x9e3779b97f4a7c15;
+  std::uint64_t hash = operation.digest.low;
+  std::uint64_t* word = words_.data();
+  *word++ = operands.inputs.size();
 
-  add(operands.inputs.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const View* const view = operands.view(i);
-    if (count + 1 + (view != nullptr ? 2 * view->rank() : 0) > kRecipeWords) return;
-    if (view == nullptr) {
-      add(static_cast<std::uint64_t>(operands.inputs[i].dtype()));
-      continue;
+    const std::size_t rank = view != nullptr ? view->rank() : 0;
+    if (static_cast<std::size_t>(word - words_.data()) + 1 + 2 * rank > kRecipeWords) return;
+    const std::uint64_t summary =
+        view != nullptr ? summarise(*view) : static_cast<std::uint64_t>(operands.inputs[i].dtype());
+    *word++ = summary;
+    hash = hash * kMix + summary;
+    if (view == nullptr) continue;
+
+    const std::span<const std::int64_t> shape = view->shape();
+    const std::span<const std::int64_t> strides = view->strides();
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      const auto extent = static_cast<std::uint64_t>(shape[axis]);
+      const auto stride = static_cast<std::uint64_t>(strides[axis]);
+      *word++ = extent;
+      *word++ = stride;
+      hash = hash * kMix + (extent * kMix + stride * 31);
     }
-    const Location location = view->location();
-    const auto misalignment =
-        reinterpret_cast<std::uintptr_t>(view->data()) % codegen::kPlanAlignment;
-    add(static_cast<std::uint64_t>(view->dtype()) | (view->rank() + 1) << 8 | misalignment << 16 |
-        static_cast<std::uint64_t>(location.kind) << 24 | std::uint64_t{view->read_only()} << 28 |
-        std::uint64_t{location.device.is_cuda()} << 29 |
-        static_cast<std::uint64_t>(location.device.ordinal()) << 32);
-    for (const std::int64_t extent : view->shape()) add(static_cast<std::uint64_t>(extent));
-    for (const std::int64_t stride : view->strides()) add(static_cast<std::uint64_t>(stride));
   }
-  words_.resize(count);
-  sum = (sum ^ sum >> 32) * 0x9e3779b97f4a7c15;
-  hash_ = sum ^ sum >> 32;
+  words_.resize(static_cast<std::size_t>(word - words_.data()));
+  hash = (hash ^ hash >> 32) * kMix;
+  hash_ = hash ^ hash >> 32;
 }
 
 const Memo::Entry* Memo::find(const codegen::Operation& operation,
