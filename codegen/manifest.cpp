@@ -130,12 +130,12 @@ class LineFields {
          cause.substr(0, std::min<std::size_t>(cause.find("; last read"), 128)));
   }
 
-  ManifestEntry finish() && {
+  ManifestEntry finish(KnownOperations* known) && {
     if (misplaced_) wrong_type();
     if (given_[kOp] + given_[kExpr] + given_[kSource] != 1) {
       fail(R"(a line needs exactly one of "op", "expr" and "source")");
     }
-    return {work(), multi_, std::move(name_), std::move(group_), count_};
+    return {work(known), multi_, std::move(name_), std::move(group_), count_};
   }
 
  private:
@@ -163,10 +163,10 @@ class LineFields {
     fail("\"{}\" must be {}", kKeys[key_], wanted);
   }
 
-  std::variant<Call, OwnSource> work() {
+  std::variant<Call, OwnSource> work(KnownOperations* known) {
     if (!given_[kSource]) {
       call_.is_builtin = given_[kOp];
-      return parse_call(call_);
+      return parse_call(call_, known);
     }
     for (const Key key : {kOut, kIn, kPreamble, kExact, kMulti}) {
       if (given_[key]) fail(R"("{}" does not go with "source")", kKeys[key]);
@@ -194,13 +194,13 @@ Json operand_list(const std::vector<OperandSpec>& operands) {
 
 }  // namespace
 
-ManifestEntry parse_manifest_line(std::string_view json) {
+ManifestEntry parse_manifest_line(std::string_view json, KnownOperations* known) {
   if (json.size() > kMaxManifestLineBytes) fail("the line is past the limit of 4 MiB");
   // The parser would take a NUL for the end of the text.
   if (json.find('\0') != std::string_view::npos) fail("not JSON: the line holds a NUL byte");
   LineFields fields;
   nlohmann::json::sax_parse(json.begin(), json.end(), &fields);
-  return std::move(fields).finish();
+  return std::move(fields).finish(known);
 }
 
 std::string format_manifest_line(const ManifestEntry& entry) {

@@ -15,6 +15,7 @@
 #include <variant>
 
 #include "codegen/call.hpp"
+#include "codegen/notation.hpp"
 
 namespace kgen::codegen {
 
@@ -40,7 +41,7 @@ struct ManifestEntry {
 };
 
 /// Reads one JSON object. Throws InvalidArgument.
-ManifestEntry parse_manifest_line(std::string_view json);
+ManifestEntry parse_manifest_line(std::string_view json, KnownOperations* known = nullptr);
 
 /// One line, without its newline, that `parse_manifest_line` reads back.
 std::string format_manifest_line(const ManifestEntry& entry);

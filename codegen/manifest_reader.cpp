@@ -100,6 +100,7 @@ struct ManifestReader::State {
   TextStream text;
   std::string name;
   std::string json;
+  KnownOperations operations;
   std::size_t line = 1;
   std::size_t entry_line = 1;
   bool started = false;
@@ -132,7 +133,7 @@ ManifestReader::~ManifestReader() = default;
 std::optional<ManifestEntry> ManifestReader::next() {
   try {
     if (!state_->find_entry()) return std::nullopt;
-    return parse_manifest_line(state_->json);
+    return parse_manifest_line(state_->json, &state_->operations);
   } catch (const InvalidArgument& error) {
     fail("{}: {}", where(), error.what());
   } catch (const CompileError& error) {

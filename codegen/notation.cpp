@@ -120,6 +120,27 @@ std::vector<OperandSpec> parse_operands(const std::vector<std::string>& texts) {
   return operands;
 }
 
+Elementwise expression_of(const CallText& text, const std::vector<std::string>& inputs,
+                          const std::vector<std::string>& outputs, KnownOperations* known) {
+  constexpr std::size_t kMaxKnown = 1024;
+  constexpr std::size_t kMaxKeyBytes = 8192;
+  const ElementwiseOptions& options = text.options;
+  if (known == nullptr) return {text.operation, inputs, outputs, options};
+
+  // Unambiguous, because the sizes are given and no name holds '='.
+  std::string key = fmt::format("{:d}{:d} {} {} {} ", options.exact, options.fast_math,
+                                inputs.size(), text.operation.size(), options.preamble.size());
+  key.append(text.operation).append(options.preamble);
+  for (const auto* names : {&inputs, &outputs}) {
+    for (const std::string& name : *names) key.append(name).push_back('=');
+  }
+  if (const auto found = known->find(key); found != known->end()) return found->second;
+  Elementwise operation(text.operation, inputs, outputs, options);
+  if (known->size() == kMaxKnown) known->clear();
+  if (key.size() <= kMaxKeyBytes) known->emplace(std::move(key), operation);
+  return operation;
+}
+
 }  // namespace
 
 OperandSpec parse_operand(std::string_view text) {
@@ -161,7 +182,7 @@ std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, cons
   return names;
 }
 
-Call parse_call(const CallText& text) {
+Call parse_call(const CallText& text, KnownOperations* known) {
   if (const std::size_t count = text.inputs.size() + text.outputs.size(); count > kMaxOperands) {
     fail("{} operands are past the limit of {}", count, kMaxOperands);
   }
@@ -174,10 +195,10 @@ Call parse_call(const CallText& text) {
            quoted_excerpt(format_operand(output)), info(output.dtype).name);
     }
   }
-  Elementwise operation = text.is_builtin
-                              ? Elementwise::builtin(text.operation, text.options)
-                              : Elementwise(text.operation, complete_names(inputs, "in"),
-                                            complete_names(outputs, "out"), text.options);
+  Elementwise operation =
+      text.is_builtin ? Elementwise::builtin(lower_case(trimmed(text.operation)), text.options)
+                      : expression_of(text, complete_names(inputs, "in"),
+                                      complete_names(outputs, "out"), known);
   return {std::move(operation), std::move(inputs), std::move(outputs)};
 }
 

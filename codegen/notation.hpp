@@ -7,6 +7,7 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "codegen/call.hpp"
@@ -34,7 +35,11 @@ struct CallText {
   ElementwiseOptions options;
 };
 
+/// Operations made for earlier calls, by their text. A long manifest repeats a few of them, and
+/// checking an expression costs as much as reading the rest of its line.
+using KnownOperations = std::unordered_map<std::string, Elementwise>;
+
 /// Throws InvalidArgument. Whether the shapes fit together is left to `lower`.
-Call parse_call(const CallText& text);
+Call parse_call(const CallText& text, KnownOperations* known = nullptr);
 
 }  // namespace kgen::codegen

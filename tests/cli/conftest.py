@@ -41,6 +41,7 @@ class Kgen:
     def require(self, topic: str) -> None:
         """Skips the test unless `kgen doctor` finds that."""
         if not any(f["topic"] == topic and f["ok"] for f in self.json("doctor")["findings"]):
+            assert not (topic.startswith("cuda") and os.environ.get("KGEN_TEST_REQUIRE_GPU"))
             pytest.skip(f"there is no {topic}")
 
 

@@ -45,11 +45,30 @@ std::string utf16_bytes(std::u16string_view text, bool big_endian) {
 }
 
 TEST(Manifest, WritesWhatItReads) {
-  for (const char* line :
-       {R"j({"name": "n", "group": "g", "expr": "y = f(x)", "out": ["y=f32[8]"], "in": ["x=i8[8]"], )j"
-        R"("preamble": "// é\n", "exact": true, "fast_math": true, "multi": true, "count": 7})",
-        R"({"source": "__global__ void k() {}", "fast_math": true})"}) {
+  for (
+      const char* line :
+      {R"j({"name": "n", "group": "g", "expr": "y = f(x)", "out": ["y=f32[8]"], "in": ["x=i8[8]"], )j"
+       R"("preamble": "// é\n", "exact": true, "fast_math": true, "multi": true, "count": 7})",
+       R"({"source": "__global__ void k() {}", "fast_math": true})"}) {
     EXPECT_EQ(format_manifest_line(parse_manifest_line(line)), line);
+  }
+}
+
+TEST(Manifest, TellsApartLinesThatShareAnExpression) {
+  const std::vector<std::string> lines{
+      R"({"expr": "y = a", "out": ["y=f32[8]"], "in": ["a=f32[8]", "b=f32[8]"]})",
+      R"({"expr": "y = a", "out": ["y=f32[8]"], "in": ["b=f32[8]", "a=f32[8]"]})",
+      R"({"expr": "y = a", "out": ["b=f32[8]", "y=f32[8]"], "in": ["a=f32[8]"]})",
+      R"({"expr": "y = a", "out": ["y=f32[8]"], "in": ["a=f32[8]", "b=f32[8]"], "exact": true})",
+      R"({"expr": "y = ", "out": ["y=f32[8]"], "in": ["a=f32[8]", "b=f32[8]"], "preamble": "a"})"};
+  std::string text;
+  for (const std::string& line : lines) text += line + "\n";
+  std::istringstream stream(text);
+  ManifestReader reader(stream, "m");
+  for (const std::string& line : lines) {
+    EXPECT_TRUE(Operation::of(reader.next()->call()->operation) ==
+                Operation::of(parse_manifest_line(line).call()->operation))
+        << line;
   }
 }
 

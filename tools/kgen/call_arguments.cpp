@@ -60,7 +60,6 @@ void CallArguments::declare(Command& command) {
 NamedCall CallArguments::parse() const {
   codegen::CallText typed = text;
   typed.is_builtin = is_one_word(trimmed(text.operation));
-  if (typed.is_builtin) typed.operation = trimmed(text.operation);
   NamedCall named{codegen::parse_call(typed), {}};
   codegen::complete_names(named.call.inputs, "in");
   codegen::complete_names(named.call.outputs, "out");

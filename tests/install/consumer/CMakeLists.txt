@@ -12,3 +12,6 @@ endif()
 
 add_executable(from_cpp main.cpp)
 target_link_libraries(from_cpp PRIVATE kgen::kgen)
+
+add_executable(from_c main.c)
+target_link_libraries(from_c PRIVATE kgen::kgen)
