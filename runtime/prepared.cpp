@@ -41,18 +41,10 @@ class PreparedCall {
 
 PreparedCall::PreparedCall(const Submission& submission, std::shared_ptr<ContextState> state,
                            const Elementwise& operation, List<Input> inputs, List<View> outputs)
-    : state_(std::move(state)), operation_(operation) {
-  // A layout may be prepared before its memory exists.
-  std::size_t number = 0;
-  const auto placed = [&](const View& view) {
-    return view.data() != nullptr ? view : view.at(nowhere(number++ % kMaxOperands));
-  };
+    : state_(std::move(state)), operation_(operation), operands_(placed({inputs, outputs})) {
   for (const Input& input : inputs) {
-    const View* const view = input.view();
-    operands_.inputs.push_back(view != nullptr ? placed(*view) : input);
-    expected_.push_back(view != nullptr ? Expected() : input.dtype());
+    expected_.push_back(input.view() != nullptr ? Expected() : input.dtype());
   }
-  for (const View& output : outputs) operands_.outputs.push_back(placed(output));
 
   // A checked context looks at each launch's own pointers instead.
   if (!state_->checked) check_placement(submission, this->operation(), operands_.operands());

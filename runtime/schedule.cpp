@@ -8,6 +8,19 @@ void* nowhere(std::size_t number) noexcept {
   return reinterpret_cast<void*>((number + 1) << 56);  // NOLINT(performance-no-int-to-ptr)
 }
 
+codegen::BoundOperands placed(codegen::Operands operands) {
+  std::size_t number = 0;
+  const auto place = [&](const View& view) {
+    return view.data() != nullptr ? view : view.at(nowhere(number++ % kMaxOperands));
+  };
+  codegen::BoundOperands bound;
+  for (const Input& input : operands.inputs) {
+    bound.inputs.push_back(input.view() != nullptr ? place(*input.view()) : input);
+  }
+  for (const View& output : operands.outputs) bound.outputs.push_back(place(output));
+  return bound;
+}
+
 void Schedule::add(const codegen::Operation& operation, codegen::Operands operands) {
   operation_ = &operation;
   codegen::lower(operation, operands, *this);

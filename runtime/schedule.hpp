@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "codegen/call.hpp"
 #include "codegen/multi.hpp"
 #include "runtime/stream.hpp"
 
@@ -48,5 +49,8 @@ class Schedule final : private codegen::MultiSteps {
 
 /// A made-up, aligned address for the operand or temporary with that number, far from all others.
 void* nowhere(std::size_t number) noexcept;
+
+/// With such addresses for null ones, so that a layout can be planned before its memory exists.
+codegen::BoundOperands placed(codegen::Operands operands);
 
 }  // namespace kgen::runtime

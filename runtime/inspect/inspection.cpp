@@ -5,6 +5,7 @@
 #include "codegen/render.hpp"
 #include "runtime/inspect/report.hpp"
 #include "runtime/inspect/trace.hpp"
+#include "runtime/schedule.hpp"
 #include "support/fail.hpp"
 
 namespace kgen {
@@ -71,7 +72,8 @@ Inspection::Inspection(const Engine& engine, const Elementwise& operation, List<
   Trace trace{runtime::EngineCore::of(engine), operation, runtime::Target::parse(target.arch),
               static_cast<unsigned>(target.multiprocessors)};
   runtime::Tracer tracer(trace);
-  codegen::lower(codegen::Operation::of(operation), {inputs, outputs}, tracer);
+  const codegen::BoundOperands bound = runtime::placed({inputs, outputs});
+  codegen::lower(codegen::Operation::of(operation), bound.operands(), tracer);
   trace_ = std::make_shared<const Trace>(std::move(trace));
 }
 
