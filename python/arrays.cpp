@@ -79,13 +79,7 @@ View view_of_capsule(nb::handle capsule, bool immutable) {
   }
   const auto& managed = *static_cast<const dlpack::VersionedTensor*>(
       PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
-  if (managed.major != dlpack::kMajorVersion) {
-    fail("the array is in DLPack {}, but kgen reads version {}", managed.major,
-         dlpack::kMajorVersion);
-  }
-  // What is written to a copy would be lost.
-  const bool unwritable = (managed.flags & (dlpack::kReadOnlyFlag | dlpack::kCopiedFlag)) != 0;
-  return dlpack::view_of(managed.tensor, immutable || unwritable);
+  return dlpack::view_of(managed, immutable);
 }
 
 /// NumPy does not export the dtypes of ml_dtypes, so those come as integers of the same size.

@@ -67,4 +67,13 @@ View view_of(const Tensor& tensor, bool read_only) {
   return {data, tensor_dtype(tensor), shape, Dims(tensor.strides, rank), tensor_location(tensor)};
 }
 
+View view_of(const VersionedTensor& managed, bool read_only) {
+  if (managed.major != kMajorVersion) {
+    fail("the array is in DLPack {}, but kgen reads version {}", managed.major, kMajorVersion);
+  }
+  // What is written to a copy would be lost.
+  const bool unwritable = (managed.flags & (kReadOnlyFlag | kCopiedFlag)) != 0;
+  return view_of(managed.tensor, read_only || unwritable);
+}
+
 }  // namespace kgen::dlpack

@@ -57,4 +57,7 @@ struct ExchangeApi {
 /// Throws InvalidArgument for a dtype or device that kgen does not have.
 View view_of(const Tensor& tensor, bool read_only);
 
+/// Also throws for another major version, and heeds the tensor's own flags.
+View view_of(const VersionedTensor& managed, bool read_only);
+
 }  // namespace kgen::dlpack

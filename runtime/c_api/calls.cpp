@@ -1,0 +1,132 @@
+// Operations, and running, preparing and inspecting calls of them.
+#include <cstring>
+
+#include "kgen/inspection.hpp"
+#include "runtime/c_api/operands.hpp"
+
+namespace kgen::c_api {
+namespace {
+
+ElementwiseOptions elementwise_options_of(const kgen_operation_options& given) {
+  check_flags(given.flags, KGEN_FAST_MATH | KGEN_EXACT);
+  return {.preamble = given.preamble != nullptr ? given.preamble : "",
+          .exact = (given.flags & KGEN_EXACT) != 0,
+          .fast_math = (given.flags & KGEN_FAST_MATH) != 0};
+}
+
+std::vector<std::string> operand_names_of(const char* const* names, std::size_t count,
+                                          const char* role) {
+  if (count > kMaxOperands) fail("{} {} are over the limit of {}", count, role, kMaxOperands);
+  return strings_of(names, count, role);
+}
+
+std::string inspected(const Inspection& inspection, std::int32_t what) {
+  switch (what) {
+    case KGEN_INSPECT_SOURCE:
+      return inspection.source();
+    case KGEN_INSPECT_PTX:
+      return inspection.ptx();
+    case KGEN_INSPECT_PLAN:
+      return inspection.explain();
+    case KGEN_INSPECT_PLAN_JSON:
+      return inspection.explain_json();
+    default:
+      fail("`what` is {}, which is none of the KGEN_INSPECT_ constants", what);
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+kgen_error* kgen_operation_create(const char* expression, const char* const* inputs,
+                                  size_t input_count, const char* const* outputs,
+                                  size_t output_count, const kgen_operation_options* options,
+                                  kgen_operation** operation) {
+  return create(operation, "operation", [&] {
+    return Elementwise{required(expression, "expression"),
+                       operand_names_of(inputs, input_count, "inputs"),
+                       operand_names_of(outputs, output_count, "outputs"),
+                       elementwise_options_of(options_or_defaults(options))};
+  });
+}
+
+kgen_error* kgen_operation_builtin(const char* name, const kgen_operation_options* options,
+                                   kgen_operation** operation) {
+  return create(operation, "operation", [&] {
+    return Elementwise::builtin(required(name, "name"),
+                                elementwise_options_of(options_or_defaults(options)));
+  });
+}
+
+void kgen_operation_free(kgen_operation* operation) {
+  delete operation;
+}
+
+kgen_error* kgen_run(const kgen_context* context, const kgen_operation* operation,
+                     const kgen_operand* inputs, size_t input_count, const kgen_operand* outputs,
+                     size_t output_count) {
+  return guarded([&] {
+    const Inputs in(inputs, input_count, "inputs");
+    const Views out(outputs, output_count, "outputs");
+    unwrap(context, "context").run(unwrap(operation, "operation"), in.list(), out.list());
+  });
+}
+
+kgen_error* kgen_copy(const kgen_context* context, const kgen_operand* target,
+                      const kgen_operand* source) {
+  return guarded([&] {
+    const Views to(target, 1, "target");
+    const Views from(source, 1, "source");
+    unwrap(context, "context").copy(to.list().front(), from.list().front());
+  });
+}
+
+kgen_error* kgen_prepare(const kgen_context* context, const kgen_operation* operation,
+                         const kgen_operand* inputs, size_t input_count,
+                         const kgen_operand* outputs, size_t output_count,
+                         kgen_prepared** prepared) {
+  return create(prepared, "prepared", [&] {
+    const Inputs in(inputs, input_count, "inputs");
+    const Views out(outputs, output_count, "outputs");
+    return unwrap(context, "context")
+        .prepare(unwrap(operation, "operation"), in.list(), out.list());
+  });
+}
+
+kgen_error* kgen_run_prepared(const kgen_context* context, const kgen_prepared* prepared,
+                              const kgen_operand* inputs, size_t input_count,
+                              const kgen_operand* outputs, size_t output_count) {
+  return guarded([&] {
+    const Converted<Argument, to_argument> in(inputs, input_count, "inputs");
+    const Converted<void*, to_output_pointer> out(outputs, output_count, "outputs");
+    unwrap(context, "context").run(unwrap(prepared, "prepared"), in.list(), out.list());
+  });
+}
+
+void kgen_prepared_free(kgen_prepared* prepared) {
+  delete prepared;
+}
+
+kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operation* operation,
+                         const kgen_operand* inputs, size_t input_count,
+                         const kgen_operand* outputs, size_t output_count, const char* arch,
+                         int32_t what, char** text) {
+  return guarded([&] {
+    *required(text, "text") = nullptr;
+    const Inputs in(inputs, input_count, "inputs");
+    const Views out(outputs, output_count, "outputs");
+    const Inspection inspection(unwrap(engine, "engine"), unwrap(operation, "operation"), in.list(),
+                                out.list(), {required(arch, "arch")});
+    const std::string found = inspected(inspection, what);
+    *text = new char[found.size() + 1];
+    std::memcpy(*text, found.c_str(), found.size() + 1);
+  });
+}
+
+void kgen_text_free(char* text) {
+  delete[] text;
+}
+
+}  // extern "C"
+}  // namespace kgen::c_api

@@ -1,0 +1,39 @@
+// What the C API's opaque types are.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kgen/context.hpp"
+#include "kgen/kgen.h"
+
+struct kgen_error {
+  std::int32_t code;
+  std::string message;
+};
+
+struct kgen_engine {
+  kgen::Engine value;
+};
+
+struct kgen_context {
+  kgen::Context value;
+};
+
+struct kgen_buffer {
+  kgen::Buffer value;
+};
+
+struct kgen_operation {
+  kgen::Elementwise value;
+};
+
+struct kgen_prepared {
+  kgen::Prepared value;
+};
+
+struct kgen_module {
+  kgen::Module value;
+  std::vector<std::string> functions = value.functions();
+};

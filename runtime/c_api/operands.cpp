@@ -1,0 +1,133 @@
+#include "runtime/c_api/operands.hpp"
+
+#include "codegen/dtypes.hpp"
+#include "runtime/dlpack.hpp"
+
+namespace kgen::c_api {
+namespace {
+
+static_assert(KGEN_MAX_RANK == kMaxRank && KGEN_MAX_OPERANDS == kMaxOperands);
+static_assert(KGEN_C128 + 1 == codegen::kDtypes.size(), "kgen.h must list every dtype");
+
+Dtype operand_dtype(const kgen_operand& operand) {
+  if (kgen_dtype_size(operand.dtype) == 0) fail("{} is not the number of a dtype", operand.dtype);
+  return static_cast<Dtype>(operand.dtype);
+}
+
+Location operand_location(const kgen_operand& operand) {
+  const Device device = device_of(operand.device);
+  switch (operand.memory) {
+    case KGEN_MEMORY_DEFAULT:
+      return device;
+    case KGEN_MEMORY_PINNED:
+      return {device, MemoryKind::Pinned};
+    case KGEN_MEMORY_MANAGED:
+      return {device, MemoryKind::Managed};
+    default:
+      fail("{} is not the number of a kind of memory", operand.memory);
+  }
+}
+
+void* operand_pointer(const kgen_operand& operand) {
+  return reinterpret_cast<void*>(operand.address);
+}
+
+bool is_read_only(const kgen_operand& operand) {
+  check_flags(operand.flags, KGEN_READ_ONLY);
+  return (operand.flags & KGEN_READ_ONLY) != 0;
+}
+
+Scalar to_scalar(const kgen_operand& operand) {
+  check_flags(operand.flags, KGEN_READ_ONLY);
+  return {operand_dtype(operand), operand.value};
+}
+
+void require_view(const kgen_operand& operand) {
+  if (operand.kind == KGEN_OPERAND_VIEW) return;
+  if (operand.kind == KGEN_OPERAND_SCALAR) fail("a scalar stands where a view is needed");
+  if (operand.kind == KGEN_OPERAND_STRUCT) fail("a struct can be an argument only of kgen_launch");
+  fail("{} is not the number of a kind of operand", operand.kind);
+}
+
+kgen_operand operand_of(const View& view) {
+  const Location location = view.location();
+  kgen_operand operand =
+      kgen_view(view.data(), number_of(location.device), static_cast<std::int32_t>(view.dtype()),
+                static_cast<std::int32_t>(view.rank()), view.shape().data(), view.strides().data());
+  if (view.read_only()) operand.flags = KGEN_READ_ONLY;
+  if (location.kind == MemoryKind::Pinned) operand.memory = KGEN_MEMORY_PINNED;
+  if (location.kind == MemoryKind::Managed) operand.memory = KGEN_MEMORY_MANAGED;
+  return operand;
+}
+
+template <class Tensor>
+kgen_error* describe_tensor(const void* tensor, kgen_operand* view) {
+  return guarded([&] {
+    const auto& typed = *static_cast<const Tensor*>(required(tensor, "tensor"));
+    write_result(view, operand_of(dlpack::view_of(typed, /*read_only=*/false)), "view");
+  });
+}
+
+}  // namespace
+
+View to_view(const kgen_operand& operand) {
+  require_view(operand);
+  if (operand.rank < 0 || operand.rank > KGEN_MAX_RANK) {
+    fail("rank {} is not within 0 to the limit of {}", operand.rank, kMaxRank);
+  }
+  const auto rank = static_cast<std::size_t>(operand.rank);
+  View::Pointer data = operand_pointer(operand);
+  data.read_only = is_read_only(operand);
+  return {data, operand_dtype(operand), Dims(operand.shape, rank), Dims(operand.strides, rank),
+          operand_location(operand)};
+}
+
+Input to_input(const kgen_operand& operand) {
+  if (operand.kind == KGEN_OPERAND_SCALAR) return to_scalar(operand);
+  return to_view(operand);
+}
+
+Argument to_argument(const kgen_operand& operand) {
+  if (operand.kind == KGEN_OPERAND_SCALAR) return to_scalar(operand);
+  const bool read_only = is_read_only(operand);
+  void* const pointer = operand_pointer(operand);
+  if (operand.kind == KGEN_OPERAND_STRUCT) {
+    return Argument::of_bytes(required(pointer, "address"), operand.struct_bytes);
+  }
+  require_view(operand);
+  return read_only ? Argument(static_cast<const void*>(pointer)) : Argument(pointer);
+}
+
+void* to_output_pointer(const kgen_operand& operand) {
+  require_view(operand);
+  if (is_read_only(operand)) fail("an output cannot be read-only");
+  return operand_pointer(operand);
+}
+
+const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const char* name) {
+  const std::uint32_t size = versioned(items, name).size;
+  const auto* const item =
+      reinterpret_cast<const kgen_operand*>(reinterpret_cast<const std::byte*>(items) + i * size);
+  if (item->size != size) {
+    fail("`{}[{}]` has size {}, but the first item has {}", name, i, item->size, size);
+  }
+  return versioned(item, name);
+}
+
+extern "C" {
+
+size_t kgen_dtype_size(int32_t dtype) {
+  const auto number = static_cast<std::size_t>(dtype);
+  return number < codegen::kDtypes.size() ? codegen::kDtypes[number].size : 0;
+}
+
+kgen_error* kgen_from_dlpack(const void* tensor, kgen_operand* view) {
+  return describe_tensor<dlpack::Tensor>(tensor, view);
+}
+
+kgen_error* kgen_from_dlpack_versioned(const void* tensor, kgen_operand* view) {
+  return describe_tensor<dlpack::VersionedTensor>(tensor, view);
+}
+
+}  // extern "C"
+}  // namespace kgen::c_api

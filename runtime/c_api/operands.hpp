@@ -1,0 +1,52 @@
+// The C API's operands as the C++ API's.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory_resource>
+#include <span>
+#include <vector>
+
+#include "runtime/c_api/boundary.hpp"
+
+namespace kgen::c_api {
+
+// Each throws InvalidArgument for an operand that is malformed or of the wrong kind.
+View to_view(const kgen_operand& operand);
+Input to_input(const kgen_operand& operand);
+Argument to_argument(const kgen_operand& operand);
+void* to_output_pointer(const kgen_operand& operand);
+
+/// Item `i` of the caller's array, whose items may be larger than this version's.
+const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const char* name);
+
+/// The caller's array, converted. As many items as a call may have take no heap memory.
+template <class T, T (*Convert)(const kgen_operand&), std::size_t Limit = kMaxOperands>
+class Converted {
+ public:
+  Converted(const kgen_operand* items, std::size_t count, const char* name) {
+    if (count > Limit) fail("{} {} are over the limit of {}", count, name, Limit);
+    items_.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const kgen_operand& operand = operand_at(items, i, name);
+      try {
+        items_.push_back(Convert(operand));
+      } catch (const InvalidArgument& error) {
+        fail("`{}[{}]`: {}", name, i, error.what());
+      }
+    }
+  }
+
+  List<T> list() const noexcept { return std::span<const T>(items_); }
+
+ private:
+  alignas(T) std::array<std::byte, kMaxOperands * sizeof(T)> storage_;
+  std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size(),
+                                              std::pmr::new_delete_resource()};
+  std::pmr::vector<T> items_{std::pmr::polymorphic_allocator<T>(&memory_)};
+};
+
+using Inputs = Converted<Input, to_input>;
+using Views = Converted<View, to_view>;
+
+}  // namespace kgen::c_api
