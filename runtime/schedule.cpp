@@ -5,7 +5,7 @@
 namespace kgen::runtime {
 
 void* nowhere(std::size_t number) noexcept {
-  return reinterpret_cast<void*>((number + 1) << 56);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>((number + 1) << 56);
 }
 
 codegen::BoundOperands placed(codegen::Operands operands) {

@@ -26,7 +26,7 @@ const Elementwise& add() {
 
 /// Nothing reads the memory, so none need exist.
 void* address(std::uintptr_t number) {
-  return reinterpret_cast<void*>(number << 40);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(number << 40);
 }
 
 OperandSet operands(Layout layout, std::int64_t rows) {

@@ -54,9 +54,6 @@ Driver start_driver() {
   if (Dl_info info; dladdr(reinterpret_cast<void*>(lookup), &info) != 0) api.path = info.dli_fname;
   api.DriverGetVersion(&api.version);
 
-  // Before CUDA starts, so that a child forked at any later moment knows.
-  [[maybe_unused]] static const int once =
-      pthread_atfork(nullptr, nullptr, [] { process_phase = Phase::Forked; });
   if (const CUresult result = api.Init(0); result != CUDA_SUCCESS) {
     fail<Unavailable>("the NVIDIA driver did not start: {}; {}", api.describe(result),
                       result == CUDA_ERROR_NOT_INITIALIZED
@@ -68,12 +65,27 @@ Driver start_driver() {
   return api;
 }
 
+/// A child forked from now on is refused, unless CUDA turns out not to start.
+Driver start_driver_and_watch_forks() {
+  static constinit std::atomic<bool> started{false};
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] {
+    if (started) process_phase = Phase::Forked;
+  });
+  started = true;
+  try {
+    return start_driver();
+  } catch (...) {
+    started = false;
+    throw;
+  }
+}
+
 }  // namespace
 
 const Driver& driver() {
   require_driver();
   // Never destroyed, since static contexts refer to it. A failure is tried again at the next call.
-  static const Driver* const api = new Driver(start_driver());
+  static const Driver* const api = new Driver(start_driver_and_watch_forks());
   return *api;
 }
 

@@ -14,7 +14,7 @@ CUdeviceptr device_address(const void* pointer) {
 }
 
 void* host_pointer(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(address);
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ void Machine::ModuleLoadData(CUmodule* module, const void* image) {
   if (built_for > device || (form == "cubin" && built_for / 10 != device / 10)) {
     violate("code for another GPU", CUDA_ERROR_NO_BINARY_FOR_GPU);
   }
-  if (form == "ptx" && version > kDriverVersion) throw CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  if (form == "ptx" && version > kDriverVersion) throw CUresult{CUDA_ERROR_UNSUPPORTED_PTX_VERSION};
 
   auto& loaded = create<Module>("module");
   loaded.image = header.str();

@@ -121,7 +121,7 @@ void Machine::CtxGetDevice(CUdevice* device) {
 
 void Machine::CtxGetId(CUcontext context, unsigned long long* id) {
   *id = reinterpret_cast<DeviceContext*>(context)->id;
-  if (*id == 0) throw CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  if (*id == 0) throw CUresult{CUDA_ERROR_CONTEXT_IS_DESTROYED};
 }
 
 void Machine::CtxPushCurrent(CUcontext context) {

@@ -106,7 +106,6 @@ class Shapes : public FakeDriverTest {};
 TEST_F(Shapes, NewBatchSizesShareAFewKernels) {
   using Call = std::function<void(const Context&, std::int64_t)>;
   const auto view = [](const Context& gpu, std::uintptr_t number, Dims shape, Dims strides) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return View(reinterpret_cast<void*>(number << 56), Dtype::F32, shape, strides, gpu.device());
   };
   const Elementwise add = Elementwise::builtin("add");

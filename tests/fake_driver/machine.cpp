@@ -66,7 +66,7 @@ CUresult Machine::call(std::string_view name, Body body) {
 void Machine::before_call(std::string_view name) {
   call_ = name;
   ++calls_[std::string(name)];
-  if (shut_down_) throw CUDA_ERROR_DEINITIALIZED;
+  if (shut_down_) throw CUresult{CUDA_ERROR_DEINITIALIZED};
   const auto injection = injections_.find(name);
   if (injection != injections_.end() && injection->second.times-- > 0) {
     throw CUresult{injection->second.error};

@@ -129,6 +129,8 @@ class Machine {
   template <class Body>
   CUresult call(std::string_view name, Body body);
 
+  // NOLINTBEGIN(readability-identifier-naming)
+
   // contexts.cpp
   void Init(unsigned flags);
   void DriverGetVersion(int* version);
@@ -216,6 +218,8 @@ class Machine {
   void MemsetD16Async(CUdeviceptr target, unsigned short value, std::size_t count, CUstream stream);
   void MemsetD32Async(CUdeviceptr target, unsigned value, std::size_t count, CUstream stream);
 
+  // NOLINTEND(readability-identifier-naming)
+
  private:
   struct Injection {
     CUresult error;
@@ -233,10 +237,10 @@ class Machine {
   static void call_out(CUhostFn function, void* data);
 
   template <class T>
-  T& create(std::string kind, bool outlives_reset = false) {
+  T& create(std::string_view kind, bool outlives_reset = false) {
     DeviceContext* const context = outlives_reset ? nullptr : &current();
     auto& object = static_cast<T&>(*objects_.emplace_back(std::make_unique<T>()));
-    object.kind = std::move(kind);
+    object.kind = kind;
     object.context = context;
     object.life = context != nullptr ? context->id : 0;
     return object;
@@ -264,7 +268,7 @@ class Machine {
   void launch(CUfunction handle, const CUlaunchConfig& config, void** parameters);
   /// The live or freed block that holds an address, or null.
   std::pair<CUdeviceptr, Block*> block_of(CUdeviceptr address);
-  Block& add_block(std::string kind, std::size_t bytes, void** memory, Pool* pool);
+  Block& add_block(std::string_view kind, std::size_t bytes, void** memory, Pool* pool);
   void touch(CUdeviceptr address);
   std::size_t reserved_on(int device) const;
   void copy(CUdeviceptr target, CUdeviceptr source, std::size_t bytes, Stream& stream);

@@ -7,7 +7,7 @@ namespace kgen::fake {
 namespace {
 
 void* pointer_to(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(address);
 }
 
 }  // namespace
@@ -20,8 +20,8 @@ std::pair<CUdeviceptr, Block*> Machine::block_of(CUdeviceptr address) {
 }
 
 /// `memory` is set to new storage if it is null.
-Block& Machine::add_block(std::string kind, std::size_t bytes, void** memory, Pool* pool) {
-  auto& block = create<Block>(std::move(kind), pool != nullptr);
+Block& Machine::add_block(std::string_view kind, std::size_t bytes, void** memory, Pool* pool) {
+  auto& block = create<Block>(kind, pool != nullptr);
   block.size = bytes;
   block.pool = pool;
   if (*memory == nullptr) {
@@ -81,7 +81,7 @@ void Machine::MemAllocFromPoolAsync(CUdeviceptr* address, std::size_t bytes, CUm
   auto& from = get<Pool>(pool);
   const std::size_t reserved = std::max(from.reserved, from.used + bytes);
   if (reserved_on(from.device) - from.reserved + reserved > kMemoryBytes) {
-    throw CUDA_ERROR_OUT_OF_MEMORY;
+    throw CUresult{CUDA_ERROR_OUT_OF_MEMORY};
   }
   from.reserved = reserved;
   from.used += bytes;

@@ -51,6 +51,15 @@ TEST_F(Process, CompilingAheadStartsNoDriverSoAChildCanLaunch) {
   });
 }
 
+TEST_F(Process, ADriverThatDoesNotStartIsNoGpuInAChildToo) {
+  expect_clean_process([&] {
+    machine.fail_next("Init", CUDA_ERROR_NO_DEVICE, 3);
+    EXPECT_TRUE(gpus().empty());
+    KGEN_EXPECT_THROW(Context(fake_engine(), Device::cuda(0)), Unavailable, "use the host device");
+    expect_clean_child([] { EXPECT_TRUE(gpus().empty()); });
+  });
+}
+
 // The fake aborts at any call from such a child.
 TEST_F(Process, AChildForkedAfterALaunchIsRefusedAndTouchesNothing) {
   expect_clean_process([&] {

@@ -119,7 +119,7 @@ Event& Machine::waitable(CUevent handle) {
 
 void Machine::EventQuery(CUevent event) {
   const Event& asked = waitable(event);
-  if (asked.stream->done < asked.position) throw CUDA_ERROR_NOT_READY;
+  if (asked.stream->done < asked.position) throw CUresult{CUDA_ERROR_NOT_READY};
 }
 
 void Machine::EventSynchronize(CUevent event) {

@@ -143,8 +143,8 @@ class ThreadedCalls : public DeviceTest {};
 KGEN_ON_EACH_DEVICE(ThreadedCalls);
 
 TEST_P(ThreadedCalls, ShareOneContext) {
-  std::vector<Buffer> totals;
-  for (int i = 0; i < 4; ++i) totals.push_back(upload(Ints(16 + 4 * i, 0)));
+  std::vector<Buffer> totals(4);
+  for (std::size_t i = 0; i < totals.size(); ++i) totals[i] = upload(Ints(16 + 4 * i, 0));
   std::vector<std::thread> threads;
   threads.reserve(totals.size());
   for (const Buffer& total : totals) {
