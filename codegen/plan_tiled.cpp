@@ -55,11 +55,11 @@ std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileS
       stacks ? std::min<std::uint64_t>(std::bit_floor(tiles(kZ)), tuning::kTileStack) : 1;
   geometry.put(std::countr_zero(stack));
 
-  // The last axis of a group has no axis after it to divide for.
+  // The first axis of a group has none before it to divide by.
   std::size_t axis = 0;
   for (const AxisList& axes : groups.axes) {
-    for (std::size_t i = 1; i <= axes.size(); ++i, ++axis) {
-      geometry.put_divider(i < axes.size() ? layout.extents[axis] : 1);
+    for (std::size_t i = 0; i < axes.size(); ++i, ++axis) {
+      geometry.put_divider(i == 0 ? 1 : layout.extents[axis - 1]);
     }
   }
   return tiles_x * tiles_y * ((tiles(kZ) + stack - 1) & -stack);

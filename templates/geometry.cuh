@@ -5,6 +5,15 @@
 
 namespace kgen {
 
+// `Upto<N>()` is 0, 1, ... N - 1 as a parameter pack. NVRTC spends milliseconds on each loop that
+// it has to unroll, and next to nothing on a fold, so the smallest loops are written as folds.
+template <int... I>
+struct Numbers {};
+template <int N, int... I>
+struct Upto : Upto<N - 1, N - 1, I...> {};
+template <int... I>
+struct Upto<0, I...> : Numbers<I...> {};
+
 // Index arithmetic is unsigned and wraps. Only a finished offset, which always fits, has a sign.
 __device__ inline i32 as_signed(u32 n) {
   return i32(n);
@@ -54,14 +63,13 @@ struct Affine {
   Index jumps[Rank];
 
   __device__ Index operator()(const Point<Index, Rank>& point) const {
-    Index offset = origin;
-#pragma unroll
-    for (int axis = 0; axis < Rank; ++axis) offset += point.steps[axis] * jumps[axis];
-    return offset;
+    return sum(point, Upto<Rank>());
   }
-  __device__ Index inner_stride() const {
-    return jumps[0];
+  template <int... Axis>
+  __device__ Index sum(const Point<Index, Rank>& point, Numbers<Axis...>) const {
+    return (origin + ... + (point.steps[Axis] * jumps[Axis]));
   }
+  __device__ Index inner_stride() const { return jumps[0]; }
 };
 
 }  // namespace kgen

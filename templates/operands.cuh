@@ -120,47 +120,46 @@ struct OutputArray {
   }
 };
 
-// Writes what the expression assigned to the first `Lanes` lanes. Inputs have nothing to write.
-template <int Lanes, class Operand, class Run>
-__device__ void store(const Operand&, const Run&) {}
+// Writes what the expression assigned to the given lanes. Inputs have nothing to write.
+template <class Operand, class Run, class Lanes>
+__device__ void store(const Operand&, const Run&, Lanes) {}
 
-template <int Lanes, class Walk, class T, template <class, int> class Store, class Map, class Run>
-__device__ void store(const OutputArray<Walk, T, Store, Map>& output, const Run& run) {
-  constexpr bool kPacked = Store<T, Lanes>::kPacked;
-  T* const first = output.data + run.offset(output.map);
-
-  // Unless the expression has a branch, this is known when it is compiled.
-  bool whole = kPacked;
-#pragma unroll
-  for (int lane = 0; lane < Lanes; ++lane) whole &= output.slots[lane].assigned;
-
-  if (whole) {
-    Pack<T, Lanes> pack{};
-#pragma unroll
-    for (int lane = 0; lane < Lanes; ++lane) pack.set(lane, output.slots[lane].value);
-    *reinterpret_cast<Pack<T, Lanes>*>(first) = pack;
-    return;
-  }
-#pragma unroll
-  for (int lane = 0; lane < Lanes; ++lane) {
-    T* const target = kPacked ? first + lane : output.data + run.offset(output.map, lane);
-    if (output.slots[lane].assigned) *target = output.slots[lane].value;
+template <class Walk, class T, template <class, int> class Store, class Map, class Run, int... Lane>
+__device__ void store(const OutputArray<Walk, T, Store, Map>& output, const Run& run,
+                      Numbers<Lane...>) {
+  const Slot<T>* const slots = output.slots;
+  if constexpr (Store<T, Walk::kLanes>::kPacked && sizeof...(Lane) > 1) {
+    T* const first = output.data + run.offset(output.map);
+    // Unless the expression has a branch, this is known when it is compiled.
+    if ((slots[Lane].assigned & ...)) {
+      Pack<T, Walk::kLanes> pack{};
+      (pack.set(Lane, slots[Lane].value), ...);
+      *reinterpret_cast<Pack<T, Walk::kLanes>*>(first) = pack;
+    } else {
+      ((slots[Lane].assigned ? void(first[Lane] = slots[Lane].value) : void()), ...);
+    }
+  } else {
+    ((slots[Lane].assigned ? void(output.data[run.offset(output.map, Lane)] = slots[Lane].value)
+                           : void()),
+     ...);
   }
 }
 
 // Computes and stores a run that has been fetched.
-template <class Element, int Lanes, class Run, class... Operands>
-__device__ __forceinline__ void finish_run(int depth, const Run& run, Operands&... operands) {
+template <class Element, class Run, int... Lane, class... Operands>
+__device__ __forceinline__ void finish_run(int depth, const Run& run, Numbers<Lane...> lanes,
+                                           Operands&... operands) {
 #pragma unroll
-  for (int lane = 0; lane < Lanes; ++lane) Element::apply(operands.lane(depth, run, lane)...);
-  (store<Lanes>(operands, run), ...);
+  for (int lane = 0; lane < int(sizeof...(Lane)); ++lane)
+    Element::apply(operands.lane(depth, run, lane)...);
+  (store(operands, run, lanes), ...);
 }
 
 // Reads, computes and stores the first position of a run.
 template <class Element, class Run, class... Operands>
 __device__ __forceinline__ void do_single(const Run& run, Operands&... operands) {
   Element::apply(operands.single(run)...);
-  (store<1>(operands, run), ...);
+  (store(operands, run, Numbers<0>()), ...);
 }
 
 // The place of an expression that never asks where it is.

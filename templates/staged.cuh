@@ -25,34 +25,31 @@ struct alignas(16) SharedTile {
   __device__ void put(u32 number, const Run& run) {
     using Part = Pack < T, Pad == 0 || Side::kLanes<Pad ? Side::kLanes : Pad>;
     Part* const parts = reinterpret_cast<Part*>(cells + padded(number));
+    if constexpr (sizeof(Part) == sizeof(Run)) {
+      *parts = run;
+    } else {
 #pragma unroll
-    for (int i = 0; i < Run::kWords / Part::kWords; ++i) {
-      Part part;
-#pragma unroll
-      for (int j = 0; j < Part::kWords; ++j) part.words[j] = run.words[i * Part::kWords + j];
-      parts[i] = part;
+      for (int i = 0; i < Run::kWords; i += Part::kWords) {
+        Part part;
+        memcpy(&part, run.words + i, sizeof part);
+        parts[i / Part::kWords] = part;
+      }
     }
   }
 };
 
-// The run that starts `bytes` into two neighbouring ones.
-template <class Run>
-__device__ Run realigned(const Run (&pair)[2], u32 bytes) {
-  constexpr int kWords = Run::kWords;
-  u32 words[2 * kWords];
-#pragma unroll
-  for (int i = 0; i < 2 * kWords; ++i) words[i] = pair[i / kWords].words[i % kWords];
-#pragma unroll
-  for (int step = kWords / 2; step > 0; step /= 2) {
-#pragma unroll
-    for (int i = 0; i < kWords + step; ++i)
-      words[i] = bytes & 4 * step ? words[i + step] : words[i];
-  }
-  Run run;
-#pragma unroll
-  for (int i = 0; i < kWords; ++i)
-    run.words[i] = funnel_right(words[i], words[i + 1], bytes % 4 * 8);
-  return run;
+// The run that starts `bytes` into two neighbouring ones. Registers cannot be indexed, so whole
+// words move by selection, two at a time and then one.
+template <class Run, int... Word>
+__device__ Run realigned(const Run& low, const Run& high, u32 bytes, Numbers<Word...>) {
+  const u32 all[] = {low.words[Word]..., high.words[Word]..., 0, 0};
+  constexpr int kEnd = Run::kWords;
+  const bool two = kEnd > 2 && (bytes & 8) != 0;
+  const bool one = kEnd > 1 && (bytes & 4) != 0;
+  const u32 near[] = {two ? all[Word + 2] : all[Word]..., two ? all[kEnd + 2] : all[kEnd],
+                      two ? all[2 * kEnd - 1] : all[kEnd + 1]};
+  const u32 nearer[] = {one ? near[Word + 1] : near[Word]..., one ? near[kEnd + 1] : near[kEnd]};
+  return {{funnel_right(nearer[Word], nearer[Word + 1], bytes % 4 * 8)...}};
 }
 
 // The offsets at which a run can be read without leaving the span of its operand.
@@ -113,7 +110,9 @@ struct Staged {
 #pragma unroll
     for (int depth = 0; depth < kDepth; ++depth) {
       Run values = held[depth][0];
-      if constexpr (!IsAligned) values = realigned(held[depth], bytes_past_aligned[depth]);
+      if constexpr (!IsAligned) {
+        values = realigned(values, held[depth][1], bytes_past_aligned[depth], Upto<Run::kWords>());
+      }
       if constexpr (Reversed) values = values.reversed();
       const u32 run = depth * Threads + threadIdx.x;
       if (kEveryThreadHasRuns || run < Side::kRuns) shared.put(run * kLanes, values);
@@ -138,7 +137,7 @@ struct Staged {
   template <class WritersRun>
   __device__ T lane(int, const WritersRun& run, int lane) const {
     using Writer = typename WritersRun::Side;
-    constexpr u32 kStride = Side::stride(Writer::kAlong);
+    constexpr u32 kStride = Side::template kStride<Writer::kAlong>;
     const u32 first = Side::number(run.cell(lane % Writer::kPeriod));
     const u32 distance = lane / Writer::kPeriod * kStride;
     if constexpr (Shared::kEvery % (kStride * Writer::kStepsPerBlock) == 0) {

@@ -10,13 +10,9 @@ struct Axes {
   Index row_length;
   Divider<Index> by_extent[Rank - 1];
 
-  __device__ Point<Index, Rank> point(Index position) const {
-    Point<Index, Rank> point{{position}};
-#pragma unroll
-    for (int axis = 1; axis < Rank; ++axis) {
-      point.steps[axis] = by_extent[axis - 1](point.steps[axis - 1]);
-    }
-    return point;
+  template <int... Axis>
+  __device__ Point<Index, Rank> point(Index position, Numbers<Axis...>) const {
+    return {{position, (position = by_extent[Axis](position))...}};
   }
 };
 
@@ -24,7 +20,7 @@ template <class Index>
 struct Axes<Index, 1> {
   Index row_length;
 
-  __device__ Point<Index, 1> point(Index position) const { return {{position}}; }
+  __device__ Point<Index, 1> point(Index position, Numbers<>) const { return {{position}}; }
 };
 
 // The strided shape: runs follow the first output through memory, over any number of axes. If rows
@@ -42,7 +38,9 @@ struct Strided {
   Axes<Index, Rank> axes;
 
   __device__ Job<Index> job(Index number) const { return cut<Index, Lanes>(count, head, number); }
-  __device__ Point<Index, Rank> point(Index position) const { return axes.point(position); }
+  __device__ Point<Index, Rank> point(Index position) const {
+    return axes.point(position, Upto<Rank - 1>());
+  }
 };
 
 // The strided shape for long rows that start anywhere: each row is cut on its own, so that the
@@ -68,7 +66,9 @@ struct Ragged {
     const Job<Index> job = cut<Index, Lanes>(axes.row_length, head, number - row * jobs_per_row);
     return {start + job.position, job.is_run && row < rows, job.is_single && row < rows};
   }
-  __device__ Point<Index, Rank> point(Index position) const { return axes.point(position); }
+  __device__ Point<Index, Rank> point(Index position) const {
+    return axes.point(position, Upto<Rank - 1>());
+  }
 };
 
 // One element a row, in a run that reaches into one more row at most.

@@ -44,28 +44,39 @@ __device__ __forceinline__ void sweep(const Walk& walk, u32 block, Operands... o
   using Index = typename Walk::Index;
   using Run = SweepRun<Walk>;
   const Index first = Index(block) * blockDim.x * Walk::kDepth + threadIdx.x;
-  Job<Index> jobs[Walk::kDepth];
+  const Upto<Walk::kLanes> lanes{};
 
   await_prior_kernel();
-#pragma unroll
-  for (int depth = 0; depth < Walk::kDepth; ++depth) {
-    jobs[depth] = walk.job(first + depth * blockDim.x);
-    if (jobs[depth].is_run) (operands.fetch(depth, Run{walk, jobs[depth].position}), ...);
-  }
-#pragma unroll
-  for (int depth = 0; depth < Walk::kDepth; ++depth) {
-    if (!jobs[depth].is_run) continue;
-    finish_run<Element, Walk::kLanes>(depth, Run{walk, jobs[depth].position}, operands...);
-  }
-  if constexpr (Walk::kHasSingles) {
+  if constexpr (Walk::kDepth == 1) {
+    const Job<Index> job = walk.job(first);
+    const Run run{walk, job.position};
+    if (job.is_run) {
+      (operands.fetch(0, run), ...);
+      finish_run<Element>(0, run, lanes, operands...);
+    } else if constexpr (Walk::kHasSingles) {
+      if (job.is_single) do_single<Element>(run, operands...);
+    }
+  } else {
+    Job<Index> jobs[Walk::kDepth];
     bool only_runs = true;
 #pragma unroll
-    for (int depth = 0; depth < Walk::kDepth; ++depth) only_runs &= jobs[depth].is_run;
-    if (only_runs) return;
-#pragma unroll 1
     for (int depth = 0; depth < Walk::kDepth; ++depth) {
-      const Job<Index> job = walk.job(first + depth * blockDim.x);
-      if (job.is_single) do_single<Element>(Run{walk, job.position}, operands...);
+      jobs[depth] = walk.job(first + depth * blockDim.x);
+      if (jobs[depth].is_run) (operands.fetch(depth, Run{walk, jobs[depth].position}), ...);
+      only_runs &= jobs[depth].is_run;
+    }
+#pragma unroll
+    for (int depth = 0; depth < Walk::kDepth; ++depth) {
+      if (!jobs[depth].is_run) continue;
+      finish_run<Element>(depth, Run{walk, jobs[depth].position}, lanes, operands...);
+    }
+    if constexpr (Walk::kHasSingles) {
+      if (only_runs) return;
+#pragma unroll 1
+      for (int depth = 0; depth < Walk::kDepth; ++depth) {
+        const Job<Index> job = walk.job(first + depth * blockDim.x);
+        if (job.is_single) do_single<Element>(Run{walk, job.position}, operands...);
+      }
     }
   }
 }

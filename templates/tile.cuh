@@ -34,38 +34,43 @@ struct Side {
     return cells;
   }
 
-  // Cells between neighbours in a group.
-  static constexpr __device__ int stride(int group) {
-    int i = 0;
-    while (Order::at(i) != group) ++i;
-    return span(i);
+  static constexpr __device__ int place_of(int group) {
+    return group == Order::at(0) ? 0 : group == Order::at(1) ? 1 : group == Order::at(2) ? 2 : 3;
   }
 
   static constexpr int kLanes = Lanes;
   static constexpr int kAlong = Order::at(Whole);
   static constexpr u32 kPeriod = span(Whole);
-  static constexpr u32 kRunsPerLine = span(Whole + 1) / Lanes;
+  static constexpr u32 kLine = span(Whole + 1);
+  static constexpr u32 kRunsPerLine = kLine / Lanes;
   static constexpr u32 kRuns = Box::kProduct / Lanes;
 
-  static __device__ Cell cell(u32 line, u32 position) {
-    Cell cell;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const u32 extent = Box::at(Order::at(i));
-      u32& rest = i <= Whole ? position : line;
-      const bool is_last = i == Whole || i == 3;
-      cell.in[Order::at(i)] = extent == 1 ? 0 : is_last ? rest : rest % extent;
-      rest /= extent;
+  // Cells between neighbours in a group.
+  template <int G>
+  static constexpr u32 kStride = span(place_of(G));
+
+  // A position may lie past the end of its line, in a halo.
+  template <int G>
+  static __device__ u32 coordinate(u32 line, u32 position) {
+    constexpr int kPlace = place_of(G);
+    constexpr u32 kExtent = Box::at(G);
+    if constexpr (kExtent == 1) {
+      return 0;
+    } else {
+      const u32 steps = kPlace <= Whole ? position / kStride<G>
+                                        : line / (kPlace > Whole ? kStride<G> / kLine : 1);
+      return kPlace == Whole || kStride<G> * kExtent == Box::kProduct ? steps : steps % kExtent;
     }
-    return cell;
+  }
+
+  static __device__ Cell cell(u32 line, u32 position) {
+    return {{coordinate<kR>(line, position), coordinate<kX>(line, position),
+             coordinate<kY>(line, position), coordinate<kZ>(line, position)}};
   }
 
   static __device__ u32 number(const Cell& cell) {
-    using Strides = Four<stride(kR), stride(kX), stride(kY), stride(kZ)>;
-    u32 number = 0;
-#pragma unroll
-    for (int group = kR; group <= kZ; ++group) number += cell.in[group] * Strides::at(group);
-    return number;
+    return cell.in[kR] + cell.in[kX] * kStride<kX> + cell.in[kY] * kStride<kY> +
+           cell.in[kZ] * kStride<kZ>;
   }
 };
 
@@ -77,6 +82,13 @@ struct Tiling {
   static constexpr int kRank = Ranks::kSum;
   static constexpr int kHalo = Halo;
 
+  template <int Axis>
+  static constexpr int kGroupOf = (Axis >= Ranks::at(kR)) +
+                                  (Axis >= Ranks::at(kR) + Ranks::at(kX)) +
+                                  (Axis >= kRank - Ranks::at(kZ));
+  template <int Axis>
+  static constexpr bool kStartsGroup = Axis == 0 || kGroupOf<Axis> != kGroupOf<Axis - 1>;
+
   Index extents[4];
   Index tiles_x;
   Index tiles_y;
@@ -84,46 +96,46 @@ struct Tiling {
   Divider<Index> by_tiles_y;
   Index
       stack_shift;  // Tiles are numbered through a stack of `1 << stack_shift` in Z, then X, Y, Z.
-  Divider<Index> by_extent[kRank];
+  Divider<Index> by_extent[kRank];  // Of the axis before, in the same group.
 
   struct Tile {
     const Tiling& tiling;
     Index origin[4];
 
-    __device__ bool holds(const Cell& cell, int ignored_group = kR) const {
-      bool inside = true;
-#pragma unroll
-      for (int group = kX; group <= kZ; ++group) {
-        if (group == ignored_group || Steps::at(group) == 1) continue;
-        inside &= origin[group] + cell.in[group] < tiling.extents[group];
+    template <int Ignored = kR, int G = kX>
+    __device__ bool holds(const Cell& cell) const {
+      constexpr bool kChecked = G != Ignored && Steps::at(G) != 1;
+      const bool inside = !kChecked || origin[G] + cell.in[G] < tiling.extents[G];
+      if constexpr (G == kZ) {
+        return inside;
+      } else {
+        return inside & holds<Ignored, G + 1>(cell);
       }
-      return inside;
     }
 
     __device__ Point<Index, kRank> point(const Cell& cell) const {
-      Point<Index, kRank> point;
-      int axis = 0;
-#pragma unroll
-      for (int group = kR; group <= kZ; ++group) {
-        Index steps = origin[group] + cell.in[group];
-#pragma unroll
-        for (int i = 0; i < Ranks::at(group); ++i, ++axis) {
-          point.steps[axis] = steps;
-          steps = tiling.by_extent[axis](steps);
-        }
-      }
-      return point;
+      return point(cell, Upto<kRank>());
+    }
+
+    // A group's first axis counts as the group does, and each other axis follows from the last.
+    template <int... Axis>
+    __device__ Point<Index, kRank> point(const Cell& cell, Numbers<Axis...>) const {
+      Index steps = 0;
+      return {{(steps = kStartsGroup<Axis> ? origin[kGroupOf<Axis>] + cell.in[kGroupOf<Axis>]
+                                           : tiling.by_extent[Axis](steps))...}};
     }
   };
 
   __device__ Tile tile(Index number) const {
-    const Index stack = Steps::at(kZ) == 1 ? number : number >> stack_shift;
+    constexpr Index kStepX = Steps::at(kX);
+    constexpr Index kStepY = Steps::at(kY);
+    constexpr Index kStepZ = Steps::at(kZ);
+    const Index stack = kStepZ == 1 ? number : number >> stack_shift;
     const Index row = by_tiles_x(stack);
     const Index plane = by_tiles_y(row);
-    const Index z = Steps::at(kZ) == 1 ? plane : number + ((plane - stack) << stack_shift);
+    const Index z = kStepZ == 1 ? plane : number + ((plane - stack) << stack_shift);
     Tile tile{*this,
-              {0, (stack - row * tiles_x) * Steps::at(kX), (row - plane * tiles_y) * Steps::at(kY),
-               z * Steps::at(kZ)}};
+              {0, (stack - row * tiles_x) * kStepX, (row - plane * tiles_y) * kStepY, z * kStepZ}};
     tile.origin[HaloGroup] -= Halo;
     return tile;
   }

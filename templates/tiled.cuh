@@ -59,14 +59,14 @@ __device__ __forceinline__ void tiled(const Tiling& tiling, const Address& addre
 #pragma unroll 1
   for (u32 number = threadIdx.x; number < Writer::kRuns; number += Writer::kThreads) {
     Run run{tile, number / Writer::kRunsPerLine, Tiling::kHalo * Writer::kPeriod};
-    if (!tile.holds(run.cell(), Writer::kAlong)) continue;
+    if (!tile.template holds<Writer::kAlong>(run.cell())) continue;
     run.position -= u32(Index(run.offset(address)) % Alignment);
     run.position += number % Writer::kRunsPerLine * kLanes;
 
     const i32 first = run.position;
     if ((Tiling::kHalo == 0 || first >= begin) && first + kLanes <= end) {
       (operands.fetch(0, run), ...);
-      finish_run<Element, kLanes>(0, run, operands...);
+      finish_run<Element>(0, run, Upto<kLanes>(), operands...);
     } else if constexpr (Writer::kPartial) {
       const i32 stop = first + kLanes < end ? first + kLanes : i32(end);
 #pragma unroll 1
