@@ -8,10 +8,8 @@ namespace kgen {
 template <class IndexType, int Lanes, int Depth>
 struct Flat {
   using Index = IndexType;
-  static constexpr int kLanes = Lanes;
-  static constexpr int kDepth = Depth;
-  static constexpr bool kRunsCrossRows = false;
-  static constexpr bool kHasSingles = Lanes > 1;
+  enum : int { kLanes = Lanes, kDepth = Depth };
+  enum : bool { kRunsCrossRows = false, kHasSingles = Lanes > 1 };
 
   Index count;
   Index head;  // Positions before the first output is aligned.

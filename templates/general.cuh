@@ -8,10 +8,8 @@ namespace kgen {
 template <int MaxRank, int Depth>
 struct General {
   using Index = u64;
-  static constexpr int kLanes = 1;
-  static constexpr int kDepth = Depth;
-  static constexpr bool kRunsCrossRows = true;
-  static constexpr bool kHasSingles = false;
+  enum : int { kLanes = 1, kDepth = Depth };
+  enum : bool { kRunsCrossRows = true, kHasSingles = false };
 
   u64 count;
   u64 rank;

@@ -1,4 +1,7 @@
 // From a position in the iteration to an offset in an operand.
+//
+// Here and in the kernel shapes, a struct's constants are enumerators. NVRTC would give a static
+// member a place in global memory, which makes each kernel slower to load.
 #pragma once
 
 #include "base.cuh"

@@ -64,7 +64,7 @@ struct InputArray {
 // The lanes are neighbours in memory and start on a multiple of their total size.
 template <class T, int Lanes>
 struct Aligned : Pack<T, Lanes> {
-  static constexpr bool kPacked = true;
+  enum : bool { kPacked = true };
 
   template <class Map, class Run>
   __device__ void fetch(const T* data, const Map& map, const Run& run) {
@@ -75,7 +75,7 @@ struct Aligned : Pack<T, Lanes> {
 // The lanes may be anywhere.
 template <class T, int Lanes>
 struct Scattered {
-  static constexpr bool kPacked = false;
+  enum : bool { kPacked = false };
   T values[Lanes];
 
   template <class Map, class Run>

@@ -23,7 +23,7 @@ template <class T, int Lanes>
 struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) Pack {
   using Word = typename WordOf<Lanes * sizeof(T)>::Type;
   using Bits = typename WordOf<sizeof(T)>::Type;
-  static constexpr int kWords = Lanes * sizeof(T) / sizeof(Word);
+  enum : int { kWords = Lanes * sizeof(T) / sizeof(Word) };
 
   Word words[kWords];
 

@@ -14,8 +14,7 @@ struct alignas(16) SharedTile {
   using Side = SideType;
   using Element = T;
   using Run = Pack<T, Side::kLanes>;
-  static constexpr int kEvery = Every;
-  static constexpr int kCells = Side::kRuns * Side::kLanes;
+  enum : int { kEvery = Every, kCells = Side::kRuns * Side::kLanes };
 
   T cells[kCells + kCells / Every * Pad];
 
@@ -68,10 +67,9 @@ struct Staged {
   using T = typename Shared::Element;
   using Run = typename Shared::Run;
   using Index = decltype(Map::origin);
-  static constexpr bool kStaged = true;
-  static constexpr int kLanes = Side::kLanes;
-  static constexpr int kDepth = (Side::kRuns + Threads - 1) / Threads;
-  static constexpr bool kEveryThreadHasRuns = Side::kRuns % Threads == 0;
+
+  enum : int { kLanes = Side::kLanes, kDepth = (Side::kRuns + Threads - 1) / Threads };
+  enum : bool { kEveryThreadHasRuns = Side::kRuns % Threads == 0 };
 
   const T* data;
   Map map;
@@ -137,7 +135,7 @@ struct Staged {
   template <class WritersRun>
   __device__ T lane(int, const WritersRun& run, int lane) const {
     using Writer = typename WritersRun::Side;
-    constexpr u32 kStride = Side::template kStride<Writer::kAlong>;
+    constexpr u32 kStride = Side::stride(Writer::kAlong);
     const u32 first = Side::number(run.cell(lane % Writer::kPeriod));
     const u32 distance = lane / Writer::kPeriod * kStride;
     if constexpr (Shared::kEvery % (kStride * Writer::kStepsPerBlock) == 0) {

@@ -28,10 +28,11 @@ struct Axes<Index, 1> {
 template <class IndexType, int Rank, int Lanes, int Depth, bool RunsCrossRows>
 struct Strided {
   using Index = IndexType;
-  static constexpr int kLanes = Lanes;
-  static constexpr int kDepth = Depth;
-  static constexpr bool kRunsCrossRows = RunsCrossRows;
-  static constexpr bool kHasSingles = Lanes > 1 && (RunsCrossRows || Rank == 1);
+  enum : int { kLanes = Lanes, kDepth = Depth };
+  enum : bool {
+    kRunsCrossRows = RunsCrossRows,
+    kHasSingles = Lanes > 1 && (RunsCrossRows || Rank == 1)
+  };
 
   Index count;
   Index head;  // Positions before the first output is aligned.
@@ -48,10 +49,8 @@ struct Strided {
 template <class IndexType, int Rank, int Lanes, int Depth>
 struct Ragged {
   using Index = IndexType;
-  static constexpr int kLanes = Lanes;
-  static constexpr int kDepth = Depth;
-  static constexpr bool kRunsCrossRows = false;
-  static constexpr bool kHasSingles = true;
+  enum : int { kLanes = Lanes, kDepth = Depth };
+  enum : bool { kRunsCrossRows = false, kHasSingles = true };
 
   Index rows;
   Index jobs_per_row;

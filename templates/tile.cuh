@@ -14,8 +14,7 @@ enum Group { kR, kX, kY, kZ };
 // A number for each group, known when the kernel is compiled.
 template <int A, int B, int C, int D>
 struct Four {
-  static constexpr int kProduct = A * B * C * D;
-  static constexpr int kSum = A + B + C + D;
+  enum : int { kProduct = A * B * C * D, kSum = A + B + C + D };
   static constexpr __device__ int at(int i) { return i == 0 ? A : i == 1 ? B : i == 2 ? C : D; }
 };
 
@@ -38,28 +37,29 @@ struct Side {
     return group == Order::at(0) ? 0 : group == Order::at(1) ? 1 : group == Order::at(2) ? 2 : 3;
   }
 
-  static constexpr int kLanes = Lanes;
-  static constexpr int kAlong = Order::at(Whole);
-  static constexpr u32 kPeriod = span(Whole);
-  static constexpr u32 kLine = span(Whole + 1);
-  static constexpr u32 kRunsPerLine = kLine / Lanes;
-  static constexpr u32 kRuns = Box::kProduct / Lanes;
+  enum : int { kLanes = Lanes, kAlong = Order::at(Whole) };
+  enum : u32 {
+    kPeriod = span(Whole),
+    kLine = span(Whole + 1),
+    kRunsPerLine = kLine / Lanes,
+    kRuns = Box::kProduct / Lanes
+  };
 
   // Cells between neighbours in a group.
-  template <int G>
-  static constexpr u32 kStride = span(place_of(G));
+  static constexpr __device__ u32 stride(int group) { return span(place_of(group)); }
 
   // A position may lie past the end of its line, in a halo.
   template <int G>
   static __device__ u32 coordinate(u32 line, u32 position) {
     constexpr int kPlace = place_of(G);
     constexpr u32 kExtent = Box::at(G);
+    constexpr u32 kStride = stride(G);
     if constexpr (kExtent == 1) {
       return 0;
     } else {
-      const u32 steps = kPlace <= Whole ? position / kStride<G>
-                                        : line / (kPlace > Whole ? kStride<G> / kLine : 1);
-      return kPlace == Whole || kStride<G> * kExtent == Box::kProduct ? steps : steps % kExtent;
+      const u32 steps =
+          kPlace <= Whole ? position / kStride : line / (kPlace > Whole ? kStride / kLine : 1);
+      return kPlace == Whole || kStride * kExtent == Box::kProduct ? steps : steps % kExtent;
     }
   }
 
@@ -69,9 +69,23 @@ struct Side {
   }
 
   static __device__ u32 number(const Cell& cell) {
-    return cell.in[kR] + cell.in[kX] * kStride<kX> + cell.in[kY] * kStride<kY> +
-           cell.in[kZ] * kStride<kZ>;
+    enum : u32 { kOfX = stride(kX), kOfY = stride(kY), kOfZ = stride(kZ) };
+    return cell.in[kR] + cell.in[kX] * kOfX + cell.in[kY] * kOfY + cell.in[kZ] * kOfZ;
   }
+};
+
+// Where an axis belongs, given how many axes each group has.
+template <class Ranks, int Axis>
+struct AxisPlace {
+  enum : int {
+    kStartOfX = Ranks::at(kR),
+    kStartOfY = kStartOfX + Ranks::at(kX),
+    kStartOfZ = kStartOfY + Ranks::at(kY)
+  };
+  enum : int { kGroup = (Axis >= kStartOfX) + (Axis >= kStartOfY) + (Axis >= kStartOfZ) };
+  enum : bool {
+    kIsFirst = Axis == 0 || Axis == kStartOfX || Axis == kStartOfY || Axis == kStartOfZ
+  };
 };
 
 // The tiles of one launch. `Steps` is how far apart they are. With a halo, each also holds that
@@ -79,15 +93,7 @@ struct Side {
 template <class IndexType, class Ranks, class Steps, int HaloGroup = kR, int Halo = 0>
 struct Tiling {
   using Index = IndexType;
-  static constexpr int kRank = Ranks::kSum;
-  static constexpr int kHalo = Halo;
-
-  template <int Axis>
-  static constexpr int kGroupOf = (Axis >= Ranks::at(kR)) +
-                                  (Axis >= Ranks::at(kR) + Ranks::at(kX)) +
-                                  (Axis >= kRank - Ranks::at(kZ));
-  template <int Axis>
-  static constexpr bool kStartsGroup = Axis == 0 || kGroupOf<Axis> != kGroupOf<Axis - 1>;
+  enum : int { kRank = Ranks::kSum, kHalo = Halo };
 
   Index extents[4];
   Index tiles_x;
@@ -121,8 +127,10 @@ struct Tiling {
     template <int... Axis>
     __device__ Point<Index, kRank> point(const Cell& cell, Numbers<Axis...>) const {
       Index steps = 0;
-      return {{(steps = kStartsGroup<Axis> ? origin[kGroupOf<Axis>] + cell.in[kGroupOf<Axis>]
-                                           : tiling.by_extent[Axis](steps))...}};
+      const Index at[] = {origin[kR] + cell.in[kR], origin[kX] + cell.in[kX],
+                          origin[kY] + cell.in[kY], origin[kZ] + cell.in[kZ]};
+      return {{(steps = AxisPlace<Ranks, Axis>::kIsFirst ? at[AxisPlace<Ranks, Axis>::kGroup]
+                                                         : tiling.by_extent[Axis](steps))...}};
     }
   };
 

@@ -13,27 +13,25 @@ namespace kgen {
 // may reach past the end of the line.
 template <class Side, int Threads, int StepsPerBlock, bool RunsCrossRows, bool Partial>
 struct Writing : Side {
-  static constexpr int kThreads = Threads;
-  static constexpr int kDepth = 1;
-  static constexpr int kStepsPerBlock = StepsPerBlock;
-  static constexpr bool kRunsCrossRows = RunsCrossRows;
-  static constexpr bool kPartial = Partial;
+  enum : int { kThreads = Threads, kDepth = 1, kStepsPerBlock = StepsPerBlock };
+  enum : bool { kRunsCrossRows = RunsCrossRows, kPartial = Partial };
 };
 
-template <class Operand, class = void>
-constexpr bool kIsStaged = false;
-template <class Operand>
-constexpr bool kIsStaged<Operand, decltype(void(Operand::kStaged))> = true;
-
+// The two steps of staging, which do nothing for other operands.
 template <class Operand, class Tile>
-__device__ void start_loads(Operand& operand, const Tile& tile) {
-  if constexpr (kIsStaged<Operand>) operand.start_loads(tile);
+__device__ auto start_loads(Operand& operand, const Tile& tile)
+    -> decltype(operand.start_loads(tile)) {
+  operand.start_loads(tile);
 }
-
 template <class Operand, class Tile>
-__device__ void fill_shared(Operand& operand, const Tile& tile) {
-  if constexpr (kIsStaged<Operand>) operand.fill_shared(tile);
+__device__ auto fill_shared(Operand& operand, const Tile& tile)
+    -> decltype(operand.fill_shared(tile)) {
+  operand.fill_shared(tile);
 }
+template <class Operand, class Tile>
+__device__ void start_loads(const Operand&, const Tile&) {}
+template <class Operand, class Tile>
+__device__ void fill_shared(const Operand&, const Tile&) {}
 
 // If the outputs' lines start anywhere, the tile has a halo, and each line reaches back into it
 // until it starts at a multiple of `Alignment` elements. `address` gives the low bits of the first

@@ -9,9 +9,9 @@ namespace kgen {
 // rotated; no byte outside it is touched.
 template <class T, int Lanes>
 struct Unaligned {
-  static constexpr int kWords = Lanes * sizeof(T) / 4;
-  static constexpr bool kByWords = sizeof(T) < 4 && kWords > 1;
-  static constexpr int kSingles = kByWords ? 4 / sizeof(T) : Lanes;
+  enum : int { kWords = Lanes * sizeof(T) / 4 };
+  enum : bool { kByWords = sizeof(T) < 4 && kWords > 1 };
+  enum : int { kSingles = kByWords ? 4 / sizeof(T) : Lanes };
 
   T singles[kSingles];
   u32 words[kByWords ? kWords : 1];  // The first is left for the singles.

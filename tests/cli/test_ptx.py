@@ -11,8 +11,14 @@ import pytest
 CHECKS = sorted((Path(__file__).parent / "ptx").glob("*.check"))
 FILECHECK = next(filter(None, map(shutil.which, ["FileCheck-14", "FileCheck"])), None)
 
-# No kernel may divide, spill, call, or use an address whose kind of memory is unknown.
-NEVER = [r"{{(div|rem)\.[su]}}", ".local", "call.uni", r"{{(ld|st)\.(v[24]\.)?[busf][0-9]}}"]
+# No kernel may have a global variable, divide, spill, call, or use a generic address.
+NEVER = [
+    ".global .align",
+    r"{{(div|rem)\.[su]}}",
+    ".local",
+    "call.uni",
+    r"{{(ld|st)\.(v[24]\.)?[busf][0-9]}}",
+]
 
 
 def call_of(check):
