@@ -44,6 +44,7 @@ template <class Handle, class Make>
 kgen_error* create(Handle** result, const char* name, Make make) noexcept {
   return guarded([&] {
     *required(result, name) = nullptr;
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` is the handler.
     *result = new Handle{make()};
   });
 }
