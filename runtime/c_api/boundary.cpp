@@ -83,15 +83,15 @@ std::int32_t number_of(Device device) noexcept {
 // A function with C linkage is the same function in whichever namespace it is defined.
 extern "C" {
 
-int32_t kgen_error_code(const kgen_error* error) {
+KGEN_API int32_t kgen_error_code(const kgen_error* error) {
   return error != nullptr ? error->code : KGEN_OK;
 }
 
-const char* kgen_error_message(const kgen_error* error) {
+KGEN_API const char* kgen_error_message(const kgen_error* error) {
   return error != nullptr ? error->message.c_str() : "";
 }
 
-void kgen_error_free(kgen_error* error) {
+KGEN_API void kgen_error_free(kgen_error* error) {
   if (error != no_memory_error()) delete error;
 }
 

@@ -1,5 +1,6 @@
 // The rules that every function of the C API keeps: errors are returned, and nothing that the
-// caller passes is trusted before it is checked.
+// caller passes is trusted before it is checked. Their definitions repeat KGEN_API, because GCC
+// does not carry it over to one that stands in a namespace.
 #pragma once
 
 #include <cstddef>

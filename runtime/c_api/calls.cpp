@@ -39,10 +39,11 @@ std::string inspected(const Inspection& inspection, std::int32_t what) {
 
 extern "C" {
 
-kgen_error* kgen_operation_create(const char* expression, const char* const* inputs,
-                                  size_t input_count, const char* const* outputs,
-                                  size_t output_count, const kgen_operation_options* options,
-                                  kgen_operation** operation) {
+KGEN_API kgen_error* kgen_operation_create(const char* expression, const char* const* inputs,
+                                           size_t input_count, const char* const* outputs,
+                                           size_t output_count,
+                                           const kgen_operation_options* options,
+                                           kgen_operation** operation) {
   return create(operation, "operation", [&] {
     return Elementwise{required(expression, "expression"),
                        operand_names_of(inputs, input_count, "inputs"),
@@ -51,21 +52,21 @@ kgen_error* kgen_operation_create(const char* expression, const char* const* inp
   });
 }
 
-kgen_error* kgen_operation_builtin(const char* name, const kgen_operation_options* options,
-                                   kgen_operation** operation) {
+KGEN_API kgen_error* kgen_operation_builtin(const char* name, const kgen_operation_options* options,
+                                            kgen_operation** operation) {
   return create(operation, "operation", [&] {
     return Elementwise::builtin(required(name, "name"),
                                 elementwise_options_of(options_or_defaults(options)));
   });
 }
 
-void kgen_operation_free(kgen_operation* operation) {
+KGEN_API void kgen_operation_free(kgen_operation* operation) {
   delete operation;
 }
 
-kgen_error* kgen_run(const kgen_context* context, const kgen_operation* operation,
-                     const kgen_operand* inputs, size_t input_count, const kgen_operand* outputs,
-                     size_t output_count) {
+KGEN_API kgen_error* kgen_run(const kgen_context* context, const kgen_operation* operation,
+                              const kgen_operand* inputs, size_t input_count,
+                              const kgen_operand* outputs, size_t output_count) {
   return guarded([&] {
     const Inputs in(inputs, input_count, "inputs");
     const Views out(outputs, output_count, "outputs");
@@ -73,8 +74,8 @@ kgen_error* kgen_run(const kgen_context* context, const kgen_operation* operatio
   });
 }
 
-kgen_error* kgen_copy(const kgen_context* context, const kgen_operand* target,
-                      const kgen_operand* source) {
+KGEN_API kgen_error* kgen_copy(const kgen_context* context, const kgen_operand* target,
+                               const kgen_operand* source) {
   return guarded([&] {
     const Views to(target, 1, "target");
     const Views from(source, 1, "source");
@@ -82,10 +83,10 @@ kgen_error* kgen_copy(const kgen_context* context, const kgen_operand* target,
   });
 }
 
-kgen_error* kgen_prepare(const kgen_context* context, const kgen_operation* operation,
-                         const kgen_operand* inputs, size_t input_count,
-                         const kgen_operand* outputs, size_t output_count,
-                         kgen_prepared** prepared) {
+KGEN_API kgen_error* kgen_prepare(const kgen_context* context, const kgen_operation* operation,
+                                  const kgen_operand* inputs, size_t input_count,
+                                  const kgen_operand* outputs, size_t output_count,
+                                  kgen_prepared** prepared) {
   return create(prepared, "prepared", [&] {
     const Inputs in(inputs, input_count, "inputs");
     const Views out(outputs, output_count, "outputs");
@@ -94,9 +95,9 @@ kgen_error* kgen_prepare(const kgen_context* context, const kgen_operation* oper
   });
 }
 
-kgen_error* kgen_run_prepared(const kgen_context* context, const kgen_prepared* prepared,
-                              const kgen_operand* inputs, size_t input_count,
-                              const kgen_operand* outputs, size_t output_count) {
+KGEN_API kgen_error* kgen_run_prepared(const kgen_context* context, const kgen_prepared* prepared,
+                                       const kgen_operand* inputs, size_t input_count,
+                                       const kgen_operand* outputs, size_t output_count) {
   return guarded([&] {
     const Converted<Argument, to_argument> in(inputs, input_count, "inputs");
     const Converted<void*, to_output_pointer> out(outputs, output_count, "outputs");
@@ -104,14 +105,14 @@ kgen_error* kgen_run_prepared(const kgen_context* context, const kgen_prepared* 
   });
 }
 
-void kgen_prepared_free(kgen_prepared* prepared) {
+KGEN_API void kgen_prepared_free(kgen_prepared* prepared) {
   delete prepared;
 }
 
-kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operation* operation,
-                         const kgen_operand* inputs, size_t input_count,
-                         const kgen_operand* outputs, size_t output_count, const char* arch,
-                         int32_t what, char** text) {
+KGEN_API kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operation* operation,
+                                  const kgen_operand* inputs, size_t input_count,
+                                  const kgen_operand* outputs, size_t output_count,
+                                  const char* arch, int32_t what, char** text) {
   return guarded([&] {
     *required(text, "text") = nullptr;
     const Inputs in(inputs, input_count, "inputs");
@@ -124,7 +125,7 @@ kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operation* operat
   });
 }
 
-void kgen_text_free(char* text) {
+KGEN_API void kgen_text_free(char* text) {
   delete[] text;
 }
 

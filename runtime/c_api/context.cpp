@@ -21,32 +21,34 @@ ContextOptions context_options_of(const kgen_context_options& given) {
 
 extern "C" {
 
-kgen_error* kgen_gpu_count(int32_t* count) {
+KGEN_API kgen_error* kgen_gpu_count(int32_t* count) {
   return guarded([&] { *required(count, "count") = static_cast<std::int32_t>(gpus().size()); });
 }
 
-kgen_error* kgen_context_create(const kgen_engine* engine, int32_t device,
-                                const kgen_context_options* options, kgen_context** context) {
+KGEN_API kgen_error* kgen_context_create(const kgen_engine* engine, int32_t device,
+                                         const kgen_context_options* options,
+                                         kgen_context** context) {
   return create(context, "context", [&] {
     return Context(unwrap(engine, "engine"), device_of(device),
                    context_options_of(options_or_defaults(options)));
   });
 }
 
-kgen_error* kgen_context_on(const kgen_context* context, void* native_stream,
-                            kgen_context** sibling) {
+KGEN_API kgen_error* kgen_context_on(const kgen_context* context, void* native_stream,
+                                     kgen_context** sibling) {
   return create(sibling, "sibling", [&] { return unwrap(context, "context").on(native_stream); });
 }
 
-kgen_error* kgen_context_with_new_stream(const kgen_context* context, kgen_context** sibling) {
+KGEN_API kgen_error* kgen_context_with_new_stream(const kgen_context* context,
+                                                  kgen_context** sibling) {
   return create(sibling, "sibling", [&] { return unwrap(context, "context").with_new_stream(); });
 }
 
-void kgen_context_free(kgen_context* context) {
+KGEN_API void kgen_context_free(kgen_context* context) {
   delete context;
 }
 
-kgen_error* kgen_context_describe(const kgen_context* context, kgen_context_info* info) {
+KGEN_API kgen_error* kgen_context_describe(const kgen_context* context, kgen_context_info* info) {
   return guarded([&] {
     const Context& self = unwrap(context, "context");
     kgen_context_info found{};
@@ -59,20 +61,20 @@ kgen_error* kgen_context_describe(const kgen_context* context, kgen_context_info
   });
 }
 
-kgen_error* kgen_context_preload(const kgen_context* context, const char* path) {
+KGEN_API kgen_error* kgen_context_preload(const kgen_context* context, const char* path) {
   return guarded([&] { unwrap(context, "context").preload(required(path, "path")); });
 }
 
-kgen_error* kgen_context_wait(const kgen_context* context, const kgen_context* other) {
+KGEN_API kgen_error* kgen_context_wait(const kgen_context* context, const kgen_context* other) {
   return guarded([&] { unwrap(context, "context").wait(unwrap(other, "other").record_event()); });
 }
 
-kgen_error* kgen_synchronize(const kgen_context* context) {
+KGEN_API kgen_error* kgen_synchronize(const kgen_context* context) {
   return guarded([&] { unwrap(context, "context").synchronize(); });
 }
 
-kgen_error* kgen_buffer_create(const kgen_context* context, size_t bytes, int32_t memory,
-                               kgen_buffer** buffer) {
+KGEN_API kgen_error* kgen_buffer_create(const kgen_context* context, size_t bytes, int32_t memory,
+                                        kgen_buffer** buffer) {
   return create(buffer, "buffer", [&] {
     const Context& self = unwrap(context, "context");
     if (memory == KGEN_MEMORY_DEFAULT) return self.allocate(bytes);
@@ -81,25 +83,25 @@ kgen_error* kgen_buffer_create(const kgen_context* context, size_t bytes, int32_
   });
 }
 
-void* kgen_buffer_data(const kgen_buffer* buffer) {
+KGEN_API void* kgen_buffer_data(const kgen_buffer* buffer) {
   return buffer != nullptr ? buffer->value.data() : nullptr;
 }
 
-void kgen_buffer_free(kgen_buffer* buffer) {
+KGEN_API void kgen_buffer_free(kgen_buffer* buffer) {
   delete buffer;
 }
 
-kgen_error* kgen_copy_bytes(const kgen_context* context, void* target, const void* source,
-                            size_t bytes) {
+KGEN_API kgen_error* kgen_copy_bytes(const kgen_context* context, void* target, const void* source,
+                                     size_t bytes) {
   return guarded([&] { unwrap(context, "context").copy_bytes(target, source, bytes); });
 }
 
-kgen_error* kgen_copy_bytes_async(const kgen_context* context, void* target, const void* source,
-                                  size_t bytes) {
+KGEN_API kgen_error* kgen_copy_bytes_async(const kgen_context* context, void* target,
+                                           const void* source, size_t bytes) {
   return guarded([&] { unwrap(context, "context").copy_bytes_async(target, source, bytes); });
 }
 
-kgen_error* kgen_context_memory(const kgen_context* context, kgen_memory_usage* usage) {
+KGEN_API kgen_error* kgen_context_memory(const kgen_context* context, kgen_memory_usage* usage) {
   return guarded([&] {
     const MemoryUsage measured = unwrap(context, "context").memory_usage();
     kgen_memory_usage found{};
@@ -112,7 +114,7 @@ kgen_error* kgen_context_memory(const kgen_context* context, kgen_memory_usage* 
   });
 }
 
-kgen_error* kgen_context_purge(const kgen_context* context) {
+KGEN_API kgen_error* kgen_context_purge(const kgen_context* context) {
   return guarded([&] { unwrap(context, "context").purge(); });
 }
 

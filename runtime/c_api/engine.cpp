@@ -63,36 +63,38 @@ std::uint64_t counter_named(const Counters& counters, std::string_view name) {
 
 extern "C" {
 
-kgen_error* kgen_engine_create(const kgen_engine_options* options, kgen_engine** engine) {
+KGEN_API kgen_error* kgen_engine_create(const kgen_engine_options* options, kgen_engine** engine) {
   return create(engine, "engine",
                 [&] { return Engine(engine_options_of(options_or_defaults(options))); });
 }
 
-void kgen_engine_free(kgen_engine* engine) {
+KGEN_API void kgen_engine_free(kgen_engine* engine) {
   delete engine;
 }
 
-kgen_error* kgen_engine_preload(const kgen_engine* engine, const char* path, const char* arch) {
+KGEN_API kgen_error* kgen_engine_preload(const kgen_engine* engine, const char* path,
+                                         const char* arch) {
   return guarded(
       [&] { unwrap(engine, "engine").preload(required(path, "path"), required(arch, "arch")); });
 }
 
-kgen_error* kgen_engine_compile_ahead(const kgen_engine* engine, const char* const* lines,
-                                      size_t line_count, const char* arch) {
+KGEN_API kgen_error* kgen_engine_compile_ahead(const kgen_engine* engine, const char* const* lines,
+                                               size_t line_count, const char* arch) {
   return guarded([&] {
     unwrap(engine, "engine")
         .compile_ahead(strings_of(lines, line_count, "lines"), required(arch, "arch"));
   });
 }
 
-kgen_error* kgen_engine_counter(const kgen_engine* engine, const char* name, uint64_t* value) {
+KGEN_API kgen_error* kgen_engine_counter(const kgen_engine* engine, const char* name,
+                                         uint64_t* value) {
   return guarded([&] {
     *required(value, "value") =
         counter_named(unwrap(engine, "engine").counters(), required(name, "name"));
   });
 }
 
-const char* kgen_counter_name(size_t index) {
+KGEN_API const char* kgen_counter_name(size_t index) {
   const char* found = nullptr;
   // Two references fit inside a std::function, so this allocates nothing and cannot throw.
   Counters().for_each([&found, &index](const char* name, std::uint64_t /*value*/) {

@@ -17,26 +17,26 @@ Grid grid_of(const kgen_grid& grid) {
 
 extern "C" {
 
-kgen_error* kgen_module_create(const kgen_context* context, const char* source, uint32_t flags,
-                               kgen_module** module) {
+KGEN_API kgen_error* kgen_module_create(const kgen_context* context, const char* source,
+                                        uint32_t flags, kgen_module** module) {
   return create(module, "module", [&] {
     check_flags(flags, KGEN_FAST_MATH);
     return unwrap(context, "context").compile(required(source, "source"), flags == KGEN_FAST_MATH);
   });
 }
 
-const char* kgen_module_function(const kgen_module* module, size_t index) {
+KGEN_API const char* kgen_module_function(const kgen_module* module, size_t index) {
   if (module == nullptr || index >= module->functions.size()) return nullptr;
   return module->functions[index].c_str();
 }
 
-void kgen_module_free(kgen_module* module) {
+KGEN_API void kgen_module_free(kgen_module* module) {
   delete module;
 }
 
-kgen_error* kgen_launch(const kgen_context* context, const kgen_module* module,
-                        const char* function, const kgen_grid* grid, const kgen_operand* arguments,
-                        size_t argument_count) {
+KGEN_API kgen_error* kgen_launch(const kgen_context* context, const kgen_module* module,
+                                 const char* function, const kgen_grid* grid,
+                                 const kgen_operand* arguments, size_t argument_count) {
   return guarded([&] {
     const Converted<Argument, to_argument, kMaxKernelArguments> converted(arguments, argument_count,
                                                                           "arguments");

@@ -116,16 +116,16 @@ const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const c
 
 extern "C" {
 
-size_t kgen_dtype_size(int32_t dtype) {
+KGEN_API size_t kgen_dtype_size(int32_t dtype) {
   const auto number = static_cast<std::size_t>(dtype);
   return number < codegen::kDtypes.size() ? codegen::kDtypes[number].size : 0;
 }
 
-kgen_error* kgen_from_dlpack(const void* tensor, kgen_operand* view) {
+KGEN_API kgen_error* kgen_from_dlpack(const void* tensor, kgen_operand* view) {
   return describe_tensor<dlpack::Tensor>(tensor, view);
 }
 
-kgen_error* kgen_from_dlpack_versioned(const void* tensor, kgen_operand* view) {
+KGEN_API kgen_error* kgen_from_dlpack_versioned(const void* tensor, kgen_operand* view) {
   return describe_tensor<dlpack::VersionedTensor>(tensor, view);
 }
 
