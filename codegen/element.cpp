@@ -152,15 +152,12 @@ std::string users_text(std::string_view name, std::string_view text) {
 std::string with_resume_lines(std::string_view source) {
   std::string text;
   std::size_t line = 1;
-  for (const char c : source) {
-    if (c == '\n') ++line;
-    if (c == kResumeMark) {
-      text += fmt::format("#line {} \"kgen\"", line + 1);
-    } else {
-      text += c;
-    }
+  for (std::size_t mark = 0; (mark = source.find(kResumeMark)) != std::string_view::npos;) {
+    line += std::count(source.begin(), source.begin() + mark, '\n');
+    text.append(source.substr(0, mark)).append(fmt::format("#line {} \"kgen\"", line + 1));
+    source.remove_prefix(mark + 1);
   }
-  return text;
+  return text.append(source);
 }
 
 // Compilers predefine macros with unreserved names, such as NULL, CUDART_VERSION and linux.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "codegen/templates.hpp"
 #include "codegen/tokens.hpp"
@@ -17,101 +17,127 @@ constexpr std::array<std::string_view, 8> kPreludeFiles{
 
 constexpr std::string_view kSectionMarker = "\n//:";
 
-using NameSet = std::unordered_set<std::string_view>;
+// Names are numbered once, since every hit in a disk cache renders a kernel to learn its key.
+using NameIds = std::vector<std::size_t>;
 
 struct Section {
-  std::vector<std::string_view> defines;
-  std::vector<std::string_view> with;  // Empty if there is no condition.
+  NameIds defines;
+  NameIds with;  // Empty if there is no condition.
+  NameIds uses;
   std::string_view text;
-
-  bool needed_for(const NameSet& names) const {
-    const auto wanted = [&names](std::string_view name) { return names.contains(name); };
-    return std::any_of(defines.begin(), defines.end(), wanted) &&
-           (with.empty() || std::any_of(with.begin(), with.end(), wanted));
-  }
 };
 
 struct PreludeFile {
   std::string_view head;
-  std::vector<Section> sections;
+  std::size_t sections_end = 0;
   std::string_view tail;
 };
 
-// `text` starts after the marker.
-Section parse_section(std::string_view text) {
-  const std::size_t line_end = text.find('\n');
-  Section section;
-  section.text = text.substr(line_end + 1);
-  std::vector<std::string_view>* list = &section.defines;
-  for (const Token& token : tokenize(text.substr(0, line_end))) {
-    if (token.text == "with") {
-      list = &section.with;
-    } else {
-      list->push_back(token.text);
-    }
-  }
-  return section;
-}
-
-PreludeFile parse_prelude_file(std::string_view text) {
-  PreludeFile file;
-  std::size_t marker = text.find(kSectionMarker);
-  file.head = text.substr(0, marker + 1);
-  while (true) {
-    text.remove_prefix(marker + kSectionMarker.size());
-    marker = text.find(kSectionMarker);
-    if (marker == std::string_view::npos) break;
-    file.sections.push_back(parse_section(text.substr(0, marker + 1)));
-  }
-  file.tail = text.substr(1);
-  return file;
-}
-
-const std::vector<PreludeFile>& prelude_files() {
-  // Never destroyed: another thread may be rendering when the process exits.
-  static const auto* const files = [] {
-    auto* parsed = new std::vector<PreludeFile>;
-    for (const std::string_view name : kPreludeFiles) {
-      parsed->push_back(parse_prelude_file(template_text(name)));
-    }
-    return parsed;
-  }();
-  return *files;
-}
-
-std::unordered_set<const Section*> needed_sections(NameSet names) {
-  std::unordered_set<const Section*> needed;
-  for (bool grew = true; grew;) {
-    grew = false;
-    for (const PreludeFile& file : prelude_files()) {
-      for (const Section& section : file.sections) {
-        if (!section.needed_for(names) || !needed.insert(&section).second) continue;
-        grew = true;
-        names.insert(section.defines.begin(), section.defines.end());
-        for (const Token& token : tokenize(section.text)) {
-          if (token.is_free_name()) names.insert(token.text);
-        }
+class Prelude {
+ public:
+  Prelude() {
+    for (const std::string_view name : kPreludeFiles) add_file(template_text(name));
+    for (Section& section : sections_) {
+      for (const Token& token : tokenize(section.text)) {
+        if (token.is_free_name()) add_if_known(token.text, section.uses);
       }
     }
   }
-  return needed;
+
+  std::string render(const std::vector<std::string_view>& names) const {
+    const std::vector<bool> needed = needed_sections(names);
+    std::string source(template_text("base.cuh"));
+    std::size_t next = 0;
+    for (const PreludeFile& file : files_) {
+      std::string body;
+      for (; next < file.sections_end; ++next) {
+        if (needed[next]) body += sections_[next].text;
+      }
+      if (body.empty()) continue;
+      if (!body.ends_with("\n\n")) body += '\n';
+      source.append("\n").append(file.head).append(body).append(file.tail);
+    }
+    return source;
+  }
+
+ private:
+  void add_file(std::string_view text) {
+    std::size_t marker = text.find(kSectionMarker);
+    const std::string_view head = text.substr(0, marker + 1);
+    while (true) {
+      text.remove_prefix(marker + kSectionMarker.size());
+      marker = text.find(kSectionMarker);
+      if (marker == std::string_view::npos) break;
+      add_section(text.substr(0, marker + 1));
+    }
+    files_.push_back({head, sections_.size(), text.substr(1)});
+  }
+
+  // `text` starts after the marker.
+  void add_section(std::string_view text) {
+    const std::size_t line_end = text.find('\n');
+    Section& section = sections_.emplace_back();
+    section.text = text.substr(line_end + 1);
+    NameIds* list = &section.defines;
+    for (const Token& token : tokenize(text.substr(0, line_end))) {
+      if (token.text == "with") {
+        list = &section.with;
+      } else {
+        list->push_back(ids_.emplace(token.text, ids_.size()).first->second);
+      }
+    }
+  }
+
+  void add_if_known(std::string_view name, NameIds& list) const {
+    if (const auto found = ids_.find(name); found != ids_.end()) list.push_back(found->second);
+  }
+
+  std::vector<bool> needed_sections(const std::vector<std::string_view>& names) const {
+    std::vector<bool> wanted(ids_.size());
+    const auto want = [&](const NameIds& list) {
+      for (const std::size_t id : list) wanted[id] = true;
+    };
+    const auto any_wanted = [&](const NameIds& list) {
+      return std::any_of(list.begin(), list.end(), [&](std::size_t id) { return wanted[id]; });
+    };
+    NameIds given;
+    for (const std::string_view name : names) add_if_known(name, given);
+    want(given);
+
+    std::vector<bool> needed(sections_.size());
+    for (bool grew = true; grew;) {
+      grew = false;
+      for (std::size_t i = sections_.size(); i-- > 0;) {
+        const Section& section = sections_[i];
+        if (needed[i] || !any_wanted(section.defines)) continue;
+        if (!section.with.empty() && !any_wanted(section.with)) continue;
+        needed[i] = grew = true;
+        want(section.defines);
+        want(section.uses);
+      }
+    }
+    return needed;
+  }
+
+  std::unordered_map<std::string_view, std::size_t> ids_;
+  std::vector<Section> sections_;
+  std::vector<PreludeFile> files_;
+};
+
+const Prelude& indexed_prelude() {
+  // Never destroyed: another thread may be rendering when the process exits.
+  static const auto* const prelude = new Prelude;
+  return *prelude;
 }
 
 }  // namespace
 
+void index_prelude() {
+  indexed_prelude();
+}
+
 std::string render_prelude(const std::vector<std::string_view>& names) {
-  const auto needed = needed_sections({names.begin(), names.end()});
-  std::string source(template_text("base.cuh"));
-  for (const PreludeFile& file : prelude_files()) {
-    std::string body;
-    for (const Section& section : file.sections) {
-      if (needed.contains(&section)) body += section.text;
-    }
-    if (body.empty()) continue;
-    if (!body.ends_with("\n\n")) body += '\n';
-    source.append("\n").append(file.head).append(body).append(file.tail);
-  }
-  return source;
+  return indexed_prelude().render(names);
 }
 
 }  // namespace kgen::codegen

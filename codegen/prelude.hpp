@@ -16,4 +16,7 @@ namespace kgen::codegen {
 /// Names that the prelude does not define are ignored.
 std::string render_prelude(const std::vector<std::string_view>& names);
 
+/// Does now the work that the first `render_prelude` of a process otherwise would.
+void index_prelude();
+
 }  // namespace kgen::codegen

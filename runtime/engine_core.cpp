@@ -3,6 +3,7 @@
 #include <array>
 
 #include "codegen/manifest.hpp"
+#include "codegen/prelude.hpp"
 #include "codegen/render.hpp"
 #include "runtime/engine/kernel_list.hpp"
 #include "runtime/engine/preloader.hpp"
@@ -24,7 +25,9 @@ EngineCore::EngineCore(EngineOptions options, std::unique_ptr<Compiler> device_c
       recorder_(settings_.record.empty() ? nullptr
                                          : std::make_unique<Recorder>(settings_.record, log_)),
       supplier_(std::make_unique<Supplier>(settings_, log_, counters_, std::move(device_compiler))),
-      preloader_(std::make_unique<Preloader>(*supplier_)) {}
+      preloader_(std::make_unique<Preloader>(*supplier_)) {
+  codegen::index_prelude();
+}
 
 EngineCore::~EngineCore() = default;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace kgen {
@@ -24,7 +25,13 @@ std::size_t character_size(std::string_view text) {
 }  // namespace
 
 Json::Json(std::string_view text) : text_("\"") {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
   while (!text.empty()) {
+    const auto plain = std::find_if_not(text.begin(), text.end(), is_plain) - text.begin();
+    text_ += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
+
     const auto code = static_cast<unsigned char>(text[0]);
     const std::size_t size = code < 0x80 ? 1 : character_size(text);
     if (code == '"' || code == '\\' || code == '\n') {

@@ -32,15 +32,20 @@ double median(std::vector<double> times) {
   return times[times.size() / 2];
 }
 
-/// A directory with many entries, of which 100 have a kernel's size and are asked for.
+/// A directory with many entries. 100 are asked for; the rest are empty files, which are quick to
+/// make.
 class FilledCache {
  public:
   explicit FilledCache(int entries) : disk_(scratch_.path(), {200'000, std::uint64_t{1} << 30}) {
     for (int i = 0; i < entries; ++i) {
       const bool asked_for = i % (entries / 100) == 0;
       const cache::Key key(std::to_string(i));
-      disk_.store(key, {key.descriptor, "compiler", std::string(asked_for ? kEntryBytes : 0, 'x')});
-      if (asked_for) keys_.push_back(key);
+      if (asked_for) {
+        disk_.store(key, {key.descriptor, "compiler", std::string(kEntryBytes, 'x')});
+        keys_.push_back(key);
+      } else {
+        test::write_file(disk_.directory().entry_path(key.digest, 0), "");
+      }
     }
   }
 

@@ -110,6 +110,7 @@ int warm(const WarmArguments& arguments) {
                  totals.general);
     }
   }
+  if (totals.calls == 0) note("warning: the manifests hold no calls");
   if (totals.store_failed) {
     note("not every kernel could be stored in the cache (KGEN_CACHE_DIR)");
     return kFailed;
