@@ -39,7 +39,8 @@ class KernelList::Collector final : public codegen::MultiSteps {
     const std::size_t known = list_.by_plan_.size();
     positions.push_back(list_.add_plan(operation, plan, entry_, false));
     if (list_.generals_ == Generals::With && list_.by_plan_.size() > known) {
-      list_.add_generals(operation, first, entry_);
+      const std::size_t general = list_.add_generals(operation, first, entry_);
+      list_.kernels_[positions.back()].stand_in = general;
     }
   }
 
@@ -87,13 +88,14 @@ std::size_t KernelList::add_program(codegen::Program program, const codegen::Man
   return known->second;
 }
 
-void KernelList::add_generals(const codegen::Operation& operation, codegen::Operands operands,
-                              const codegen::ManifestEntry& entry) {
+std::size_t KernelList::add_generals(const codegen::Operation& operation,
+                                     codegen::Operands operands,
+                                     const codegen::ManifestEntry& entry) {
   const auto add_general = [&](const codegen::Operation& step, codegen::Operands its_operands) {
-    add_plan(step, codegen::make_plan(step, its_operands, codegen::Specialisation::General), entry,
-             true);
+    return add_plan(step, codegen::make_plan(step, its_operands, codegen::Specialisation::General),
+                    entry, true);
   };
-  add_general(operation, operands);
+  const std::size_t own = add_general(operation, operands);
 
   // On another day an input may overlap an output, and be copied aside first.
   for (const Input& input : operands.inputs) {
@@ -102,6 +104,7 @@ void KernelList::add_generals(const codegen::Operation& operation, codegen::Oper
     const View aside(made_up_storage(), source->dtype(), source->shape(), source->location());
     add_general(codegen::copy_operation(), {{&input, 1}, {&aside, 1}});
   }
+  return own;
 }
 
 }  // namespace kgen::runtime

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -23,8 +24,9 @@ class KernelList {
 
   struct Kernel {
     codegen::Program program;
-    std::string line;  ///< The first call that needs it.
-    bool general;      ///< It is here only to stand in for others.
+    std::string line;                       ///< The first call that needs it.
+    bool general;                           ///< It is here only to stand in for others.
+    std::optional<std::size_t> stand_in{};  ///< Where its general kernel is, if the list has those.
 
     /// Refers to this kernel, which must outlive it.
     Request request() const {
@@ -52,8 +54,9 @@ class KernelList {
                        const codegen::ManifestEntry& entry, bool general);
   std::size_t add_program(codegen::Program program, const codegen::ManifestEntry& entry,
                           bool general);
-  void add_generals(const codegen::Operation& operation, codegen::Operands operands,
-                    const codegen::ManifestEntry& entry);
+  /// Returns where the general kernel of the launch itself is.
+  std::size_t add_generals(const codegen::Operation& operation, codegen::Operands operands,
+                           const codegen::ManifestEntry& entry);
 
   Generals generals_;
   std::vector<Kernel> kernels_;

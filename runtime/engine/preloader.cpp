@@ -57,7 +57,7 @@ Preloader::~Preloader() {
 
 std::vector<std::string> Preloader::preload(const std::string& path, Target target) {
   CallReader reader(path);
-  KernelList list(KernelList::Generals::Without);
+  KernelList list(KernelList::Generals::With);
   FirstError error;
   for (bool more = true; more;) {
     error.attempt([&] {
@@ -77,6 +77,7 @@ std::vector<std::string> Preloader::preload(const std::string& path, Target targ
 
   std::vector<std::string> lines;
   for (const KernelList::Kernel& kernel : list.kernels()) {
+    if (kernel.general) continue;
     if (lines.empty() || lines.back() != kernel.line) lines.push_back(kernel.line);
   }
   return lines;
@@ -100,7 +101,7 @@ std::future<void> Preloader::compile_ahead(std::vector<std::string> calls, Targe
 }
 
 void Preloader::fetch_calls(const std::vector<std::string>& calls, Target target) {
-  KernelList list(KernelList::Generals::Without);
+  KernelList list(KernelList::Generals::With);
   FirstError error;
   for (const std::string& call : calls) {
     error.attempt([&] { list.add(codegen::parse_manifest_line(call)); });
@@ -115,7 +116,12 @@ void Preloader::fetch_all(const KernelList& list, Target target, FirstError& err
     for (std::size_t i = next++; i < list.kernels().size(); i = next++) {
       error.attempt([&] {
         if (stopping_) fail<Unavailable>("the engine was destroyed before its kernels were ready");
-        supplier_.for_launch(list.kernels()[i].request(), target);
+        const KernelList::Kernel& kernel = list.kernels()[i];
+        if (kernel.general) return;
+        Request request = kernel.request();
+        if (kernel.stand_in)
+          request.general = [&] { return list.kernels()[*kernel.stand_in].program; };
+        supplier_.for_launch(request, target);
       });
     }
   };

@@ -8,10 +8,13 @@
 
 #include "cache/file.hpp"
 #include "cache/lease.hpp"
+#include "support/fail.hpp"
 #include "support/signal_shield.hpp"
 
 namespace kgen::runtime {
 namespace {
+
+constexpr std::size_t kSniffedBytes = 16;
 
 void append_line(const std::string& path, std::string line) {
   cache::make_directories(std::filesystem::path(path).parent_path());
@@ -21,6 +24,10 @@ void append_line(const std::string& path, std::string line) {
   const SignalShield shield;
 
   const off_t size = file.status().st_size;
+  // Both UTF-16 and a bundle have a NUL near their start.
+  if (size > 0 && file.read(0, kSniffedBytes).find('\0') != std::string::npos) {
+    fail<cache::FileError>("{} is not a manifest in UTF-8", path);
+  }
   if (size > 0 && file.read(size - 1, 1) != "\n") line.insert(0, 1, '\n');
   try {
     file.append(line + '\n');

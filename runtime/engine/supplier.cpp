@@ -79,7 +79,7 @@ Supply Supplier::for_launch(const Request& request, Target target) {
       log_.warn("compiled a kernel for {}: {}", target.name(), request.line());
     }
     if (own) return *own;
-  } catch (const Unavailable&) {
+  } catch (const Unavailable& error) {
     // A compiler that does not work is as good as none, and then any version's code will do.
     std::optional<Supply> other;
     if (producer != cache::kAnyProducer) {
@@ -88,6 +88,9 @@ Supply Supplier::for_launch(const Request& request, Target target) {
     }
     if (!other) other = stand_in(request, target, cache::kAnyProducer);
     if (!other) throw;
+    if (other->general && !warned_about_fallback_.exchange(true)) {
+      log_.warn("slower, general kernels run the calls that no bundle has, since {}", error.what());
+    }
     return *other;
   }
 
@@ -151,6 +154,8 @@ Supply Supplier::compile(const Request& request, const cache::Key& key, Target t
   std::shared_ptr<const Image> image;
   try {
     image = std::make_shared<const Image>(compiler.compile(request.program, target));
+  } catch (const Unavailable&) {
+    throw;  // No compile took place.
   } catch (...) {
     counters_.add(&Counters::compile_failures);
     throw;

@@ -53,6 +53,7 @@ class Supplier {
   ThrashWatch thrash_;
   std::unique_ptr<Compiler> device_compiler_;
   std::unique_ptr<Compiler> host_compiler_;
+  std::atomic<bool> warned_about_fallback_{false};
   std::atomic<bool> warned_about_ptx_{false};
 };
 

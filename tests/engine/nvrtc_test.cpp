@@ -6,6 +6,7 @@
 
 #include "codegen/builtins.hpp"
 #include "codegen/dtypes.hpp"
+#include "runtime/cuda/nvrtc_guard.hpp"
 #include "runtime/cuda/nvrtc_search.hpp"
 #include "tests/engine/engine_fixture.hpp"
 
@@ -215,6 +216,29 @@ TEST_P(WithNvrtc, AWarmCacheServesWhenItIsMissingOrBroken) {
     EXPECT_EQ(compile(line_).origin, Origin::Disk);
     EXPECT_THAT(error_of(line_for("y = x")), AllOf(HasSubstr(path), HasSubstr("KGEN_NVRTC")));
   }
+}
+
+TEST(NvrtcGuard, AChildForkedDuringACompileGetsAnErrorAndNoHang) {
+  const auto compile_in_a_child = [] {
+    try {
+      run_guarded([] {});
+      return 0;
+    } catch (const Unavailable& error) {
+      return std::string_view(error.what()).find("forked") != std::string_view::npos ? 1 : 2;
+    }
+  };
+  test::SharedCount step;
+  std::thread compiling([&] {
+    run_guarded([&] {
+      step.add();
+      step.wait_for(2);
+    });
+  });
+  step.wait_for(1);
+  EXPECT_EQ(test::Child(compile_in_a_child).wait(), 1);
+  step.add();
+  compiling.join();
+  EXPECT_EQ(test::Child(compile_in_a_child).wait(), 0);
 }
 
 TEST(NvrtcSearch, LooksInToolkitsAndTellsBuildsApart) {

@@ -145,6 +145,7 @@ TEST_F(Supplying, TheGeneralKernelStandsInOnlyIfNothingCanBeCompiled) {
   EXPECT_EQ(PlannedCall(transposed_).ask(*start()).origin, Origin::Compiled);
   compiler_.version = "";
   EXPECT_TRUE(PlannedCall(transposed_).ask(*start()).general);
+  EXPECT_THAT(log_, ElementsAre(AllOf(HasSubstr("general kernels"), HasSubstr("is missing"))));
 }
 
 TEST_F(Supplying, ABundleServesItsFamilyAndGivesNewerGpusItsPtx) {
@@ -209,6 +210,18 @@ TEST_F(Supplying, ProcessesShareARecord) {
   EXPECT_TRUE(test::read_file(*options_.record) == expected);
 }
 
+TEST_F(Supplying, ARecordDoesNotSpoilABundleOrAUtf16Manifest) {
+  deploy(dense_);
+  test::write_file(scratch_ / "wide", std::string("\xff\xfe#\0", 4));
+  for (const std::string& path : {scratch_ / "bundle", scratch_ / "wide"}) {
+    const std::string before = test::read_file(path);
+    options_.record = path;
+    PlannedCall(dense_).ask(*start());
+    EXPECT_TRUE(test::read_file(path) == before);
+  }
+  EXPECT_THAT(log_, ElementsAre(HasSubstr("UTF-8"), HasSubstr("UTF-8")));
+}
+
 TEST_F(Supplying, ARecordThatCannotBeWrittenCostsOneWarning) {
   options_.record = scratch_.path();
   const auto engine = start();
@@ -228,6 +241,14 @@ TEST_F(SupplyingThreads, PreloadTheGoodLinesOfAManifest) {
               ThrowsMessage<InvalidArgument>(HasSubstr(path + ":2: ")));
   EXPECT_EQ(PlannedCall(transposed_).ask(*engine).origin, Origin::Memory);
   EXPECT_THROW(engine->preload(scratch_ / "missing", kHopper), InvalidArgument);
+}
+
+TEST_F(SupplyingThreads, PreloadTheGeneralKernelOfACallThatIsDenied) {
+  deploy(dense_);
+  test::write_file(scratch_ / "calls.jsonl", transposed_);
+  const auto engine = start();
+  EXPECT_THAT(engine->preload(scratch_ / "calls.jsonl", kHopper), ElementsAre(transposed_));
+  EXPECT_EQ(PlannedCall(transposed_).ask(*engine).origin, Origin::Memory);
 }
 
 TEST_F(SupplyingThreads, CompileAheadWhileTheCallerGoesOn) {

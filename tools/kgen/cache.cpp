@@ -104,7 +104,7 @@ int cache_show(const CacheArguments& arguments) {
   const Shelf::Item& item = item_with_key(shelf, arguments.key);
   const Shelf::Contents contents = shelf.read(item);
   if (!contents.problem.empty()) fail<Error>("{}: {}", item.path, contents.problem);
-  if (!contents.kernel) fail("{} is a list of the bundle's calls, not a kernel", item.key);
+  if (!contents.kernel) fail("{} holds no kernel", item.key);
 
   const runtime::Image& image = contents.kernel->image;
   if (arguments.json) {

@@ -30,8 +30,13 @@ Shelf Shelf::of_bundle(const std::string& path) {
 Shelf::Contents Shelf::read(const Item& item) const {
   std::optional<cache::Entry> entry;
   try {
-    entry = cache::decode(bundle_ ? bundle_->read({{}, item.offset, item.bytes})
-                                  : cache::read_entry_file(cache::File::open(item.path, O_RDONLY)));
+    if (bundle_) {
+      entry = cache::decode(bundle_->read({{}, item.offset, item.bytes}));
+    } else if (const auto file = cache::File::open_if_present(item.path, O_RDONLY)) {
+      entry = cache::decode(cache::read_entry_file(*file));
+    } else {
+      return {};
+    }
   } catch (const cache::FileError& error) {
     return {.problem = error.what()};
   }

@@ -24,7 +24,8 @@ class Shelf {
     std::string problem{};  ///< If set, the rest is not.
     bool damaged = false;   ///< As opposed to unreadable.
     std::string descriptor{};
-    std::optional<runtime::StoredImage> kernel{};  ///< None for a bundle's list of calls.
+    /// None for a bundle's list of calls, and for an entry that has just been evicted.
+    std::optional<runtime::StoredImage> kernel{};
   };
 
   /// The most recently used first. An empty path has none.
