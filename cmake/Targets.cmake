@@ -14,6 +14,10 @@ function(kgen_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $<$<BOOL:${KGEN_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC 12 sees overlapping copies in `"text" + std::string` where there are none.
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
   if(KGEN_SANITIZE)
     target_compile_options(${target} PRIVATE
       -fsanitize=${KGEN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
