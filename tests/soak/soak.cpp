@@ -3,6 +3,7 @@
 // Eight threads make thousands of distinct calls through tables of 16 kernels, while they record
 // and replay batches. It fails if a result is wrong, or if memory grows over the run's last two
 // thirds.
+// Device memory is read for the whole GPU, so nothing else may be using it.
 #include <fmt/core.h>
 #include <getopt.h>
 #include <unistd.h>
