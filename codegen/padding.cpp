@@ -4,7 +4,6 @@
 
 #include "codegen/dtypes.hpp"
 #include "codegen/runs.hpp"
-#include "codegen/tuning.hpp"
 
 namespace kgen::codegen {
 namespace {
@@ -54,8 +53,8 @@ Padding choose_padding(const Variant& variant, const OperandVariant& input) noex
     // Neighbouring threads read a run's worth of strides apart, so make that an odd number of
     // units. If a warp spans several lines, those fill the banks inside a wide unit, and wide
     // units keep the stores wide.
-    const bool short_lines = tile.steps[along] <= kHalfWarp * tile.writer.lanes &&
-                             (tile.halo == 0 || size > tuning::kNarrowPadSize);
+    const bool short_lines =
+        tile.steps[along] <= kHalfWarp * tile.writer.lanes && (tile.halo == 0 || size > 1);
     const int unit = short_lines ? kAccessBytes / size : padding.cells;
     padding = {stride * tile.writer.lanes, unit};
     if (padding.every % (2 * unit) != 0) padding.cells = 0;

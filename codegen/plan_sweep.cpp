@@ -23,11 +23,8 @@ bool is_broadcast(const Layout& layout, const Track& track) noexcept {
 int widest_run(const Layout& layout) noexcept {
   if (layout.lead_track().strides[0] != 1) return 1;
   int lanes = kAccessBytes;
-  for (std::size_t i = 0; i < layout.tracks.size(); ++i) {
-    const Track& track = layout.tracks[i];
-    if (track.strides[0] == 0) continue;
-    const int most_bytes = i < layout.lead ? tuning::kWidestInputRun : kAccessBytes;
-    while (lanes * track.size > most_bytes) lanes /= 2;
+  for (const Track& track : layout.tracks) {
+    while (track.strides[0] != 0 && lanes * track.size > kAccessBytes) lanes /= 2;
   }
   return lanes;
 }

@@ -11,7 +11,7 @@ namespace kgen::codegen {
 namespace {
 
 /// A thread holds a staged input's runs in registers until they have all arrived.
-constexpr std::int64_t kMostRunsAThread = 14;
+constexpr std::int64_t kMostRunsAThread = 9;
 constexpr int kFewestThreads = 64;
 
 class TileChooser {
@@ -143,7 +143,7 @@ class TileChooser {
     std::int64_t bits = track.address;
     for (std::size_t i = choice.line_axes; i < choice.axes.size(); ++i)
       bits |= track.strides[choice.axes[i]];
-    return (bits & (tuning::kLineAlignment / track.size - 1)) != 0;
+    return (bits & (kSectorBytes / track.size - 1)) != 0;
   }
 
   std::int64_t most_cells() const noexcept {
@@ -156,14 +156,9 @@ class TileChooser {
       lanes = std::min(lanes, reader.cut.lanes);
     }
     // However many operands there are, a tile should still have a run for each thread.
-    return std::min<std::int64_t>(
-        {std::max(tuning::kTileTrafficBytes / moved *
-                      (groups_.staged.size() > 1 || shape_.writer.cut.phased ? 2 : 1),
-                  1024),
-         (shape_.writer.cut.phased || readers_.size() > 1 ? tuning::kSkewedSharedBytes
-                                                          : tuning::kTileSharedBytes) /
-             staged,
-         kMostRunsAThread * tuning::kTileThreads * lanes});
+    return std::min<std::int64_t>({std::max(tuning::kTileTrafficBytes / moved, 1024),
+                                   tuning::kTileSharedBytes / staged,
+                                   kMostRunsAThread * tuning::kTileThreads * lanes});
   }
 
   /// Starts from the smallest tile that holds whole runs, and doubles its shortest line while the
@@ -171,23 +166,23 @@ class TileChooser {
   bool size_tile() noexcept {
     const SideChoice& writer = shape_.writer;
     PerGroup<std::int64_t> granule{1, 1, 1, 1};
-    PerGroup<std::int64_t> weight{};  // Bytes that a step adds to a line; 0 if it is in none.
-    const auto add_side = [&](const SideChoice& choice, int percent) {
+    // What a step adds to the length of a line; 0 if the group is in none. Of two lines that are
+    // equally long, the input's grows first.
+    PerGroup<std::int64_t> weight{};
+    const auto add_side = [&](const SideChoice& choice, int tie_break) {
       const Group along = choice.side.along();
       granule[along] = std::max<std::int64_t>(granule[along], choice.cut.lanes);
-      weight[along] = std::max(weight[along], choice.period * choice.track->size * percent);
+      weight[along] = std::max(weight[along], 16 * choice.period * choice.track->size + tie_break);
     };
-    add_side(writer, 100);
-    for (const SideChoice& reader : readers_) {
-      add_side(reader, writer.cut.phased ? tuning::kSkewedTileAspect : tuning::kTileAspect);
-    }
+    add_side(writer, 1);
+    for (const SideChoice& reader : readers_) add_side(reader, 0);
 
     PerGroup<std::int64_t> halo{};
     shape_.reach = groups_.extents;
     if (writer.cut.phased) {
       const Group along = writer.side.along();
       const int alignment =
-          splits_sectors(writer) ? tuning::kLineAlignment / writer.track->size : writer.cut.lanes;
+          splits_sectors(writer) ? kSectorBytes / writer.track->size : writer.cut.lanes;
       halo[along] = granule[along] = std::max<std::int64_t>(granule[along], alignment);
       shape_.reach[along] += (alignment - 2) / writer.period + 1;
       shape_.tile.alignment = static_cast<std::uint16_t>(alignment);
@@ -241,7 +236,7 @@ class TileChooser {
     int lanes = shape_.writer.cut.lanes;
     for (const SideChoice& reader : readers_) lanes = std::min(lanes, reader.cut.lanes);
     int threads = tuning::kTileThreads;
-    while (threads > kFewestThreads && cells < tuning::kRunsAThread * threads * lanes) threads /= 2;
+    while (threads > kFewestThreads && cells < 2 * threads * lanes) threads /= 2;
     tile.threads = static_cast<std::uint16_t>(threads);
   }
 

@@ -16,11 +16,11 @@ inline constexpr int kSweepThreads = 256;
 inline constexpr int kFlatBytesInFlight = 16;
 inline constexpr int kStridedBytesInFlight = 32;
 
+/// The most runs that a thread of those shapes has in flight.
+inline constexpr int kMostDepth = 4;
+
 /// The most copies of an expression in one kernel, which bounds its compile time and registers.
 inline constexpr int kMostUnrolled = 32;
-
-/// The most bytes that a run of an input may have, when the outputs are narrower.
-inline constexpr int kWidestInputRun = 16;
 
 /// Rows with at least this many runs are worth aligning one by one.
 inline constexpr std::int64_t kRaggedRuns = 32;
@@ -37,21 +37,17 @@ inline constexpr std::int64_t kTinyAxisBytes = 16;
 inline constexpr std::int64_t kLongGroup = 1024;
 
 /// The most bytes that one tile moves, and the most that it keeps in shared memory.
-inline constexpr int kTileTrafficBytes = 56 << 10;
-inline constexpr int kTileSharedBytes = 28 << 10;
+inline constexpr int kTileTrafficBytes = 80 << 10;
+inline constexpr int kTileSharedBytes = 36 << 10;
 
-/// How long the outputs' lines in a tile should be, in percent of the inputs' lines.
-inline constexpr int kTileAspect = 100;
-
+/// Threads in a block of the tiled shape, unless that leaves each with less than two runs.
 inline constexpr int kTileThreads = 512;
-inline constexpr int kSkewedTileAspect = 100;
-inline constexpr int kSkewedSharedBytes = 36 << 10;
-inline constexpr int kLineAlignment = 32;
+
+/// Lines up to this long lie in one tile, so no other tile shares their sectors.
 inline constexpr int kOneTileBytes = 480;
+
+/// Tiles along a third direction of reading that are run one after another.
 inline constexpr int kTileStack = 8;
-inline constexpr int kNarrowPadSize = 1;
-inline constexpr int kRunsAThread = 2;
-inline constexpr int kMostDepth = 8;
 
 /// Extents up to these lie whole in a tile, and so in the key, if that lets runs cross their ends.
 inline constexpr std::int64_t kWholeExtent = 8;
