@@ -34,11 +34,14 @@ class Deployment : public test::ContextTest {
     test::write_file(scratch_ / "calls.jsonl", manifest);
     const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
     const test::ScopedVariable cache("KGEN_CACHE_DIR", (programs / "../test-cache").c_str());
+    const char* chosen = std::getenv("KGEN_BINARY");
+    const std::string kgen = chosen != nullptr ? chosen : programs / "kgen";
     const test::ScopedVariable no_gpu("CUDA_VISIBLE_DEVICES", "");
-    ASSERT_EQ(test::Child::running({programs / "kgen", "warm", scratch_ / "calls.jsonl", "--arch",
-                                    target.name(), "--bundle", scratch_ / "model.kgb"})
+    ASSERT_EQ(test::Child::running({kgen, "warm", scratch_ / "calls.jsonl", "--arch", target.name(),
+                                    "--bundle", scratch_ / "model.kgb"})
                   .wait(),
-              0);
+              0)
+        << "127 means that " << kgen << " is missing; KGEN_BINARY can name another";
     options_.bundles = {scratch_ / "model.kgb"};
   }
 
@@ -108,19 +111,19 @@ class GpuDeployment : public Deployment {
 
 TEST_F(GpuDeployment, LlamaDecodeRunsFromItsBundleWithNoFallback) {
   const std::vector<std::string> lines = model("llama_decode");
-  build_bundle(lines, lines.size(), target());
+  ASSERT_NO_FATAL_FAILURE(build_bundle(lines, lines.size(), target()));
   EXPECT_EQ(serve(lines).fallbacks, 0);
 }
 
 TEST_F(GpuDeployment, AllOfLlamaDynamicRunsFromABundleOfItsFirst100Lines) {
   const std::vector<std::string> lines = model("llama_dynamic");
-  build_bundle(lines, 100, target());
+  ASSERT_NO_FATAL_FAILURE(build_bundle(lines, 100, target()));
   EXPECT_GT(serve(lines).bundle_hits, 0);
 }
 
 TEST_F(Deployment, ABundleOf100LinesHasAKernelForAllOfLlamaDynamic) {
   const std::vector<std::string> lines = model("llama_dynamic");
-  build_bundle(lines, 100, kHopper);
+  ASSERT_NO_FATAL_FAILURE(build_bundle(lines, 100, kHopper));
   KernelList needed(KernelList::Generals::Without);
   for (const std::string& line : lines) needed.add(codegen::parse_manifest_line(line));
   EngineCore engine(options_);
