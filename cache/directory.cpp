@@ -78,7 +78,6 @@ Directory::Contents Directory::scan() const {
   const std::unique_ptr<DIR, CloseDirectory> stream(opendir(path_.c_str()));
   if (stream == nullptr) fail_from_errno("list", path_);
 
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this thread's own.
   while (const dirent* item = readdir(stream.get())) {
     const std::string_view name = item->d_name;
     const bool is_entry = fits_pattern(name, kEntryPattern);

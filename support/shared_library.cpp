@@ -10,7 +10,6 @@ namespace kgen {
 
 SharedLibrary::SharedLibrary(std::string name)
     : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
   if (handle_ == nullptr) fail<Unavailable>("{}", dlerror());
 }
 

@@ -29,14 +29,13 @@ constexpr std::array kSignalsThatNvrtcTakes{SIGINT, SIGTERM, SIGXFSZ};
 class HostSettings {
  public:
   void save() {
-    locale_ = std::setlocale(LC_ALL, nullptr);  // NOLINT(concurrency-mt-unsafe): only a query.
+    locale_ = std::setlocale(LC_ALL, nullptr);
     for (std::size_t i = 0; i < actions_.size(); ++i) {
       sigaction(kSignalsThatNvrtcTakes[i], nullptr, &actions_[i]);
     }
   }
 
   void restore() const {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): it is only set where NVRTC has just set it.
     if (locale_ != std::setlocale(LC_ALL, nullptr)) std::setlocale(LC_ALL, locale_.c_str());
     for (std::size_t i = 0; i < actions_.size(); ++i) {
       struct sigaction now {};

@@ -7,8 +7,8 @@
 namespace kgen::runtime {
 namespace {
 
+/// Planning looks only at an address's alignment.
 void* made_up_storage() {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): planning looks only at the alignment.
   return reinterpret_cast<void*>(codegen::kStorageAlignment);
 }
 

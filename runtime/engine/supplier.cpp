@@ -100,7 +100,9 @@ Supply Supplier::for_launch(const Request& request, Target target) {
       "{}, and no cache or bundle has a kernel for this call on {}. Add this line to the manifest "
       "that `kgen warm` is given{}: {}",
       denied ? "compiling is denied (KGEN_COMPILE=deny)" : "there is no compiler", target.name(),
-      tiers_.has_bundles() ? ", or rebuild a bundle that another release of kgen made" : "",
+      tiers_.has_bundles() && !target.is_host()
+          ? ", or rebuild a bundle that another release of kgen made"
+          : "",
       request.line());
 }
 

@@ -223,6 +223,25 @@ TEST_F(Disk, DraftsOfForkedWritersHaveDifferentNames) {
   EXPECT_THAT(test::files_in(scratch_.path(), ".tmp"), SizeIs(9));
 }
 
+TEST_F(Disk, AProcessThatIsStoppedInAStoreIsNotWaitedForAgainAndAgain) {
+  store(numbered_entry(0));
+  test::SharedCount holding;
+  const test::Child holder([&] {
+    const Lease ledger(disk_->directory().open_lock_file(), 0);
+    holding.add();
+    return pause();
+  });
+  holding.wait_for(1);
+  holder.signal(SIGSTOP);
+  test::Child writer([&] {
+    alarm(10 * Lease::kPatience.count());
+    for (int number = 1; number < 50; ++number) store(numbered_entry(number));
+    return 0;
+  });
+  EXPECT_EQ(writer.wait(), 0);
+  EXPECT_THAT(entry_files(), SizeIs(50));
+}
+
 TEST_F(Disk, ALiveHolderIsWaitedForBeyondThePatienceForAStoppedOne) {
   test::SharedCount step;
   test::Child holder([&] {
