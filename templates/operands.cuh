@@ -2,14 +2,16 @@
 //
 // A thread works on runs: `Walk::kLanes` consecutive positions of the iteration. It first calls
 // `fetch` on each operand for up to `Walk::kDepth` runs, so that all those loads are in flight
-// together, and then takes their values with `lane`. A position that is in no whole run goes
-// through `single` instead.
+// together, and then takes their values with `lane`. A position that is in no whole run is a
+// "single": it is read straight from memory, at the depth `kNotFetched`.
 #pragma once
 
 #include "geometry.cuh"
 #include "pack.cuh"
 
 namespace kgen {
+
+enum { kNotFetched = -1 };
 
 // A scalar among the kernel's arguments, which are all whole words.
 template <class T>
@@ -34,10 +36,6 @@ struct Uniform {
   __device__ T lane(int, const Run&, int) const {
     return value;
   }
-  template <class Run>
-  __device__ T single(const Run&) const {
-    return value;
-  }
 };
 
 // An array that is read. `Load` holds one run of it, and knows the best way to get that.
@@ -52,12 +50,9 @@ struct InputArray {
     held[depth].fetch(data - (Reversed ? Walk::kLanes - 1 : 0), map, run);
   }
   template <class Run>
-  __device__ T lane(int depth, const Run&, int lane) const {
+  __device__ T lane(int depth, const Run& run, int lane) const {
+    if (depth == kNotFetched) return data[run.offset(map)];
     return held[depth].get(Reversed ? Walk::kLanes - 1 - lane : lane);
-  }
-  template <class Run>
-  __device__ T single(const Run& run) const {
-    return data[run.offset(map)];
   }
 };
 
@@ -114,10 +109,6 @@ struct OutputArray {
     slots[lane].assigned = false;
     return slots[lane];
   }
-  template <class Run>
-  __device__ Slot<T>& single(const Run& run) {
-    return lane(0, run, 0);
-  }
 };
 
 // Writes what the expression assigned to the given lanes. Inputs have nothing to write.
@@ -158,7 +149,7 @@ __device__ __forceinline__ void finish_run(int depth, const Run& run, Numbers<La
 // Reads, computes and stores the first position of a run.
 template <class Element, class Run, class... Operands>
 __device__ __forceinline__ void do_single(const Run& run, Operands&... operands) {
-  Element::apply(operands.single(run)...);
+  Element::apply(operands.lane(kNotFetched, run, 0)...);
   (store(operands, run, Numbers<0>()), ...);
 }
 

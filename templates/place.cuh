@@ -54,10 +54,6 @@ struct Places {
   __device__ auto lane(int, const Run& run, int lane) const {
     return Place<decltype(run.offset(map))>{*this, run.offset(map, lane)};
   }
-  template <class Run>
-  __device__ auto single(const Run& run) const {
-    return lane(0, run, 0);
-  }
 };
 
 }  // namespace kgen

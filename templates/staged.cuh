@@ -144,11 +144,6 @@ struct Staged {
       return shared.cells[Shared::padded(first + distance)];
     }
   }
-
-  template <class WritersRun>
-  __device__ T single(const WritersRun& run) const {
-    return lane(0, run, 0);
-  }
 };
 
 }  // namespace kgen

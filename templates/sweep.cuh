@@ -40,7 +40,7 @@ struct SweepRun {
 };
 
 template <class Element, class Walk, class... Operands>
-__device__ __forceinline__ void sweep(const Walk& walk, u32 block, Operands... operands) {
+__device__ __forceinline__ void sweep(const Walk& walk, u32 block, Operands&&... operands) {
   using Index = typename Walk::Index;
   using Run = SweepRun<Walk>;
   const Index first = Index(block) * blockDim.x * Walk::kDepth + threadIdx.x;

@@ -39,7 +39,7 @@ __device__ void fill_shared(const Operand&, const Tile&) {}
 template <class Element, class Writer, int Alignment, class Tiling, class Address,
           class... Operands>
 __device__ __forceinline__ void tiled(const Tiling& tiling, const Address& address,
-                                      Operands... operands) {
+                                      Operands&&... operands) {
   using Index = typename Tiling::Index;
   using Run = TileRun<typename Tiling::Tile, Writer>;
   constexpr int kLanes = Writer::kLanes;
