@@ -1,7 +1,10 @@
 #include "runtime/dlpack.hpp"
 
+#include <bit>
+
 #include "codegen/dtypes.hpp"
 #include "support/fail.hpp"
+#include "support/fixed_vector.hpp"
 
 namespace kgen::dlpack {
 namespace {
@@ -50,6 +53,15 @@ Location tensor_location(const Tensor& tensor) {
   }
 }
 
+/// CuPy divides a negative stride in bytes as if it were unsigned, so that -1 in an f32 array
+/// arrives as 2^62 - 1. In bytes again it wraps back to what was meant.
+std::int64_t signed_stride(std::int64_t stride, Dtype dtype) noexcept {
+  const int shift = std::countr_zero(codegen::info(dtype).size);
+  const auto bits = static_cast<std::uint64_t>(stride);
+  const bool has_lost_its_sign = bits >> (63 - shift) == 1;
+  return has_lost_its_sign ? static_cast<std::int64_t>(bits << shift) >> shift : stride;
+}
+
 }  // namespace
 
 View view_of(const Tensor& tensor, bool read_only) {
@@ -62,9 +74,14 @@ View view_of(const Tensor& tensor, bool read_only) {
   const View::Pointer data = read_only ? View::Pointer(static_cast<const void*>(first)) : first;
   const auto rank = static_cast<std::size_t>(tensor.rank);
   const Dims shape(tensor.shape, rank);
-  if (tensor.strides == nullptr)
-    return {data, tensor_dtype(tensor), shape, tensor_location(tensor)};
-  return {data, tensor_dtype(tensor), shape, Dims(tensor.strides, rank), tensor_location(tensor)};
+  const Dtype dtype = tensor_dtype(tensor);
+  // A rank over the limit is refused by View.
+  if (tensor.strides == nullptr || rank > kMaxRank)
+    return {data, dtype, shape, tensor_location(tensor)};
+  FixedVector<std::int64_t, kMaxRank> strides;
+  for (const std::int64_t stride : Dims(tensor.strides, rank))
+    strides.push_back(signed_stride(stride, dtype));
+  return {data, dtype, shape, strides, tensor_location(tensor)};
 }
 
 View view_of(const VersionedTensor& managed, bool read_only) {

@@ -40,6 +40,15 @@ TEST_P(CDevice, RunsOnDlpackTensors) {
   EXPECT_TRUE(refused(run(scale, {f32(1), imported(dense)}, x), "read-only"));
 }
 
+TEST(CDlpack, RestoresTheSignThatCupyDropsFromAStride) {
+  const std::array<std::int64_t, 2> strides{-3, (std::int64_t{1} << 62) - 1};
+  dlpack::Tensor tensor = dense_tensor();
+  tensor.strides = strides.data();
+  const kgen_operand view = imported(tensor);
+  EXPECT_EQ(view.strides[0], -3);
+  EXPECT_EQ(view.strides[1], -1);
+}
+
 TEST(CDlpack, KeepsWhereATensorLives) {
   const auto location = [](std::int32_t type, std::int32_t id) {
     dlpack::Tensor tensor = dense_tensor();
