@@ -22,6 +22,8 @@ function(kgen_configure target)
     target_compile_options(${target} PRIVATE
       -fsanitize=${KGEN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(${target} PRIVATE -fsanitize=${KGEN_SANITIZE})
+    # A program in C also needs the C++ part of the sanitizers' runtime, for the library.
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
   endif()
 endfunction()
 

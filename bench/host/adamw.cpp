@@ -93,6 +93,7 @@ class AdamW {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an unforeseen error should end the program loudly.
 int main(int argc, char** argv) try {
   if (argc < 2) throw kgen::InvalidArgument("usage: kgen_adamw SIZE...");
   const kgen::Context gpu(kgen::Engine(), kgen::Device::cuda(0));

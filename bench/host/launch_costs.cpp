@@ -214,6 +214,7 @@ void first_call_time(Device device) {
 }  // namespace
 }  // namespace kgen::bench
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an unforeseen error should end the program loudly.
 int main() try {
   const kgen::Engine engine;
   const kgen::Context gpu(engine, kgen::Device::cuda(0));

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from conftest import Kgen
 
 CHECKS = sorted((Path(__file__).parent / "ptx").glob("*.check"))
 FILECHECK = next(filter(None, map(shutil.which, ["FileCheck-14", "FileCheck"])), None)
@@ -21,21 +22,21 @@ NEVER = [
 ]
 
 
-def call_of(check):
+def call_of(check: Path) -> str:
     return check.read_text().splitlines()[0].removeprefix("CALL: ")
 
 
 @pytest.mark.skipif(FILECHECK is None, reason="there is no FileCheck")
 @pytest.mark.parametrize("check", CHECKS, ids=lambda path: path.stem)
-def test_instructions(kgen, check):
+def test_instructions(kgen: Kgen, check: Path) -> None:
     ptx = kgen(f"ptx {call_of(check)} --arch sm_90").stdout
     never = [f"--implicit-check-not={pattern}" for pattern in NEVER]
     result = subprocess.run([FILECHECK, check, *never], input=ptx, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
 
-def test_every_shape_assembles_for_every_target(kgen):
-    def manifest_line(name):
+def test_every_shape_assembles_for_every_target(kgen: Kgen) -> None:
+    def manifest_line(name: str) -> dict:
         operation, *words = shlex.split(call_of(CHECKS[0].with_stem(name)))
         line = {"op" if operation.isidentifier() else "expr": operation, "out": [], "in": []}
         for option, operand in zip(words[::2], words[1::2], strict=True):

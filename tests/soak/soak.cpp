@@ -180,6 +180,7 @@ Options read_options(int argc, char** argv) {
 }  // namespace
 }  // namespace kgen::test
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an unforeseen error should end the program loudly.
 int main(int argc, char** argv) {
   const auto cache = std::filesystem::temp_directory_path() / fmt::format("kgen-soak-{}", getpid());
   bool passed = false;
