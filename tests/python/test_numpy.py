@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 import subprocess
@@ -81,13 +82,11 @@ def test_a_typed_scalar_is_rounded_and_strong() -> None:
 
 
 def test_allocates_several_outputs() -> None:
-    split = kgen.Elementwise("q = half(x); r = x % 2", ["x"], ["q", "r"], preamble=HALF)
+    helper = "float half(int x) { return x / 2.0f; }"
+    split = kgen.Elementwise("q = half(x); r = x % 2", ["x"], ["q", "r"], preamble=helper)
     q, r = split(np.arange(4, dtype="i2"), out_dtype=("f32", np.dtype(bool)))
     assert (q.dtype, q.tolist(), r.tolist()) == ("f4", [0, 0.5, 1, 1.5], [False, True] * 2)
     assert [y.dtype for y in split(np.arange(0, dtype="i2"))] == ["i2", "i2"]
-
-
-HALF = "float half(int x) { return x / 2.0f; }"
 
 
 def test_reshapes() -> None:
@@ -128,6 +127,42 @@ def test_takes_a_producer_from_before_versions() -> None:
             return (1, 0)
 
     assert kgen.copy(np.empty(3), Old()).tolist() == [0, 1, 2]
+
+
+class Patched:
+    """Exports an array, after writing to the 64-bit words of its DLManagedTensorVersioned."""
+
+    VERSION, STRIDES = 0, 8
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.capsule = array.__dlpack__(max_version=(1, 0))
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        pointer_in = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+        address = pointer_in(self.capsule, b"dltensor_versioned")
+        self.words = (ctypes.c_uint64 * 10).from_address(address)
+
+    def __dlpack__(self, **options: object) -> object:
+        return self.capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (1, 0)
+
+
+def test_reads_negative_strides_as_cupy_exports_them() -> None:
+    x = Patched(np.arange(3, dtype="f4")[::-1])
+    ctypes.c_uint64.from_address(x.words[Patched.STRIDES]).value = (2**64 - 4) // 4
+    assert kgen.copy(np.empty(3), x).tolist() == [2, 1, 0]
+
+
+def test_refuses_another_major_version_and_frees_it() -> None:
+    array = np.arange(3)
+    references = sys.getrefcount(array)
+    x = Patched(array)
+    x.words[Patched.VERSION] = 2
+    with pytest.raises(ValueError, match="DLPack 2"):
+        kgen.copy(np.empty(3), x)
+    del x
+    assert sys.getrefcount(array) == references
 
 
 def test_errors_are_ordinary_exceptions() -> None:
