@@ -35,8 +35,9 @@ class CudaCode final : public Code {
 
   void mark_unfenced() noexcept { unfenced_.store(true, std::memory_order_relaxed); }
 
-  /// False if this capture was also the last one to use the code.
-  bool join_capture(cuuint64_t id) noexcept { return last_capture_.exchange(id) != id; }
+  /// Only the latest capture is remembered; an earlier one just takes a second reference.
+  bool kept_by(cuuint64_t capture) const noexcept { return last_capture_ == capture; }
+  void mark_kept_by(cuuint64_t capture) noexcept { last_capture_ = capture; }
 
  private:
   const Driver& api_;
@@ -161,7 +162,8 @@ void CudaBackend::keep_for_capture(const Queue& queue, const std::shared_ptr<Cod
   api_.check(api_.StreamGetCaptureInfo(stream_of(queue), &status, &id, &graph, nullptr, nullptr),
              kDoing);
   if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return;  // The launch will report it.
-  if (!static_cast<CudaCode&>(*code).join_capture(id)) return;
+  auto& kept = static_cast<CudaCode&>(*code);
+  if (kept.kept_by(id)) return;
 
   // The driver destroys the object once the graph and its instances are gone and have run.
   using Owner = std::shared_ptr<Code>;
@@ -175,6 +177,7 @@ void CudaBackend::keep_for_capture(const Queue& queue, const std::shared_ptr<Cod
   const CUresult result = api_.GraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
   if (result != CUDA_SUCCESS) api_.UserObjectRelease(object, 1);
   api_.check(result, kDoing);
+  kept.mark_kept_by(id);
 }
 
 }  // namespace kgen::runtime::cuda

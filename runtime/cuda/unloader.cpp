@@ -85,13 +85,10 @@ void Unloader::remove_stream(CUstream stream) {
   const auto found = std::find(streams_.begin(), streams_.end(), stream);
   if (found == streams_.end()) return;
   streams_.erase(found);
-  const bool lost_before = std::exchange(lost_stream_, true);
-  if (api_.capturing(stream)) return;
-  mark_tail(stream);
-  lost_stream_ = lost_before;
+  if (api_.capturing(stream) || !try_mark_tail(stream)) lost_stream_ = true;
 }
 
-bool Unloader::note_lent_launch(CUstream stream) {
+bool Unloader::note_lent_launch(CUstream stream) noexcept {
   if (is_legacy(stream)) {
     // It is never destroyed, so it can be fenced like a stream of our own.
     legacy_used_.store(true, std::memory_order_relaxed);
@@ -100,8 +97,16 @@ bool Unloader::note_lent_launch(CUstream stream) {
   if (!evicting_.load(std::memory_order_relaxed)) return false;
   const RelaxedCapture relaxed(api_);
   const std::lock_guard lock(mutex_);
-  mark_tail(stream);
-  return true;
+  return try_mark_tail(stream);
+}
+
+bool Unloader::try_mark_tail(CUstream stream) noexcept {
+  try {
+    mark_tail(stream);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 void Unloader::mark_tail(CUstream stream) {
@@ -195,7 +200,7 @@ bool Unloader::finish() {
   std::unique_lock lock(mutex_);
   const Leftovers left = take_all();
   bool idle = !lost_stream_ && !any_capturing();
-  if (idle && legacy_used_) mark_tail(nullptr);
+  if (idle && legacy_used_) idle = try_mark_tail(nullptr);
   const auto tails = std::exchange(tails_, {});
   lock.unlock();
 

@@ -37,8 +37,9 @@ class Unloader {
   void remove_stream(CUstream stream);
   void expect_evictions() noexcept { evicting_.store(true, std::memory_order_relaxed); }
 
-  /// Follows a launch on a lent stream. False means that the code is now unfenced.
-  bool note_lent_launch(CUstream stream);
+  /// Follows a launch on a lent stream. False means that the code is now unfenced. It cannot
+  /// fail, because the caller would take the launch to have failed.
+  bool note_lent_launch(CUstream stream) noexcept;
 
   std::size_t waiting() const noexcept { return waiting_.load(std::memory_order_relaxed); }
 
@@ -73,6 +74,7 @@ class Unloader {
   std::vector<CUstream> known_streams() const;
   bool any_capturing() const;
   void mark_tail(CUstream stream);
+  bool try_mark_tail(CUstream stream) noexcept;
   void prune_tails();
   Leftovers take_all();
   void unload(const std::vector<CUmodule>& modules) const;
@@ -83,7 +85,7 @@ class Unloader {
   std::atomic<std::size_t> waiting_{0};  // Modules in `retired_` and `groups_`.
 
   std::mutex mutex_;
-  bool lost_stream_ = false;  // A stream left while capturing, so its earlier work has no event.
+  bool lost_stream_ = false;  // A stream left with no event behind its work.
   std::vector<CUstream> streams_;
   // The last event on each lent or departed stream, by the stream's id.
   std::unordered_map<unsigned long long, std::shared_ptr<Fence>> tails_;

@@ -105,6 +105,46 @@ TEST_F(Eviction, SparesWhatAGraphUsesUntilItGoes) {
   EXPECT_EQ(machine.ran().size(), 20U + 50 + 1 + 200);
 }
 
+TEST_F(Eviction, SparesWhatAGraphTookOnTheSecondTry) {
+  for (const char* const call : {"UserObjectCreate", "GraphRetainUserObject"}) {
+    const Context gpu(fake_engine({.lru_entries = 1}), Device::cuda(0));
+    const Current current(gpu);
+    CallerGraph graph(gpu.native_stream());
+    machine.fail_next(call, CUDA_ERROR_OUT_OF_MEMORY);
+    EXPECT_THROW(run_numbered(gpu, 1), OutOfMemory);
+    run_numbered(gpu, 1);
+    graph.end();
+    run_numbered(gpu, 2);
+    gpu.purge();
+    EXPECT_EQ(machine.live("module"), 2U);
+    graph.replay();
+    gpu.synchronize();
+  }
+}
+
+TEST_F(Eviction, WaitsForALaunchThatNoEventCouldFollow) {
+  const Context gpu(fake_engine({.lru_entries = 1}), Device::cuda(0));
+  const Current current(gpu);
+  const CallerStream stream;
+  for (const int number : {1, 2}) run_numbered(gpu, number);
+  machine.fail_next("EventCreate", CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_NO_THROW(run_numbered(gpu.on(stream.get()), 2));
+  run_numbered(gpu, 3);
+  gpu.synchronize();
+  EXPECT_EQ(machine.live("module"), 2U);
+  gpu.purge();
+  EXPECT_EQ(machine.ran().size(), 4U);
+}
+
+TEST_F(Eviction, AStreamIsDestroyedEvenIfNoEventCanFollowIt) {
+  const Context gpu(fake_engine(), Device::cuda(0));
+  run_numbered(gpu, 1);
+  machine.fail_next("EventCreate", CUDA_ERROR_OUT_OF_MEMORY);
+  run_numbered(gpu.with_new_stream(), 1);
+  EXPECT_EQ(machine.live("stream"), 1U);
+  gpu.purge();
+}
+
 TEST_F(Eviction, ACallersGraphOutlivesTheContextThatItCaptured) {
   void* const callers = machine.create_context(0);
   {
