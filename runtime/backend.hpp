@@ -127,6 +127,11 @@ class Backend : public std::enable_shared_from_this<Backend> {
   virtual void register_host(void* memory, std::size_t bytes) = 0;
   /// Takes effect after the work on the queue.
   virtual void release(const Queue& queue, Source source, void* memory) = 0;
+
+  /// For pool memory whose stream was lost in a reset. It needs no binding, and the memory goes
+  /// back when the context is next used.
+  virtual void release_orphan(void* /*memory*/) noexcept {}
+
   /// Leaves `in_use` and `peak` to the caller.
   virtual MemoryUsage memory_usage() const = 0;
   virtual void purge() = 0;

@@ -64,18 +64,21 @@ void Buffer::free() noexcept {
   void* const data = std::exchange(data_, nullptr);
   const std::size_t size = std::exchange(size_, 0);
   if (data == nullptr) return;
+  const bool pooled = location_.kind != MemoryKind::Pinned;
+  runtime::ContextState& state = *stream->state();
+  if (pooled) state.meter.remove(size);
   try {
     const Submission submission(*stream, borrowed_, runtime::Backend::Revive::No);
-    const bool same_life = submission.life() == life_;
-    if (location_.kind == MemoryKind::Pinned) {
-      const Source source = registered_ ? Source::Registered : Source::Pinned;
-      if (same_life) submission.backend().release(submission.queue(), source, data);
-    } else if (same_life || !borrowed_) {
-      submission.free(data, size);
-    } else {
-      // Pool memory outlives a reset, but the stream that was lent for it does not.
-      Submission(*stream, std::nullopt).free(data, size);
+    // A reset takes pinned memory and lent streams with it, but not the pool's memory.
+    if (submission.life() == life_ || (pooled && !borrowed_)) {
+      const Source host_source = registered_ ? Source::Registered : Source::Pinned;
+      state.backend->release(submission.queue(), pooled ? Source::Pool : host_source, data);
+    } else if (pooled) {
+      const Submission own(*stream, std::nullopt);
+      state.backend->release(own.queue(), Source::Pool, data);
     }
+  } catch (const DeviceError&) {
+    if (pooled) state.backend->release_orphan(data);
   } catch (...) {
     // The device is out of reach, and its memory goes with the process.
   }

@@ -144,6 +144,7 @@ Life CudaBackend::next_life(Revive revive) {
   if (id != life()) {
     unloader_->begin_life(id);
     std::erase_if(late_, [](const LateRelease& late) { return late.source != Source::Pool; });
+    for (LateRelease& late : late_) late.stream.reset();
     check_flag_ = nullptr;
     life_.store(id, std::memory_order_release);
   }

@@ -60,6 +60,7 @@ class CudaBackend final : public Backend {
   void* allocate_pinned(std::size_t bytes) override;
   void register_host(void* memory, std::size_t bytes) override;
   void release(const Queue& queue, Source source, void* memory) override;
+  void release_orphan(void* memory) noexcept override;
   MemoryUsage memory_usage() const override;
   void purge() override;
   Allocation allocation_of(const void* address) const override;
@@ -78,9 +79,9 @@ class CudaBackend final : public Backend {
     std::vector<std::function<void()>> callbacks;
   };
 
-  /// Memory that was freed while its stream was capturing.
+  /// Memory that was freed while its stream was capturing, or gone.
   struct LateRelease {
-    CUstream stream;
+    std::optional<CUstream> stream;  // Any will do once a reset has ended the work on it.
     Source source;
     void* memory;
   };
@@ -91,7 +92,8 @@ class CudaBackend final : public Backend {
 
   void create_pool();
   void trim_pool();
-  void release_now(const LateRelease& release);
+  void release_now(CUstream stream, Source source, void* memory);
+  void release_later(const LateRelease& release);
   /// Carries out the late releases of one stream, or of all when the device is idle.
   void release_late(std::optional<CUstream> stream);
   void destroy_spent_callbacks();

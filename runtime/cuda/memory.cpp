@@ -96,31 +96,42 @@ void CudaBackend::register_host(void* memory, std::size_t bytes) {
 }
 
 void CudaBackend::release(const Queue& queue, Source source, void* memory) {
-  const LateRelease release{stream_of(queue), source, memory};
-  if (api_.capturing(release.stream)) [[unlikely]] {
-    const std::lock_guard lock(mutex_);
-    late_.push_back(release);
-    any_late_ = true;
-    return;
+  if (api_.capturing(stream_of(queue))) [[unlikely]] {
+    return release_later({stream_of(queue), source, memory});
   }
   const RelaxedCapture relaxed(api_);
-  release_now(release);
+  release_now(stream_of(queue), source, memory);
 }
 
-void CudaBackend::release_now(const LateRelease& release) {
-  if (release.source == Source::Pool) {
-    api_.MemFreeAsync(device_address(release.memory), release.stream);
+void CudaBackend::release_orphan(void* memory) noexcept {
+  if (driver_off_limits()) return;  // After a fork the lock may be held by a thread that is gone.
+  try {
+    release_later({std::nullopt, Source::Pool, memory});
+  } catch (const std::bad_alloc&) {
+    // It stays allocated.
+  }
+}
+
+void CudaBackend::release_later(const LateRelease& release) {
+  const std::lock_guard lock(mutex_);
+  late_.push_back(release);
+  any_late_ = true;
+}
+
+void CudaBackend::release_now(CUstream stream, Source source, void* memory) {
+  if (source == Source::Pool) {
+    api_.MemFreeAsync(device_address(memory), stream);
     return;
   }
-  api_.StreamSynchronize(release.stream);
-  (release.source == Source::Pinned ? api_.MemFreeHost : api_.MemHostUnregister)(release.memory);
+  api_.StreamSynchronize(stream);
+  (source == Source::Pinned ? api_.MemFreeHost : api_.MemHostUnregister)(memory);
 }
 
 void CudaBackend::release_late(std::optional<CUstream> stream) {
   if (!any_late_.load(std::memory_order_relaxed)) return;
   std::unique_lock lock(mutex_);
   const auto first = std::partition(late_.begin(), late_.end(), [&](const LateRelease& late) {
-    return stream && late.stream != *stream;
+    return stream && late.stream && late.stream != stream;
   });
   const std::vector<LateRelease> due(first, late_.end());
   late_.erase(first, late_.end());
@@ -128,7 +139,7 @@ void CudaBackend::release_late(std::optional<CUstream> stream) {
   lock.unlock();
   // With the device idle any stream will do, and the one that was named may be gone.
   for (const LateRelease& late : due) {
-    release_now({stream.value_or(CU_STREAM_PER_THREAD), late.source, late.memory});
+    release_now(stream.value_or(CU_STREAM_PER_THREAD), late.source, late.memory);
   }
 }
 

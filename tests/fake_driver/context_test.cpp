@@ -165,6 +165,16 @@ TEST_F(Contexts, DoNotBringAResetContextBackJustToGo) {
   EXPECT_EQ(machine.calls("DevicePrimaryCtxRetain"), 1U);
 }
 
+TEST_F(Contexts, TakeBackMemoryThatIsFreedRightAfterAReset) {
+  const Context gpu(fake_engine(), Device::cuda(0));
+  Buffer memory = gpu.allocate(1024);
+  machine.reset(gpu.native_context());
+  memory.free();
+  gpu.synchronize();
+  EXPECT_EQ(gpu.memory_usage().in_use, 0U);
+  EXPECT_EQ(machine.live("device memory"), 0U);
+}
+
 TEST_F(Contexts, SayWhenAResetTookTheirAdoptedStream) {
   const Context owner(fake_engine(), Device::cuda(0));
   const Context gpu(fake_engine(), Device::cuda(0), {.native_stream = owner.native_stream()});
