@@ -11,7 +11,10 @@ void* nowhere(std::size_t number) noexcept {
 codegen::BoundOperands placed(codegen::Operands operands) {
   std::size_t number = 0;
   const auto place = [&](const View& view) {
-    return view.data() != nullptr ? view : view.at(nowhere(number++ % kMaxOperands));
+    if (view.data() != nullptr) return view;
+    View::Pointer address = nowhere(number++ % kMaxOperands);
+    address.read_only = view.read_only();
+    return view.at(address);
   };
   codegen::BoundOperands bound;
   for (const Input& input : operands.inputs) {

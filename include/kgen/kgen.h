@@ -314,7 +314,7 @@ KGEN_API kgen_error* kgen_prepare(const kgen_context* context, const kgen_operat
                                   const kgen_operand* outputs, size_t output_count,
                                   kgen_prepared** prepared);
 
-/* Takes new scalars and addresses. A view's dtype, layout and location stay as prepared. */
+/* Takes new scalars and addresses. A view's dtype, layout and location must be as prepared. */
 KGEN_API kgen_error* kgen_run_prepared(const kgen_context* context, const kgen_prepared* prepared,
                                        const kgen_operand* inputs, size_t input_count,
                                        const kgen_operand* outputs, size_t output_count);

@@ -35,6 +35,22 @@ std::string inspected(const Inspection& inspection, std::int32_t what) {
   }
 }
 
+std::vector<kgen_operand> copy_of(const kgen_operand* items, std::size_t count, const char* name) {
+  std::vector<kgen_operand> copy(count);
+  for (std::size_t i = 0; i < count; ++i) copy[i] = operand_at(items, i, name);
+  return copy;
+}
+
+/// Not inlined, so that only a call with many operands takes the stack that they need.
+template <std::size_t Room>
+[[gnu::noinline]] void convert_and_run(const Context& context, const Elementwise& operation,
+                                       const kgen_operand* inputs, std::size_t input_count,
+                                       const kgen_operand* outputs, std::size_t output_count) {
+  const Inputs<Room> in(inputs, input_count, "inputs");
+  const Views<Room> out(outputs, output_count, "outputs");
+  context.run(operation, in.list(), out.list());
+}
+
 }  // namespace
 
 extern "C" {
@@ -68,17 +84,18 @@ KGEN_API kgen_error* kgen_run(const kgen_context* context, const kgen_operation*
                               const kgen_operand* inputs, size_t input_count,
                               const kgen_operand* outputs, size_t output_count) {
   return guarded([&] {
-    const Inputs in(inputs, input_count, "inputs");
-    const Views out(outputs, output_count, "outputs");
-    unwrap(context, "context").run(unwrap(operation, "operation"), in.list(), out.list());
+    const bool few = input_count <= kFewOperands && output_count <= kFewOperands;
+    const auto run = few ? convert_and_run<kFewOperands> : convert_and_run<kMaxOperands>;
+    run(unwrap(context, "context"), unwrap(operation, "operation"), inputs, input_count, outputs,
+        output_count);
   });
 }
 
 KGEN_API kgen_error* kgen_copy(const kgen_context* context, const kgen_operand* target,
                                const kgen_operand* source) {
   return guarded([&] {
-    const Views to(target, 1, "target");
-    const Views from(source, 1, "source");
+    const Views<1> to(target, 1, "target");
+    const Views<1> from(source, 1, "source");
     unwrap(context, "context").copy(to.list().front(), from.list().front());
   });
 }
@@ -88,10 +105,11 @@ KGEN_API kgen_error* kgen_prepare(const kgen_context* context, const kgen_operat
                                   const kgen_operand* outputs, size_t output_count,
                                   kgen_prepared** prepared) {
   return create(prepared, "prepared", [&] {
-    const Inputs in(inputs, input_count, "inputs");
-    const Views out(outputs, output_count, "outputs");
-    return unwrap(context, "context")
-        .prepare(unwrap(operation, "operation"), in.list(), out.list());
+    const Inputs<kFewOperands> in(inputs, input_count, "inputs");
+    const Views<kFewOperands> out(outputs, output_count, "outputs");
+    return kgen_prepared{
+        unwrap(context, "context").prepare(unwrap(operation, "operation"), in.list(), out.list()),
+        copy_of(inputs, input_count, "inputs"), copy_of(outputs, output_count, "outputs")};
   });
 }
 
@@ -101,7 +119,10 @@ KGEN_API kgen_error* kgen_run_prepared(const kgen_context* context, const kgen_p
   return guarded([&] {
     const Converted<Argument, to_argument> in(inputs, input_count, "inputs");
     const Converted<void*, to_output_pointer> out(outputs, output_count, "outputs");
-    unwrap(context, "context").run(unwrap(prepared, "prepared"), in.list(), out.list());
+    const kgen_prepared& call = *required(prepared, "prepared");
+    require_same_layouts(inputs, input_count, call.inputs, "inputs");
+    require_same_layouts(outputs, output_count, call.outputs, "outputs");
+    unwrap(context, "context").run(call.value, in.list(), out.list());
   });
 }
 
@@ -115,8 +136,8 @@ KGEN_API kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operatio
                                   const char* arch, int32_t what, char** text) {
   return guarded([&] {
     *required(text, "text") = nullptr;
-    const Inputs in(inputs, input_count, "inputs");
-    const Views out(outputs, output_count, "outputs");
+    const Inputs<kFewOperands> in(inputs, input_count, "inputs");
+    const Views<kFewOperands> out(outputs, output_count, "outputs");
     const Inspection inspection(unwrap(engine, "engine"), unwrap(operation, "operation"), in.list(),
                                 out.list(), {required(arch, "arch")});
     const std::string found = inspected(inspection, what);

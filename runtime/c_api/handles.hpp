@@ -31,6 +31,8 @@ struct kgen_operation {
 
 struct kgen_prepared {
   kgen::Prepared value;
+  std::vector<kgen_operand> inputs;  // As they were prepared.
+  std::vector<kgen_operand> outputs;
 };
 
 struct kgen_module {

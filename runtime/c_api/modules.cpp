@@ -38,8 +38,8 @@ KGEN_API kgen_error* kgen_launch(const kgen_context* context, const kgen_module*
                                  const char* function, const kgen_grid* grid,
                                  const kgen_operand* arguments, size_t argument_count) {
   return guarded([&] {
-    const Converted<Argument, to_argument, kMaxKernelArguments> converted(arguments, argument_count,
-                                                                          "arguments");
+    const Converted<Argument, to_argument, kMaxOperands, kMaxKernelArguments> converted(
+        arguments, argument_count, "arguments");
     unwrap(context, "context")
         .launch(unwrap(module, "module"), required(function, "function"),
                 grid_of(versioned(grid, "grid")), converted.list());

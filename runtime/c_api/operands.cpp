@@ -1,6 +1,7 @@
 #include "runtime/c_api/operands.hpp"
 
 #include "codegen/dtypes.hpp"
+#include "codegen/notation.hpp"
 #include "runtime/dlpack.hpp"
 
 namespace kgen::c_api {
@@ -60,6 +61,16 @@ kgen_operand operand_of(const View& view) {
   return operand;
 }
 
+/// Frameworks disagree on the stride of an axis that has no second element, and it means nothing.
+bool same_layout(const kgen_operand& given, const kgen_operand& prepared) {
+  if (given.dtype != prepared.dtype || given.rank != prepared.rank) return false;
+  for (std::int32_t axis = 0; axis < prepared.rank; ++axis) {
+    if (given.shape[axis] != prepared.shape[axis]) return false;
+    if (given.shape[axis] > 1 && given.strides[axis] != prepared.strides[axis]) return false;
+  }
+  return true;
+}
+
 template <class Tensor>
 kgen_error* describe_tensor(const void* tensor, kgen_operand* view) {
   return guarded([&] {
@@ -112,6 +123,23 @@ const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const c
     fail("`{}[{}]` has size {}, but the first item has {}", name, i, item->size, size);
   }
   return versioned(item, name);
+}
+
+void require_same_layouts(const kgen_operand* items, std::size_t count,
+                          std::span<const kgen_operand> prepared, const char* name) {
+  if (count != prepared.size()) return;
+  for (std::size_t i = 0; i < count; ++i) {
+    const kgen_operand& given = operand_at(items, i, name);
+    if (given.kind != KGEN_OPERAND_VIEW || prepared[i].kind != KGEN_OPERAND_VIEW) continue;
+    if (!same_layout(given, prepared[i])) {
+      fail("`{}[{}]` was prepared as {}, not {}; prepare the call again, or use kgen_run", name, i,
+           codegen::format_view(to_view(prepared[i])), codegen::format_view(to_view(given)));
+    }
+    if (given.device != prepared[i].device || given.memory != prepared[i].memory) {
+      fail("`{}[{}]` was prepared with `device` {} and `memory` {}, not {} and {}", name, i,
+           prepared[i].device, prepared[i].memory, given.device, given.memory);
+    }
+  }
 }
 
 extern "C" {

@@ -20,8 +20,17 @@ void* to_output_pointer(const kgen_operand& operand);
 /// Item `i` of the caller's array, whose items may be larger than this version's.
 const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const char* name);
 
-/// The caller's array, converted. As many items as a call may have take no heap memory.
-template <class T, T (*Convert)(const kgen_operand&), std::size_t Limit = kMaxOperands>
+/// Throws InvalidArgument if a view among the items has another dtype, layout or location than its
+/// counterpart. Other differences are left to the call itself.
+void require_same_layouts(const kgen_operand* items, std::size_t count,
+                          std::span<const kgen_operand> prepared, const char* name);
+
+/// Most calls have no more inputs or outputs. Room for the limit's worth takes 35 KiB.
+inline constexpr std::size_t kFewOperands = 8;
+
+/// The caller's array, converted. Up to `Room` items take no heap memory.
+template <class T, T (*Convert)(const kgen_operand&), std::size_t Room = kMaxOperands,
+          std::size_t Limit = kMaxOperands>
 class Converted {
  public:
   Converted(const kgen_operand* items, std::size_t count, const char* name) {
@@ -40,13 +49,15 @@ class Converted {
   List<T> list() const noexcept { return std::span<const T>(items_); }
 
  private:
-  alignas(T) std::array<std::byte, kMaxOperands * sizeof(T)> storage_;
+  alignas(T) std::array<std::byte, Room * sizeof(T)> storage_;
   std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size(),
                                               std::pmr::new_delete_resource()};
   std::pmr::vector<T> items_{std::pmr::polymorphic_allocator<T>(&memory_)};
 };
 
-using Inputs = Converted<Input, to_input>;
-using Views = Converted<View, to_view>;
+template <std::size_t Room>
+using Inputs = Converted<Input, to_input, Room>;
+template <std::size_t Room>
+using Views = Converted<View, to_view, Room>;
 
 }  // namespace kgen::c_api

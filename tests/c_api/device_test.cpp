@@ -1,5 +1,7 @@
 // Calls, contexts, memory and the caller's own kernels.
+#include <pthread.h>
 #include <array>
+#include <functional>
 
 #include "tests/c_api/fixture.hpp"
 
@@ -76,6 +78,69 @@ TEST_P(CDevice, GivesEachKindOfErrorItsCodeAndStaysUsable) {
   EXPECT_TRUE(gives(kgen_synchronize(context.get()), KGEN_CHECK_FAILED, "x > 0"));
   EXPECT_TRUE(ok(kgen_synchronize(context.get())));
   EXPECT_THAT(download(y), ElementsAre(1, 0, 3));
+}
+
+TEST_P(CDevice, APreparedCallRefusesAnotherLayout) {
+  const std::array<std::int64_t, 2> shape{1, 3};
+  kgen_operand x = upload({1, 2, 3, 4, 5, 6});
+  const kgen_operand all = x;
+  x = kgen_view(reinterpret_cast<void*>(x.address), device, KGEN_F32, 2, shape.data(), nullptr);
+  const auto prepared = prepare({f32(0), x}, x);
+  const auto launch = [&](const kgen_operand& input, const kgen_operand& output) {
+    const std::array inputs{f32(2), input};
+    return kgen_run_prepared(context.get(), prepared.get(), inputs.data(), 2, &output, 1);
+  };
+
+  std::vector<kgen_operand> others(6, x);
+  others[0].shape[1] = 2;
+  others[1].strides[1] = 2;
+  others[2].rank = 1;
+  others[3].dtype = KGEN_F16;
+  others[4].device = 7;
+  others[5].memory = KGEN_MEMORY_MANAGED;
+  for (const kgen_operand& other : others) {
+    EXPECT_TRUE(refused(launch(other, x), "`inputs[1]` was prepared"));
+    EXPECT_TRUE(refused(launch(x, other), "`outputs[0]` was prepared"));
+  }
+  EXPECT_TRUE(refused(launch(others[0], x), "as f32[1,3], not f32[1,2]"));
+
+  x.strides[0] = 1;  // Of an axis with one element.
+  EXPECT_TRUE(ok(launch(x, x)));
+  EXPECT_THAT(download(all), ElementsAre(2, 4, 6, 4, 5, 6));
+}
+
+TEST_P(CDevice, RefusesToPrepareAReadOnlyOutputWithNoAddress) {
+  const std::int64_t count = 3;
+  kgen_operand layout = kgen_view(nullptr, device, KGEN_F32, 1, &count, nullptr);
+  layout.flags = KGEN_READ_ONLY;
+  const std::array inputs{f32(0), layout};
+  kgen_prepared* prepared = nullptr;
+  EXPECT_TRUE(
+      refused(kgen_prepare(context.get(), scale.get(), inputs.data(), 2, &layout, 1, &prepared),
+              "read-only"));
+}
+
+TEST_F(CHost, RepeatsACallOnASmallStack) {
+  const kgen_operand x = upload({1, 2, 3});
+  const kgen_operand y = upload({0, 0, 0});
+  std::function<void()> calls = [&] {
+    EXPECT_TRUE(ok(run(scale, {f32(2), x}, y)));
+    EXPECT_TRUE(ok(kgen_copy(context.get(), &x, &y)));
+  };
+  calls();
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, std::size_t{64} << 10);
+  const auto start = [](void* body) -> void* {
+    (*static_cast<std::function<void()>*>(body))();
+    return nullptr;
+  };
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &attributes, start, &calls), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+  EXPECT_THAT(download(x), ElementsAre(4, 8, 12));
 }
 
 TEST_P(CDevice, FreesHandlesInAnyOrder) {

@@ -53,6 +53,15 @@ TEST_P(CDevice, RepeatedCallsAllocateNothing) {
   EXPECT_GT(allocations_in([] { make_operation("y = x", {"x"}); }), 0U) << "nothing is counted";
 }
 
+TEST_F(CHost, ACallWithManyOperandsAllocatesNothingEither) {
+  const auto sum = make_operation("y = a + b + c + d + e + f + g + h + i",
+                                  {"a", "b", "c", "d", "e", "f", "g", "h", "i"});
+  const std::vector inputs(9, upload({1, 2, 3}));
+  const kgen_operand y = upload({0, 0, 0});
+  EXPECT_EQ(allocations_in([&] { kgen_error_free(run(sum, inputs, y)); }), 0U);
+  EXPECT_THAT(download(y), ::testing::ElementsAre(9, 18, 27));
+}
+
 TEST(CHeap, ReportsEachFailedAllocation) {
   for (const char* name : {"add", "no such built-in"}) {
     for (std::size_t allowed = 0;; ++allowed) {
