@@ -92,20 +92,28 @@ class BareKernel {
   CUfunction function_ = nullptr;
 };
 
-void host_time(const Engine& engine, const Context& gpu) {
+enum class Layout : std::uint8_t { Flat, Broadcast, Transposed };
+
+/// Times an add whose second input has the layout.
+void host_time(const Engine& engine, const Context& gpu, Layout layout, std::string_view title) {
   constexpr std::int64_t kSizes = 2048;  // Far more than a context remembers.
+  constexpr std::int64_t kColumns = 64;
+  constexpr std::int64_t kMostRows = 64 + 4 * kSizes;
   const Context plain(engine, gpu.device(),
                       {.native_stream = gpu.native_stream(), .dependent_launch = false});
   const Elementwise add = Elementwise::builtin("add");
-  const Buffer memory = gpu.allocate(3 * 4 * 16 * kSizes);
-  const auto operand = [&](std::int64_t which, std::int64_t size) {
-    return memory.view(Dtype::F32, {size}, {1}, which * 16 * kSizes);
-  };
+  const Buffer memory = gpu.allocate(3 * sizeof(float) * kMostRows * kColumns);
   std::vector<OperandSet> sized;
-  for (std::int64_t size = 16; size <= 16 * kSizes; size += 16) {
-    sized.push_back({{operand(0, size), operand(1, size)}, {operand(2, size)}});
+  for (std::int64_t rows = 64; rows < kMostRows; rows += 4) {
+    const auto operand = [&](std::int64_t which, Dims strides) {
+      return memory.view(Dtype::F32, {rows, kColumns}, strides, which * kMostRows * kColumns);
+    };
+    const View other = layout == Layout::Flat        ? operand(1, {kColumns, 1})
+                       : layout == Layout::Broadcast ? operand(1, {0, 1})
+                                                     : operand(1, {1, rows});
+    sized.push_back({{operand(0, {kColumns, 1}), other}, {operand(2, {kColumns, 1})}});
   }
-  const OperandSet& same = sized[kSmall / 16 - 1];
+  const OperandSet& same = sized.front();
   void* const a = memory.data();
   const void* const b = same.inputs[1].view()->data();
   void* const y = const_cast<void*>(same.outputs[0].data());
@@ -115,6 +123,7 @@ void host_time(const Engine& engine, const Context& gpu) {
   std::size_t next = 0;
   for (const Context* context : {&gpu, &plain}) {
     const std::string mode = context == &gpu ? "" : ", no dependent launch";
+    for (const OperandSet& set : sized) context->run(add, set.inputs, set.outputs);
     const Prepared prepared = context->prepare(add, same.inputs, same.outputs);
     contenders.push_back({"prepared" + mode, [=] { context->run(prepared, {a, b}, {y}); }});
     contenders.push_back(
@@ -124,7 +133,7 @@ void host_time(const Engine& engine, const Context& gpu) {
                             context->run(add, set.inputs, set.outputs);
                           }});
   }
-  fmt::print("host time of an f32 add\n");
+  fmt::print("host time of a {} f32 add\n", title);
   race(gpu, contenders);
 }
 
@@ -220,7 +229,10 @@ int main() try {
   const kgen::Context gpu(engine, kgen::Device::cuda(0));
   const kgen::test::Current current(gpu);
   fmt::print("{}\n", gpu.properties().name);
-  kgen::bench::host_time(engine, gpu);
+  using kgen::bench::Layout;
+  kgen::bench::host_time(engine, gpu, Layout::Flat, "flat");
+  kgen::bench::host_time(engine, gpu, Layout::Broadcast, "broadcast");
+  kgen::bench::host_time(engine, gpu, Layout::Transposed, "transposed");
   kgen::bench::allocation_time(gpu);
   kgen::bench::chain_time(engine, gpu.device());
   kgen::bench::first_call_time(gpu.device());
