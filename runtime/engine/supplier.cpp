@@ -72,21 +72,26 @@ Supply Supplier::for_launch(const Request& request, Target target) {
   const std::vector<cache::Key> keys = runnable_keys(request.program, target);
   const std::string producer = compiler_for(target).identity();
   const bool denied = settings_.compile == CompilePolicy::Deny;
+  // This is one attempt, so that all the threads that wait for it get the same code or none.
+  const auto find_own = [&] {
+    try {
+      return fetch(keys, target, producer, denied ? nullptr : &request);
+    } catch (const Unavailable&) {
+      // A compiler that does not work is as good as none, and then any version's code will do.
+      if (producer == cache::kAnyProducer) throw;
+      std::optional<Supply> other = fetch(keys, target, cache::kAnyProducer, nullptr);
+      if (!other) throw;
+      return other;
+    }
+  };
   try {
-    const std::optional<Supply> own = remembered(
-        keys.front(), [&] { return fetch(keys, target, producer, denied ? nullptr : &request); });
+    const std::optional<Supply> own = remembered(keys.front(), find_own);
     if (own && own->origin == Origin::Compiled && settings_.compile == CompilePolicy::Warn) {
       log_.warn("compiled a kernel for {}: {}", target.name(), request.line());
     }
     if (own) return *own;
   } catch (const Unavailable& error) {
-    // A compiler that does not work is as good as none, and then any version's code will do.
-    std::optional<Supply> other;
-    if (producer != cache::kAnyProducer) {
-      other = remembered(keys.front(),
-                         [&] { return fetch(keys, target, cache::kAnyProducer, nullptr); });
-    }
-    if (!other) other = stand_in(request, target, cache::kAnyProducer);
+    const std::optional<Supply> other = stand_in(request, target, cache::kAnyProducer);
     if (!other) throw;
     if (other->general && !warned_about_fallback_.exchange(true)) {
       log_.warn("slower, general kernels run the calls that no bundle has, since {}", error.what());

@@ -101,6 +101,20 @@ TEST_F(SupplyingThreads, AllGetAFailureOfWhichNothingIsKept) {
   EXPECT_EQ(engine->counters().read().compiled, 0);
 }
 
+TEST_F(SupplyingThreads, AllGetAnotherVersionsCodeWhenTheCompilerIsBroken) {
+  constexpr int kKernels = 100;
+  const auto ask_all = [](EngineCore& engine) {
+    for (int i = 0; i < kKernels; ++i) ask(engine, i);
+  };
+  ask_all(*start());
+  compiler_.version = "fake 2";
+  compiler_.broken = true;
+  const auto engine = start();
+  on_threads(8, [&](int /*thread*/) { EXPECT_NO_THROW(ask_all(*engine)); });
+  EXPECT_EQ(engine->counters().read().disk_hits, kKernels);
+  EXPECT_EQ(engine->counters().read().missed_other_compiler, kKernels);
+}
+
 TEST_F(Supplying, RetriesAfterRunningOutOfMemory) {
   compiler_.while_compiling = [first = true]() mutable {
     if (std::exchange(first, false)) throw OutOfMemory("once");
