@@ -201,6 +201,21 @@ TEST_F(Toolchain, ACompilerNewerThanTheDriverWorksThroughItsCubin) {
   EXPECT_EQ(engine.counters().compiled, 1U);
 }
 
+TEST_F(Toolchain, AGpuNewerThanTheCompilerRunsItsPtxFromEveryTier) {
+  machine.restart(120);
+  FakeCompiler older;
+  older.newest = runtime::Target::sm(90);
+  EngineOptions options;
+  options.cache_dir = folder;
+  for (const unsigned compiles : {1U, 0U}) {
+    const Engine engine = fake_engine(options, older);
+    run_numbered({engine, Device::cuda(0)}, 1);
+    EXPECT_EQ(engine.counters().compiled, compiles);
+  }
+  EXPECT_EQ(machine.calls("ModuleLoadData"), 2U);
+  EXPECT_EQ(machine.ran().size(), 2U);
+}
+
 TEST_F(Toolchain, ARefusedCubinFallsBackOnItsPtx) {
   machine.fail_next("ModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU);
   run_numbered({fake_engine(), Device::cuda(0)}, 1);

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <future>
@@ -21,20 +22,24 @@ struct FakeCompiler final : runtime::Compiler {
   std::string identity() const override { return "fake"; }
   std::string options(const codegen::Program& /*program*/) const override { return ""; }
 
-  runtime::Image compile(const codegen::Program& program, runtime::Target target) override {
+  runtime::Image compile(const codegen::Program& program, runtime::Target wanted) override {
     if (before) before(program);
+    const runtime::Target target = std::min(wanted, newest);
     const std::string& body = program.name.empty() ? program.source : program.name;
     runtime::Image image;
     image.name = program.name;
     image.target = target;
     image.compiler = "NVRTC " + runtime::cuda::format_version(version);
     image.ptx = fmt::format("ptx {} {}\n{}", target.number(), version, body);
-    if (assembles) image.binary = fmt::format("cubin {}\n{}", target.number(), body);
+    if (assembles && wanted.runs_binary_of(target)) {
+      image.binary = fmt::format("cubin {}\n{}", target.number(), body);
+    }
     return image;
   }
 
   int version = fake::kDriverVersion;
   bool assembles = true;
+  runtime::Target newest = runtime::Target::sm(120);
   std::function<void(const codegen::Program&)> before{};
 };
 
