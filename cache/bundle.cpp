@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "cache/bytes.hpp"
 #include "support/fail.hpp"
@@ -20,13 +21,17 @@ bool by_digest(const Place& a, const Place& b) {
   return a.digest < b.digest;
 }
 
-/// Publishing renames over the path, which must not happen to a device or a directory.
-const std::string& replaceable(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+/// The file that `path` leads to. Publishing renames over it, which must not happen to a link, a
+/// device or a directory.
+std::string replaceable(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (!fs::exists(fs::symlink_status(path, error))) return path;
+  const fs::path file = fs::canonical(path, error);
+  if (!fs::is_regular_file(file, error)) {
     fail<FileError>("cannot write a bundle to {}: it is not a regular file", path);
   }
-  return path;
+  return file;
 }
 
 }  // namespace

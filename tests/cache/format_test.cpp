@@ -85,6 +85,16 @@ TEST(BundleFormat, AnUnfinishedWriterLeavesTheOldBundle) {
   EXPECT_TRUE(Bundle(scratch / "b").find(numbered_key(0)).entry);
 }
 
+TEST(BundleFormat, IsWrittenThroughALinkAndNotOverIt) {
+  const test::Scratch scratch;
+  std::filesystem::create_symlink("b", scratch / "link");
+  EXPECT_THROW(write_bundle(scratch / "link", 1), FileError);
+  write_bundle(scratch / "b", 1);
+  write_bundle(scratch / "link", 3);
+  EXPECT_TRUE(std::filesystem::is_symlink(scratch / "link"));
+  EXPECT_EQ(Bundle(scratch / "b").places().size(), 3U);
+}
+
 TEST(BundleFormat, AnOpenBundleOutlivesItsReplacement) {
   const test::Scratch scratch;
   write_bundle(scratch / "b", 3);

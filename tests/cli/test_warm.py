@@ -6,6 +6,7 @@ import pty
 import resource
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -65,6 +66,7 @@ def test_reports_each_bad_line_and_keeps_the_good_ones(kgen: Kgen) -> None:
         ("calls.jsonl --arch hopper", "hopper"),
         ("calls.jsonl --arch host --bundle b.kgb", "GPU code only"),
         ("calls.jsonl --arch sm_90 --bundle ./calls.jsonl", "would replace"),
+        ("calls.jsonl --arch sm_90 --bundle -", "--bundle needs a file"),
         ("calls.jsonl missing.jsonl --arch sm_90 --bundle b.kgb", "missing.jsonl"),
     ],
 )
@@ -103,6 +105,47 @@ def test_a_bundle_is_reproducible_and_can_be_rebuilt_from_itself(kgen: Kgen) -> 
     kgen("warm b.kgb --arch sm_90,sm_80 --bundle b.kgb -j 3", KGEN_CACHE_DIR="off")
     assert Path("a.kgb").read_bytes() == Path("b.kgb").read_bytes()
     assert os.getcwd().encode() not in Path("a.kgb").read_bytes()
+
+
+def test_a_bundle_is_not_traded_for_one_that_loses_its_calls(kgen: Kgen) -> None:
+    Path("header.h").write_text("")
+    source = f'#include "{Path("header.h").resolve()}"\n__global__ void mine() {{}}'
+    lines = json.dumps({"source": source}) + "\n" + json.dumps({"source": "__device__ int v;"})
+    kgen("warm - --arch sm_90 --bundle b.kgb", stdin=lines, KGEN_CACHE_DIR="off")
+    before = Path("b.kgb").read_bytes()
+    kgen("warm b.kgb - --arch sm_90 --bundle b.kgb", stdin="{", status=2, KGEN_CACHE_DIR="off")
+
+    Path("header.h").unlink()
+    for manifest in ("b.kgb", "-"):
+        result = kgen(f"warm {manifest} --arch sm_90 --bundle b.kgb --json", stdin="{", status=2)
+        assert "b.kgb is not written" in result.stderr
+        assert json.loads(result.stdout)["bundle"] is None
+        assert Path("b.kgb").read_bytes() == before
+    assert not list(Path().glob("*.tmp"))
+
+
+def test_sees_the_file_behind_stdin(kgen: Kgen) -> None:
+    def warm_from(path: str, bundle: str) -> int:
+        command = [BINARY, "warm", "-", "--arch", "sm_90", "--bundle", bundle]
+        with open(path) as file:
+            return subprocess.run(command, stdin=file, env=kgen.env, check=False).returncode
+
+    write_manifest(1)
+    assert warm_from("calls.jsonl", "calls.jsonl") == 2
+    assert warm_from("calls.jsonl", "a.kgb") == warm_from("a.kgb", "b.kgb") == 0
+    assert Path("a.kgb").read_bytes() == Path("b.kgb").read_bytes()
+
+
+def test_fails_if_the_remote_is_its_only_store_and_is_down(kgen: Kgen) -> None:
+    write_manifest(1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        remote: dict[str, Any] = {
+            "KGEN_REMOTE": f"redis://127.0.0.1:{deaf.getsockname()[1]}",
+            "KGEN_REMOTE_SECRET": "secret",
+        }
+        kgen("warm calls.jsonl --arch sm_90", **remote)
+        kgen("warm calls.jsonl --arch sm_90", status=1, KGEN_CACHE_DIR="off", **remote)
 
 
 def test_a_record_warms_the_very_kernels_that_ran(kgen: Kgen) -> None:
@@ -148,15 +191,39 @@ def test_an_interrupt_leaves_only_whole_entries(kgen: Kgen, number: int) -> None
     kgen("cache verify")
 
 
-def test_goes_on_after_a_worker_is_killed(kgen: Kgen) -> None:
+def test_a_killed_worker_costs_no_kernel(kgen: Kgen) -> None:
     write_manifest(12)
     process = start(kgen, "-j", "1")
     wait_for_an_entry()
     worker = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
     os.kill(int(worker), signal.SIGKILL)
+    totals = json.loads(process.communicate()[0])
+    assert (totals["kernels"], totals["failed"], process.returncode) == (12, 0, 0)
+
+
+def test_a_line_that_kills_every_worker_fails_alone(kgen: Kgen) -> None:
+    slow = "".join(f"__global__ void k{i}(int* p) {{ ++*p; }}" for i in range(5000))
+    Path("calls.jsonl").write_text(json.dumps({"source": slow}) + "\n" + call("y = x"))
+    process = start(kgen, "-j", "1")
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    killed: set[str] = set()
+    while len(killed) < 2:
+        assert process.poll() is None
+        for worker in set(children.read_text().split()) - killed:
+            os.kill(int(worker), signal.SIGKILL)
+            killed.add(worker)
+        time.sleep(0.01)
     output, errors = process.communicate()
-    assert (json.loads(output)["kernels"], json.loads(output)["failed"]) == (11, 1)
-    assert "killed" in errors
+    assert (json.loads(output)["kernels"], json.loads(output)["failed"]) == (1, 1)
+    assert "calls.jsonl:1: " in errors and "killed" in errors
+
+
+def test_a_closed_pipe_leaves_no_draft(kgen: Kgen) -> None:
+    Path("calls.jsonl").write_text("{")
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert start(kgen, "--bundle", "b.kgb", stderr=writer).wait() == -signal.SIGPIPE
+    assert os.listdir() == ["calls.jsonl"]
 
 
 def test_shows_progress_on_a_terminal_only(kgen: Kgen) -> None:

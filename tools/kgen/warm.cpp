@@ -69,19 +69,20 @@ std::vector<runtime::Target> targets_to_warm(const WarmArguments& arguments) {
   return {targets.begin(), targets.end()};
 }
 
-void require_no_manifest_is_replaced(const WarmArguments& arguments) {
+void check_bundle_path(const WarmArguments& arguments) {
+  if (arguments.bundle == "-") fail("--bundle needs a file; a bundle cannot be written to stdout");
   for (const std::string& manifest : arguments.manifests) {
     std::error_code error;
-    if (std::filesystem::equivalent(manifest, arguments.bundle, error) &&
-        !cache::Bundle::is_bundle(manifest)) {
-      fail("--bundle would replace the manifest {}", manifest);
+    if (std::filesystem::equivalent(file_of(manifest), arguments.bundle, error) &&
+        !cache::Bundle::is_bundle(arguments.bundle)) {
+      fail("--bundle would replace the manifest {}", arguments.bundle);
     }
   }
 }
 
 int warm(const WarmArguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
-  require_no_manifest_is_replaced(arguments);
+  check_bundle_path(arguments);
   const std::vector<runtime::Target> targets = targets_to_warm(arguments);
   Warming warming(targets, arguments.bundle);
   for (const std::string& manifest : arguments.manifests) warming.read(manifest);
@@ -99,20 +100,20 @@ int warm(const WarmArguments& arguments) {
                    .set("compiled", totals.compiled)
                    .set("failed", totals.failed)
                    .set("arch", arches)
-                   .set("bundle", arguments.bundle.empty() ? Json::null() : Json(arguments.bundle))
+                   .set("bundle", totals.bundled ? Json(arguments.bundle) : Json::null())
                    .set("seconds", time.count()));
   } else {
     fmt::print("calls     {}, of which {} failed\n", totals.calls, totals.failed);
     fmt::print("kernels   {} for {}\n", totals.kernels, target_names(targets));
     fmt::print("compiled  {} in {:.1f} s\n", totals.compiled, time.count());
-    if (!arguments.bundle.empty()) {
+    if (totals.bundled) {
       fmt::print("bundle    {}, with {} general kernels besides\n", arguments.bundle,
                  totals.general);
     }
   }
   if (totals.calls == 0) note("warning: the manifests hold no calls");
   if (totals.store_failed) {
-    note("not every kernel could be stored in the cache (KGEN_CACHE_DIR)");
+    note("not every kernel could be stored in the cache (KGEN_CACHE_DIR, KGEN_REMOTE)");
     return kFailed;
   }
   return totals.failed > 0 ? kBadInput : kDone;

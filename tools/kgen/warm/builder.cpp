@@ -69,7 +69,9 @@ BuildReport Builder::build(const runtime::KernelList::Kernel& kernel, runtime::T
   }
   const Counters after = engine_.counters().read();
   report.compiled = after.compiled > before.compiled;
-  report.store_failed = after.store_failures > before.store_failures;
+  const bool remote_alone = settings().cache_dir.empty() && !for_bundle;
+  report.store_failed = after.store_failures > before.store_failures ||
+                        (remote_alone && after.remote_failures > before.remote_failures);
   report.evictions = after.disk_evictions - before.disk_evictions;
   report.warnings = take_warnings();
   return report;

@@ -1,5 +1,7 @@
 #include "tools/kgen/warm/warming.hpp"
 
+#include <algorithm>
+#include <filesystem>
 #include <iostream>
 
 #include "runtime/engine/call_list.hpp"
@@ -19,8 +21,14 @@ constexpr std::size_t kWarningKindBytes = 40;
 
 }  // namespace
 
+std::string file_of(const std::string& manifest) {
+  return manifest == "-" ? "/dev/stdin" : manifest;
+}
+
 Warming::Warming(std::vector<runtime::Target> targets, const std::string& bundle)
-    : targets_(std::move(targets)), list_(bundle.empty() ? Generals::Without : Generals::With) {
+    : targets_(std::move(targets)),
+      bundle_(bundle),
+      list_(bundle.empty() ? Generals::Without : Generals::With) {
   const runtime::Settings& settings = builder_.settings();
   if (settings.cache_dir.empty() && bundle.empty() && settings.remote.empty()) {
     if (!settings.cache_dir_problem.empty()) {
@@ -37,22 +45,26 @@ Warming::Warming(std::vector<runtime::Target> targets, const std::string& bundle
 }
 
 void Warming::read(const std::string& path) {
-  if (path == "-") {
+  const std::string file = file_of(path);
+  if (path == "-" && !cache::Bundle::is_bundle(file)) {
     codegen::ManifestReader reader(std::cin, "stdin");
-    read(reader, "stdin");
+    read(reader, {"stdin", false});
   } else {
-    read(runtime::CallReader(path).manifest(), path);
+    std::error_code error;
+    const bool is_the_bundle = std::filesystem::equivalent(file, bundle_, error);
+    read(runtime::CallReader(file).manifest(), {file, is_the_bundle});
   }
 }
 
-void Warming::read(codegen::ManifestReader& reader, std::string name) {
+void Warming::read(codegen::ManifestReader& reader, Manifest source) {
   const auto manifest = static_cast<std::uint32_t>(manifests_.size());
-  manifests_.push_back(std::move(name));
+  manifests_.push_back(std::move(source));
   for (;; ++totals_.calls) {
     std::optional<codegen::ManifestEntry> entry;
     const auto refuse = [&](const Error& error) {
       // The reader's own errors say where already.
       note(entry ? fmt::format("{}: {}", reader.where(), error.what()) : error.what());
+      manifests_.back().has_bad_call = true;
       ++totals_.failed;
     };
     try {
@@ -96,7 +108,7 @@ Warming::Totals Warming::build(unsigned workers) {
 
   const std::set<std::size_t> bad_calls = report_bad_calls();
   totals_.failed += bad_calls.size();
-  if (packer_) packer_->publish(bad_calls);
+  if (packer_) publish(bad_calls);
   if (evictions_ > 0 && !packer_) {
     warn_once(
         fmt::format("{} entries were evicted to make room, perhaps some of these; see "
@@ -129,7 +141,8 @@ std::set<std::size_t> Warming::report_bad_calls() {
   for (const Use& use : uses_) {
     const auto error = errors_.find(use.kernel);
     if (error != errors_.end() && bad_calls.insert(use.call).second) {
-      note(fmt::format("{}:{}: {}", manifests_[use.manifest], use.line, error->second));
+      note(fmt::format("{}:{}: {}", manifests_[use.manifest].name, use.line, error->second));
+      manifests_[use.manifest].has_bad_call = true;
     }
   }
   // A general kernel fails along with its call's own. If it fails alone, the bundle has a hole.
@@ -138,6 +151,21 @@ std::set<std::size_t> Warming::report_bad_calls() {
                 list_.kernels()[errors_.begin()->first].line, errors_.begin()->second);
   }
   return bad_calls;
+}
+
+void Warming::publish(const std::set<std::size_t>& bad_calls) {
+  const auto would_lose_a_call = [](const Manifest& manifest) {
+    return manifest.is_the_bundle && manifest.has_bad_call;
+  };
+  if (std::any_of(manifests_.begin(), manifests_.end(), would_lose_a_call)) {
+    note(fmt::format("{} is not written, since it would lose those calls; give --bundle a new name",
+                     bundle_));
+  } else if (totals_.calls > 0 && totals_.failed == totals_.calls) {
+    note(fmt::format("{} is not written, since every call failed", bundle_));
+  } else {
+    packer_->publish(bad_calls);
+    totals_.bundled = true;
+  }
 }
 
 void Warming::warn_once(const std::string& warning) {

@@ -15,6 +15,9 @@
 
 namespace kgen::cli {
 
+/// The path under which a manifest's file can be examined, even if it is "-".
+std::string file_of(const std::string& manifest);
+
 /// One run of `kgen warm`: read every manifest, then build. Bad lines are reported on stderr.
 class Warming {
  public:
@@ -25,6 +28,7 @@ class Warming {
     std::size_t general = 0;
     std::size_t compiled = 0;
     bool store_failed = false;
+    bool bundled = false;
   };
 
   /// `bundle` is a path, or empty for none.
@@ -45,16 +49,24 @@ class Warming {
     std::uint32_t kernel;
   };
 
-  void read(codegen::ManifestReader& reader, std::string name);
+  struct Manifest {
+    std::string name;
+    bool is_the_bundle;  ///< The one that is being written.
+    bool has_bad_call = false;
+  };
+
+  void read(codegen::ManifestReader& reader, Manifest source);
   void take(std::size_t job, BuildReport report);
   void warn_once(const std::string& warning);
   std::set<std::size_t> report_bad_calls();
+  void publish(const std::set<std::size_t>& bad_calls);
 
   std::vector<runtime::Target> targets_;
+  std::string bundle_;
   Builder builder_;
   std::optional<Packer> packer_;
   runtime::KernelList list_;
-  std::vector<std::string> manifests_;
+  std::vector<Manifest> manifests_;
   std::deque<Use> uses_;
   std::uint32_t good_calls_ = 0;
   std::map<std::size_t, std::string> errors_;  // By kernel.

@@ -15,6 +15,7 @@
 #include <cstdio>
 #include <span>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "support/fail.hpp"
@@ -31,6 +32,7 @@ struct Worker {
   std::atomic<pid_t> process{0};  ///< 0 if there is none.
   std::atomic<int> socket{-1};
   std::size_t job = 0;
+  bool second_try = false;
 };
 
 // These are global for the signal handler's sake.
@@ -56,7 +58,7 @@ void on_interrupt(int signal) {
   stop_workers(all_workers);
   if (draft_to_remove[0] != '\0') unlink(draft_to_remove.data());
   constexpr std::string_view kMessage = "\nkgen: interrupted; finished kernels are in the cache\n";
-  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  if (signal != SIGPIPE) std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   std::raise(signal);  // With the default action, so that a calling script stops too.
 }
 
@@ -138,14 +140,18 @@ void run_in_workers(std::size_t count, unsigned workers,
   const Crew crew{{all_workers.data(), std::min<std::size_t>({count, workers, kMostWorkers})}};
   std::vector<pollfd> busy(crew.workers.size());
   std::size_t next = 0;
-  const auto assign = [&](std::size_t i) {
+  const auto send_job = [&](std::size_t i) {
     Worker& worker = crew.workers[i];
-    busy[i] = {-1, POLLIN, 0};
-    if (next == count) return;
     if (worker.process == 0) start_worker(worker, work);
-    worker.job = next++;
-    busy[i].fd = worker.socket;
+    busy[i] = {worker.socket, POLLIN, 0};
     send_all(worker.socket, &worker.job, sizeof worker.job);  // A failure shows as no answer.
+  };
+  const auto assign = [&](std::size_t i) {
+    busy[i] = {-1, 0, 0};
+    if (next == count) return;
+    crew.workers[i].job = next++;
+    crew.workers[i].second_try = false;
+    send_job(i);
   };
 
   for (std::size_t i = 0; i < busy.size(); ++i) assign(i);
@@ -156,6 +162,10 @@ void run_in_workers(std::size_t count, unsigned workers,
       const std::size_t job = crew.workers[i].job;
       std::optional<std::string> answer = receive_answer(busy[i].fd);
       if (!answer) stop_workers(crew.workers.subspan(i, 1));
+      if (!answer && !std::exchange(crew.workers[i].second_try, true)) {
+        send_job(i);
+        continue;
+      }
       assign(i);
       done(job, std::move(answer));
       ++ended;
@@ -171,9 +181,11 @@ void clean_up_on_interrupt(const std::string& draft) {
   sigfillset(&action.sa_mask);
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
-  struct sigaction hangup {};
-  sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // As under nohup.
+  for (const int signal : {SIGHUP, SIGPIPE, SIGQUIT, SIGXFSZ}) {
+    struct sigaction inherited {};
+    sigaction(signal, nullptr, &inherited);
+    if (inherited.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);  // As under nohup.
+  }
 }
 
 }  // namespace kgen::cli

@@ -11,13 +11,14 @@ namespace kgen::cli {
 unsigned usable_processors();
 
 /// Does the jobs numbered from 0 to `count` in forked processes, and gives each one's answer to
-/// `done` in this process, as they end. There is no answer if the worker died. The calling process
+/// `done` in this process, as they end. A job whose worker dies is tried once more, since the
+/// system may have killed it for want of memory; after that it has no answer. The calling process
 /// must have no other thread that holds a lock which `work` needs.
 void run_in_workers(std::size_t count, unsigned workers,
                     const std::function<std::string(std::size_t)>& work,
                     const std::function<void(std::size_t, std::optional<std::string>)>& done);
 
-/// From now on, SIGINT, SIGTERM and SIGHUP first end the workers, and remove the file `draft`
+/// From now on, a signal that ends the process first ends the workers, and removes the file `draft`
 /// unless that is empty.
 void clean_up_on_interrupt(const std::string& draft);
 
