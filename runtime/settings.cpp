@@ -11,6 +11,7 @@
 #include <optional>
 #include <span>
 
+#include "runtime/environment.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -19,12 +20,6 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kPolicyNames{"allow", "warn", "deny"};
 constexpr std::array<std::string_view, 4> kLevelNames{"off", "warn", "info", "debug"};
-
-/// Settings choose code to run, so a set-uid program does not take them from its caller.
-std::string variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::uint64_t parse_count(std::string_view text, std::string_view setting) {
   std::uint64_t count = 0;
@@ -51,7 +46,8 @@ Enum parse_choice(std::string_view text, std::string_view setting) {
 
 /// The host may change its directory later, and a service file has no shell to expand "~".
 std::string absolute_path(const std::string& path) {
-  if (path.starts_with("~/") && !variable("HOME").empty()) return variable("HOME") + path.substr(1);
+  if (path.starts_with("~/") && !environment_text("HOME").empty())
+    return environment_text("HOME") + path.substr(1);
   std::error_code error;
   const std::filesystem::path absolute = std::filesystem::absolute(path, error);
   return error ? path : absolute.string();
@@ -63,9 +59,9 @@ void choose_cache_dir(const std::optional<std::string>& given, Settings& setting
     if (lower_case(*given) != "off") settings.cache_dir = absolute_path(*given);
     return;
   }
-  const std::string xdg = variable("XDG_CACHE_HOME");
+  const std::string xdg = environment_text("XDG_CACHE_HOME");
   const bool has_xdg = xdg.starts_with('/');
-  const std::string base = has_xdg ? xdg : variable("HOME");
+  const std::string base = has_xdg ? xdg : environment_text("HOME");
   if (base.empty()) {
     settings.cache_dir_problem = "neither XDG_CACHE_HOME nor HOME is set";
     return;
@@ -104,7 +100,7 @@ Settings Settings::resolve(const EngineOptions& options) {
   const auto take = [&](auto& setting, const auto& option, const char* name, const auto& parse) {
     if (option) {
       setting = *option;
-    } else if (const std::string text = variable(name);
+    } else if (const std::string text = environment_text(name);
                !options.ignore_environment && !text.empty()) {
       setting = parse(text, name);
     }

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <initializer_list>
 #include <vector>
 
 #include "cache/file.hpp"
+#include "runtime/environment.hpp"
 #include "support/digest.hpp"
 #include "support/shared_library.hpp"
 #include "support/text.hpp"
@@ -68,16 +68,11 @@ class NvrtcSearch {
   std::string found_;
 };
 
-std::string search_variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string search_for_nvrtc() {
   NvrtcSearch search;
   search.in_wheels_around(file_holding(&kIdentifyingBytes));
-  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) search.in_toolkit(search_variable(name));
-  for (const std::string& folder : split_path_list(search_variable("LD_LIBRARY_PATH"))) {
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) search.in_toolkit(environment_text(name));
+  for (const std::string& folder : split_path_list(environment_text("LD_LIBRARY_PATH"))) {
     search.in_folder(folder);
   }
   search.in_toolkit(KGEN_BUILD_CUDA_HOME);
@@ -85,7 +80,7 @@ std::string search_for_nvrtc() {
   search.in_toolkit("/usr/local/cuda");
   search.in_toolkit("/opt/cuda");
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    search.in_python_environment(search_variable(name));
+    search.in_python_environment(environment_text(name));
   }
   search.in_folder("/usr/lib/x86_64-linux-gnu");
   search.in_folder("/usr/lib/aarch64-linux-gnu");

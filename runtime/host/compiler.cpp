@@ -1,5 +1,7 @@
 #include "runtime/host/compiler.hpp"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -8,6 +10,7 @@
 #include <system_error>
 
 #include "codegen/templates.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/host/process.hpp"
 #include "support/digest.hpp"
 #include "support/fail.hpp"
@@ -61,9 +64,12 @@ class HostCompiler final : public Compiler {
                        std::filesystem::file_size(file, error), modified);
   }
 
-  // The platform prelude is no part of a Program, so it enters the key here.
+  // The platform prelude is no part of a Program, so it enters the key here. So does the kind of
+  // processor, since machines of several kinds may share a directory or a remote.
   std::string options(const codegen::Program& /*program*/) const override {
-    std::string line;
+    utsname system{};
+    uname(&system);
+    std::string line = fmt::format("machine={} ", static_cast<const char*>(system.machine));
     for (const std::string& flag : host_flags()) line.append(flag).append(" ");
     return line + "prelude=" + Digest::of(codegen::template_text("host.hpp")).hex();
   }

@@ -1,5 +1,7 @@
 #include "runtime/host/process.hpp"
 
+#include "runtime/environment.hpp"
+
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -74,11 +76,6 @@ bool is_program(const std::string& path) {
 }
 
 }  // namespace
-
-std::string environment_text(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): kgen never sets any.
-  return value == nullptr ? "" : value;
-}
 
 std::string find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return is_program(name) ? name : "";

@@ -6,9 +6,6 @@
 
 namespace kgen::runtime {
 
-/// Empty if the variable is not set.
-std::string environment_text(const char* name);
-
 /// Looks for a bare name on the PATH, but never in the current directory. Empty if it is not found.
 std::string find_program(const std::string& name);
 

@@ -1,6 +1,7 @@
 """`kgen cache`, and the disk cache as separate runs of the program meet it."""
 
 import os
+import platform
 import struct
 from pathlib import Path
 
@@ -27,6 +28,11 @@ def test_shows_an_entry_under_the_key_that_every_process_computes(kgen: Kgen) ->
     for part in (ADD, "NVRTC 1", ".target sm_90"):
         assert part in shown
     assert "no key starts with" in kgen("cache show ../../x", status=2).stderr
+
+
+def test_a_host_kernels_key_names_the_processor(kgen: Kgen) -> None:
+    kgen("run fill --out f32[4] --in f32(1) --device host")
+    assert f"machine={platform.machine()} " in kgen("cache show ''").stdout
 
 
 def test_verify_finds_damage_and_prune_removes_it(kgen: Kgen) -> None:

@@ -10,6 +10,7 @@
 #include "cache/redis_address.hpp"
 #include "runtime/cuda/devices.hpp"
 #include "runtime/cuda/nvrtc.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/host/compiler.hpp"
 #include "runtime/host/process.hpp"
 #include "runtime/placement.hpp"

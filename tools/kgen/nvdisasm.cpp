@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "runtime/cuda/nvrtc_search.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/host/process.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
