@@ -33,6 +33,9 @@ struct Layout {
   std::size_t rank() const noexcept { return extents.size(); }
   const Track& lead_track() const noexcept { return tracks[lead]; }
 
+  /// The products in the offsets of all tracks at one position, at most.
+  std::size_t terms() const noexcept { return tracks.size() * rank(); }
+
   /// Whether `next` carries on where `axis` ends, in this track.
   bool continues(const Track& track, std::size_t axis, std::size_t next) const noexcept {
     return track.strides[axis] * (extents[axis] - 1) == track.strides[next] - track.strides[axis];

@@ -26,6 +26,7 @@ int widest_run(const Layout& layout) noexcept {
   for (const Track& track : layout.tracks) {
     while (track.strides[0] != 0 && lanes * track.size > kAccessBytes) lanes /= 2;
   }
+  while (lanes > 1 && lanes * layout.terms() > tuning::kMostTermsInRun) lanes /= 2;
   return lanes;
 }
 
@@ -100,7 +101,7 @@ int choose_depth(const Layout& layout, const WalkVariant& walk) noexcept {
 std::size_t distant_continuation(const Layout& layout) noexcept {
   for (std::size_t i = 0; i < layout.lead; ++i) {
     const Track& track = layout.tracks[i];
-    if (track.size * layout.extents[0] >= tuning::kShortRowBytes || is_broadcast(layout, track)) {
+    if (is_broadcast(layout, track) || layout.extents[0] >= tuning::kShortRowBytes / track.size) {
       continue;
     }
     for (std::size_t axis = 1; axis < layout.rank(); ++axis) {
@@ -128,6 +129,8 @@ void bring_neighbours_close(Layout& layout) noexcept {
       ++distant;
     }
     stretch *= layout.extents[place];
+    // Past what is enough only the remainder matters, and doubling the rest could overflow.
+    stretch = std::min(stretch, tuning::kWriteStretchBytes + stretch % kSectorBytes);
   }
   if (place >= distant) return;
 

@@ -100,7 +100,8 @@ bool plan_tiled(Layout& layout, const Groups& groups, Plan& plan,
     return false;
   }
   TileShape shape;
-  if (!choose_tile(layout, groups, shape)) return false;
+  if (layout.terms() > tuning::kMostTermsInTile || !choose_tile(layout, groups, shape))
+    return false;
 
   WalkVariant& walk = plan.variant.walk;
   walk.shape = KernelShape::Tiled;

@@ -1,6 +1,7 @@
 // The numbers behind the planner's rules. Each was chosen on an H100 with `kgen bench`.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace kgen::codegen::tuning {
@@ -21,6 +22,11 @@ inline constexpr int kMostDepth = 4;
 
 /// The most copies of an expression in one kernel, which bounds its compile time and registers.
 inline constexpr int kMostUnrolled = 32;
+
+/// An offset is a sum with a term an axis, written out for each operand and often for each lane.
+/// These bound the terms in a run, and in one position of a tile, and so the time to compile.
+inline constexpr std::size_t kMostTermsInRun = 2048;
+inline constexpr std::size_t kMostTermsInTile = 128;
 
 /// Rows with at least this many runs are worth aligning one by one.
 inline constexpr std::int64_t kRaggedRuns = 32;

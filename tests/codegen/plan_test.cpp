@@ -175,6 +175,15 @@ TEST(Plan, EveryLaunchFitsEveryGpu) {
   }
 }
 
+// UBSan is what sees these go wrong.
+TEST(Plan, ExtentsNearTheLimitDoNotOverflow) {
+  for (const Call& call :
+       {copy_of("u8[2,2,1152921504606846975]", "c128[2,1,1]"),
+        copy_of("u8[2,2,288230376151711745,3]", "u8[2,2,288230376151711745,3]:[3,7,11,1]")}) {
+    EXPECT_THROW(launch_shape(plan_of(call), {}), InvalidArgument);
+  }
+}
+
 TEST(Plan, BlocksRespectTheKernelsAndTheDevicesLimits) {
   const Plan plan = plan_of(copy_of("f32[1048576]", "f32[1048576]"));
   EXPECT_EQ(launch_shape(plan, {132, 96}).threads, 64U);
