@@ -68,9 +68,8 @@ class Gatherer final : public Steps {
   Gatherer(const Operation& operation, MultiSteps& steps) : operation_(operation), steps_(steps) {}
 
   void add(Operands set) {
-    if (set.outputs.front().size() == 0) return;
     const bool plain = !operation_.reshapes && !operation_.uses_coord && !operation_.options.exact;
-    if (plain && inputs_at_risk(set) == 0) {
+    if (plain && set.outputs.front().size() != 0 && inputs_at_risk(set) == 0) {
       const Plan plan = make_plan(operation_, set);
       if (plan.variant.walk.shape == KernelShape::Flat && !plan.variant.walk.wide) {
         join_group(set, plan);
