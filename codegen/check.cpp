@@ -25,7 +25,10 @@ class CallChecker {
     check_counts();
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const View* view = operands_.view(i);
-      if (view == nullptr) continue;
+      if (view == nullptr) {
+        check_scalar();
+        continue;
+      }
       if (i < operands_.inputs.size()) {
         check_input(i, *view);
       } else {
@@ -56,6 +59,12 @@ class CallChecker {
     fail("{}: takes {} input(s) and {} output(s), but was given {} and {}", operation_.label(),
          operation_.inputs.size(), operation_.outputs.size(), operands_.inputs.size(),
          operands_.outputs.size());
+  }
+
+  void check_scalar() const {
+    if (!operation_.reshapes || first_output().size() == 1) return;
+    fail("{}: a scalar is 1 element, but {} has {}; fill repeats a value", operation_.label(),
+         describe(operands_.inputs.size()), first_output().size());
   }
 
   void check_input(std::size_t i, const View& view) const {

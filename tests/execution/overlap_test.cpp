@@ -99,6 +99,11 @@ TEST_P(SharedMemory, ReshapesCast) {
   EXPECT_EQ(download<std::int32_t>(y), (Ints{0, 4, 3, 2, 1, 5}));
   EXPECT_THAT([&] { context().reshape_copy(y.view(Dtype::I32, {5}), x.view(Dtype::F32, {6})); },
               ::testing::ThrowsMessage<InvalidArgument>(::testing::HasSubstr("has 6 elements")));
+  EXPECT_THAT(
+      [&] {
+        context().run(Elementwise::builtin("reshape_copy"), {1.0F}, {y.view(Dtype::I32, {6})});
+      },
+      ::testing::ThrowsMessage<InvalidArgument>(::testing::HasSubstr("a scalar is 1 element")));
 }
 
 }  // namespace
