@@ -108,7 +108,7 @@ std::string expression_opening(const ElementSignature& signature,
   }
   std::string text = signature.needs_place() ? "template <class kgen_Place>\n" : "";
   text += with_list("__device__ __forceinline__ void kgen_expression", parameters, " {");
-  if (operation.uses_index) {
+  if (operation.uses_index && !has_outer_local(tokenize(operation.expression), "index")) {
     text += "  [[maybe_unused]] const auto index = kgen_place.index();\n";
   }
   if (operation.uses_coord) {

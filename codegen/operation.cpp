@@ -92,16 +92,18 @@ void check_code(const Operation& operation) {
 
 // The preamble's functions cannot see these names, but its macros can carry them in.
 void note_special_names(Operation& operation) {
-  const auto note = [&operation](const Token& token) {
-    if (!token.is_free_name()) return;
-    operation.uses_coord |= token.text == "coord";
-    operation.uses_index |= token.text == "coord" || token.text == "index";
-    operation.can_fail |= token.text == "coord" || token.text == "kgen_check";
+  const std::vector<Token> expression = tokenize(operation.expression);
+  const std::vector<Token> preamble = tokenize(operation.options.preamble);
+  const auto uses = [&](std::string_view name) {
+    const auto is_it = [name](const Token& t) { return t.is_free_name() && t.text == name; };
+    const auto is_in_macro = [&](const Token& t) { return t.in_directive && is_it(t); };
+    return !has_outer_local(expression, name) &&
+           (std::any_of(expression.begin(), expression.end(), is_it) ||
+            std::any_of(preamble.begin(), preamble.end(), is_in_macro));
   };
-  for (const Token& token : tokenize(operation.expression)) note(token);
-  for (const Token& token : tokenize(operation.options.preamble)) {
-    if (token.in_directive) note(token);
-  }
+  operation.uses_coord = uses("coord");
+  operation.uses_index = operation.uses_coord || uses("index");
+  operation.can_fail = operation.uses_coord || uses("kgen_check");
 }
 
 // Free text is given with its length, so that no two operations run together into the same text.

@@ -28,8 +28,18 @@ std::string_view callee_of(const std::vector<Token>& tokens, std::size_t i) noex
   return {};
 }
 
+// Whether the token at `i` is in parentheses that are assigned to, as in `(c ? y : z) = x`.
+bool is_in_target(const std::vector<Token>& tokens, std::size_t i) noexcept {
+  for (int depth = 0; ++i + 1 < tokens.size() && tokens[i].text != ";";) {
+    if (tokens[i].text == "(") ++depth;
+    if (tokens[i].text == ")" && --depth < 0 && tokens[i + 1].text == "=") return true;
+  }
+  return false;
+}
+
 // The first use of an output that is surely a read, or null. An output may be handed to one of the
-// user's own macros or templates, and a local may hide it; those cases are left to the compiler.
+// user's own macros, lambdas or templates, and a local may hide it; those cases are left to the
+// compiler.
 const Token* first_read(const std::vector<Token>& tokens, std::string_view output,
                         const std::unordered_set<std::string_view>& helpers) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
@@ -38,6 +48,7 @@ const Token* first_read(const std::vector<Token>& tokens, std::string_view outpu
     const std::string_view after = i + 1 < tokens.size() ? tokens[i + 1].text : "";
     if (i > 0 && starts_declaration(tokens[i - 1])) return nullptr;
     if (after == "=" || before == "::" || after == "::") continue;
+    if (is_in_target(tokens, i)) return nullptr;
     const bool is_argument = (before == "(" || before == ",") && (after == ")" || after == ",");
     return is_argument && helpers.contains(callee_of(tokens, i)) ? nullptr : &tokens[i];
   }
@@ -54,13 +65,9 @@ const Token* first_read(const std::vector<Token>& tokens, std::string_view outpu
   std::string line(expression.substr(at - shown, shown + kContext));
   line.resize(std::min(line.size(), line.find('\n')));
   std::replace(line.begin(), line.end(), '\t', ' ');
-  fail<CompileError>(
-      "expression:{}:{}: error: '{}' is an output, and outputs are write-only: they can be "
-      "assigned "
-      "but not read or updated. Use a local for a value that you need again; to update in place, "
-      "pass the same view as an input too\n  {}\n  {}^",
-      std::count(before.begin(), before.end(), '\n') + 1, column + 1, name, line,
-      std::string(shown, ' '));
+  fail<CompileError>("expression:{}:{}: error: '{}' is an output, and {}\n  {}\n  {}^",
+                     std::count(before.begin(), before.end(), '\n') + 1, column + 1, name,
+                     kOutputsAreWriteOnly, line, std::string(shown, ' '));
 }
 
 }  // namespace
@@ -71,6 +78,9 @@ void check_outputs_are_only_assigned(const Operation& operation) {
   // A call such as `store<2>(y)` has `>` where its name would be.
   if (!operation.options.preamble.empty()) helpers.insert(">");
   for (const std::string_view macro : macros_of(tokens)) helpers.insert(macro);
+  for (std::size_t i = 2; i < tokens.size(); ++i) {
+    if (tokens[i].text == "[" && tokens[i - 1].text == "=") helpers.insert(tokens[i - 2].text);
+  }
   for (const Token& token : tokenize(operation.options.preamble)) {
     if (token.kind == Token::Kind::Name) helpers.insert(token.text);
   }

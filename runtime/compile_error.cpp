@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "codegen/output_use.hpp"
 #include "runtime/compiler.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -152,6 +153,11 @@ void throw_compile_error(const codegen::Program& program, std::string_view log) 
       if (report.find(error) != kNowhere) continue;
       if (shown++ == 0) culprit = position->section;
       report += error;
+      // Only the compiler sees that an output which was handed to a helper is read there.
+      if (message->find("kgen::Output<") != kNowhere &&
+          message->find("kgen_expression") == kNowhere) {
+        report += fmt::format("\nnote: {}", codegen::kOutputsAreWriteOnly);
+      }
     } else if (shown == 0) {
       // Text that is left open fails only in what follows it, and all later errors stem from that.
       if (leaves_bracket_open(section_lines(program.source, "preamble"))) culprit = "preamble";

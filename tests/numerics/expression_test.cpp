@@ -92,13 +92,29 @@ TEST_P(Expression, ReadingAnOutputSaysWhatToDoInstead) {
   EXPECT_THAT([&] { of_x("y = x;\n  y *= 2"); }, throws_with<CompileError>("expression:2:3"));
   EXPECT_THAT([&] { of_x("y = exp(y)", "float one() { return 1; }"); },
               throws_with<CompileError>("write-only"));
-  EXPECT_THROW(of_x("y = twice(y)", "float twice(float v) { return 2 * v; }"), CompileError);
+  EXPECT_THAT([&] { of_x("y = twice(y)", "float twice(float v) { return 2 * v; }"); },
+              throws_with<CompileError>("write-only"));
 }
 
 TEST_P(Expression, OtherThingsMayShareAnOutputsName) {
   EXPECT_THAT(of_x("/* y += 1 */ y = Point{x, 2}.y * [](float y) { return y + sizeof \"y\"; }(x)",
                    "struct Point { float x, y; };"),
               ElementsAre(6, 8, 10));
+}
+
+TEST_P(Expression, AnOutputMayBeAssignedInBracketsOrByALambda) {
+  const Elementwise operation("auto set = [](auto out) { out = 7; }; set(y); if (x > 1) (y) = x",
+                              {"x"}, {"y"});
+  EXPECT_THAT(compute<int>(operation, {std::vector{1, 2}}), ::testing::ElementsAre(7, 2));
+}
+
+TEST_P(Expression, LocalsMayBeCalledIndexAndCoord) {
+  const auto run = [&](const char* code) {
+    return compute<int>(Elementwise(code, {"x"}, {"y"}), {std::vector{1, 2}});
+  };
+  EXPECT_THAT(run("int index = 10 * x; y = index + coord(0)"), ::testing::ElementsAre(10, 21));
+  EXPECT_THAT(run("int coord{10 * x}; { int index = 5; coord += index; } y = coord + index"),
+              ::testing::ElementsAre(15, 26));
 }
 
 TEST_P(Expression, MistakesAreCompileErrorsThatPointAtThem) {
