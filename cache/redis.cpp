@@ -73,8 +73,8 @@ class RedisConnection {
     if (reply->type == REDIS_REPLY_ERROR) {
       // The rest of a server's message may repeat the command, and with it the password.
       const std::string_view message(reply->str, reply->len);
-      fail<Unavailable>("it refused {} with {}", words.front(),
-                        message.substr(0, message.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ")));
+      fail<Refused>("it refused {} with {}", words.front(),
+                    message.substr(0, message.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ")));
     }
 
     std::vector<std::string> strings;

@@ -8,10 +8,17 @@
 #include <vector>
 
 #include "cache/redis_address.hpp"
+#include "kgen/error.hpp"
 
 namespace kgen::cache {
 
 inline constexpr std::size_t kSignatureBytes = 32;
+
+/// The server answered, but with an error.
+class Refused : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
+};
 
 /// Connects, logs in, runs one command and returns the strings in its reply, all within the time
 /// given. No connection is kept, so there is none to go stale, to lock, or to share with a child.

@@ -35,8 +35,8 @@ class RemoteCache {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// Starts a rest that ends at `until`, and describes the failure.
-  std::string rest(std::atomic<Clock::time_point>& until, const std::exception& error) const;
+  /// Stops storing for a while, and describes the failure.
+  std::string rest_stores(const std::exception& error);
 
   RedisAddress address_;
   std::string secret_;

@@ -169,6 +169,13 @@ TEST_F(Remote, AStalledServerCostsOneTimeout) {
   expect_one_failure("took over 500 ms");
 }
 
+TEST_F(Remote, AServerThatStallsDuringACompileCostsOneTimeout) {
+  compiler_.while_compiling = [this] { server_->signal(SIGSTOP); };
+  const auto engine = start();
+  for (int number = 0; number < 3; ++number) EXPECT_EQ(ask(*engine, number), Origin::Compiled);
+  EXPECT_THAT(log_, ElementsAre(HasSubstr("took over 500 ms")));
+}
+
 TEST_F(Remote, IsTriedAgainAfterItsRest) {
   constexpr std::chrono::milliseconds kRest{50};
   cache::RemoteCache remote(cache::RedisAddress::parse(*options_.remote), "secret", kRest);
