@@ -1,5 +1,6 @@
 // Calls, contexts, memory and the caller's own kernels.
 #include <pthread.h>
+
 #include <array>
 #include <functional>
 
