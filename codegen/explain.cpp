@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "codegen/dtypes.hpp"
 #include "codegen/layout.hpp"
 
@@ -67,7 +70,8 @@ void add_costs(const std::string& name, const OperandVariant& operand, const Tra
         "{} is misaligned: its address and outer strides are not multiples of 16 bytes, or not "
         "offset like the output's",
         name));
-  } else if (operand.access == Access::Scattered) {
+  } else if (operand.access == Access::Scattered ||
+             (!operand.staged() && std::abs(track.strides[0]) > 1)) {
     costs.push_back(fmt::format(
         "{} moves element by element, since its order or alignment differs from the first output's",
         name));

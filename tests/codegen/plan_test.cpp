@@ -9,6 +9,7 @@
 #include <set>
 
 #include "codegen/dtypes.hpp"
+#include "codegen/explain.hpp"
 #include "codegen/kernel_id.hpp"
 #include "codegen/manifest.hpp"
 #include "codegen/padding.hpp"
@@ -173,6 +174,15 @@ TEST(Plan, EveryLaunchFitsEveryGpu) {
     ASSERT_LE(launch.threads, most_threads(plan.variant));
     ASSERT_LE(shared_bytes(plan.variant), 48 << 10) << "round " << round;
   }
+}
+
+TEST(Explain, NamesAScatteredInputEvenIfARunIsOneElement) {
+  const std::string transposed = "c128[99,101]:[1,99]";
+  const Call call = call_of(Elementwise("y = a + b + c", {"a", "b", "c"}, {"y"}), {"c128[99,101]"},
+                            {transposed, transposed, transposed});
+  const auto costs = explain(Operation::of(call.operation), call.bind_nowhere().operands()).costs;
+  ASSERT_EQ(costs.size(), 1U);
+  EXPECT_TRUE(costs[0].starts_with("c moves element by element")) << costs[0];
 }
 
 // UBSan is what sees these go wrong.
