@@ -23,6 +23,4 @@ cmake_path(GET KGEN_CUDA_INCLUDE_DIR PARENT_PATH KGEN_CUDA_HOME)
 
 if(KGEN_BUILD_TESTS)
   find_package(Python3 3.10 COMPONENTS Interpreter)
-  file(GLOB llvm_folders /usr/lib/llvm-*/bin)
-  find_program(KGEN_FILECHECK FileCheck PATHS ${llvm_folders})
 endif()
