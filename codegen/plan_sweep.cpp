@@ -85,12 +85,11 @@ int choose_depth(const Layout& layout, const WalkVariant& walk) noexcept {
     const Track& track = layout.tracks[i];
     if (!is_broadcast(layout, track)) read += track.size;
   }
-  const int bytes = walk.lanes * (read != 0 ? read : layout.lead_track().size);
-  const int wanted =
-      walk.shape == KernelShape::Flat ? tuning::kFlatBytesInFlight : tuning::kStridedBytesInFlight;
+  // A store takes a thread less long than a load, so a kernel that only writes needs more of them.
+  const int bytes = read != 0 ? walk.lanes * read : walk.lanes * layout.lead_track().size / 2;
   const int operands = static_cast<int>(layout.tracks.size());
   int depth = 1;
-  while (depth * bytes < wanted && depth < tuning::kMostDepth &&
+  while (depth * bytes < tuning::kBytesInFlight && depth < tuning::kMostDepth &&
          2 * depth * std::max<int>(walk.lanes, operands) <= tuning::kMostUnrolled) {
     depth *= 2;
   }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <numeric>
 
+#include "codegen/tile_size.hpp"
 #include "codegen/tuning.hpp"
 
 namespace kgen::codegen {
@@ -138,11 +138,13 @@ class TileChooser {
   bool splits_sectors(const SideChoice& choice) const noexcept {
     const Track& track = *choice.track;
     const std::int64_t line = choice.period * groups_.extents[choice.side.along()];
-    if (&choice != &shape_.writer || !is_large_ || line <= tuning::kOneTileBytes / track.size)
+    if (&choice != &shape_.writer || !is_large_ || line <= tuning::kOneTileBytes / track.size) {
       return false;
+    }
     std::int64_t bits = track.address;
-    for (std::size_t i = choice.line_axes; i < choice.axes.size(); ++i)
+    for (std::size_t i = choice.line_axes; i < choice.axes.size(); ++i) {
       bits |= track.strides[choice.axes[i]];
+    }
     return (bits & (kSectorBytes / track.size - 1)) != 0;
   }
 
@@ -161,83 +163,43 @@ class TileChooser {
                                    kMostRunsAThread * tuning::kTileThreads * lanes});
   }
 
-  /// Starts from the smallest tile that holds whole runs, and doubles its shortest line while the
-  /// tile fits. In a large call, the last doubling of a group stops where the group does.
   bool size_tile() noexcept {
     const SideChoice& writer = shape_.writer;
-    PerGroup<std::int64_t> granule{1, 1, 1, 1};
-    // What a step adds to the length of a line; 0 if the group is in none. Of two lines that are
-    // equally long, the input's grows first.
-    PerGroup<std::int64_t> weight{};
-    const auto add_side = [&](const SideChoice& choice, int tie_break) {
-      const Group along = choice.side.along();
-      granule[along] = std::max<std::int64_t>(granule[along], choice.cut.lanes);
-      weight[along] = std::max(weight[along], 16 * choice.period * choice.track->size + tie_break);
+    TileVariant& tile = shape_.tile;
+    TileSizer sizer(groups_.extents, is_large_);
+    for (const Group group : {kX, kY, kZ}) {
+      if (is_whole_[group]) sizer.keep_whole(group);
+    }
+    const auto add_line = [&](const SideChoice& choice) {
+      sizer.add_line(choice.side.along(), choice.cut.lanes, choice.period * choice.track->size);
     };
-    add_side(writer, 1);
-    for (const SideChoice& reader : readers_) add_side(reader, 0);
-
-    PerGroup<std::int64_t> halo{};
-    shape_.reach = groups_.extents;
+    add_line(writer);
+    for (const SideChoice& reader : readers_) add_line(reader);
     if (writer.cut.phased) {
-      const Group along = writer.side.along();
       const int alignment =
           splits_sectors(writer) ? kSectorBytes / writer.track->size : writer.cut.lanes;
-      halo[along] = granule[along] = std::max<std::int64_t>(granule[along], alignment);
-      shape_.reach[along] += (alignment - 2) / writer.period + 1;
-      shape_.tile.alignment = static_cast<std::uint16_t>(alignment);
+      sizer.add_halo(writer.side.along(), alignment, writer.period);
+      tile.alignment = static_cast<std::uint16_t>(alignment);
     }
-    PerGroup<std::int64_t> steps{};
-    PerGroup<std::int64_t> cover{};
-    for (const Group group : {kR, kX, kY, kZ}) {
-      const std::int64_t reach = shape_.reach[group];
-      cover[group] = is_large_ ? (reach + granule[group] - 1) & -granule[group]
-                               : std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(reach), 16);
-      if (is_whole_[group] || reach == 1) cover[group] = granule[group] = reach;
-      steps[group] = granule[group];
-    }
-    const auto cells = [&] {
-      return steps[kR] * (steps[kX] + halo[kX]) * (steps[kY] + halo[kY]) * (steps[kZ] + halo[kZ]);
-    };
-    const std::int64_t most = most_cells();
-    if (cells() > most) return false;
+    if (!sizer.grow(most_cells())) return false;
 
-    const auto urgency = [&](Group group) {
-      if (weight[group] == 0) return std::int64_t{1} << 40 | group;
-      const bool finishes = is_large_ && 2 * steps[group] > cover[group];
-      return finishes ? 0 : steps[group] * weight[group];
-    };
-    for (PerGroup<bool> full{};;) {
-      Group next = kR;
-      for (const Group group : {kX, kY, kZ}) {
-        if (full[group] || steps[group] >= cover[group]) continue;
-        if (next == kR || urgency(group) < urgency(next)) next = group;
-      }
-      if (next == kR) break;
-      const std::int64_t before = steps[next];
-      steps[next] = std::min(2 * before, cover[next]);
-      full[next] = cells() > most;
-      if (full[next]) steps[next] = before;
+    shape_.reach = sizer.reach();
+    for (const Group group : {kR, kX, kY, kZ}) {
+      tile.steps[group] = static_cast<std::uint16_t>(sizer.steps(group));
+      tile.ranks[group] = static_cast<std::uint8_t>(groups_.axes[group].size());
     }
-    describe_tile(steps, halo[writer.side.along()], cells());
+    tile.writer = writer.side;
+    tile.halo = static_cast<std::uint8_t>(sizer.halo(writer.side.along()));
+    tile.threads = static_cast<std::uint16_t>(threads_for(sizer.cells()));
     return true;
   }
 
-  void describe_tile(const PerGroup<std::int64_t>& steps, std::int64_t halo,
-                     std::int64_t cells) noexcept {
-    TileVariant& tile = shape_.tile;
-    for (const Group group : {kR, kX, kY, kZ}) {
-      tile.steps[group] = static_cast<std::uint16_t>(steps[group]);
-      tile.ranks[group] = static_cast<std::uint8_t>(groups_.axes[group].size());
-    }
-    tile.writer = shape_.writer.side;
-    tile.halo = static_cast<std::uint8_t>(halo);
-
+  int threads_for(std::int64_t cells) const noexcept {
     int lanes = shape_.writer.cut.lanes;
     for (const SideChoice& reader : readers_) lanes = std::min(lanes, reader.cut.lanes);
     int threads = tuning::kTileThreads;
     while (threads > kFewestThreads && cells < 2 * threads * lanes) threads /= 2;
-    tile.threads = static_cast<std::uint16_t>(threads);
+    return threads;
   }
 
   const Layout& layout_;

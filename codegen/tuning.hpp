@@ -1,4 +1,4 @@
-// The numbers behind the planner's rules. Each was chosen on an H100 with `kgen bench`.
+// The numbers behind the planner's rules. Each was chosen on an H100 and an H200 with `kgen bench`.
 #pragma once
 
 #include <cstddef>
@@ -14,8 +14,7 @@ inline constexpr std::int64_t kLargeCall = 1 << 18;
 inline constexpr int kSweepThreads = 256;
 
 /// Bytes of loads that a thread should have in flight to cover the latency of memory.
-inline constexpr int kFlatBytesInFlight = 16;
-inline constexpr int kStridedBytesInFlight = 32;
+inline constexpr int kBytesInFlight = 16;
 
 /// The most runs that a thread of those shapes has in flight.
 inline constexpr int kMostDepth = 4;
@@ -45,6 +44,10 @@ inline constexpr std::int64_t kLongGroup = 1024;
 /// The most bytes that one tile moves, and the most that it keeps in shared memory.
 inline constexpr int kTileTrafficBytes = 80 << 10;
 inline constexpr int kTileSharedBytes = 36 << 10;
+
+/// A tile takes more than this share of either, in percent, only to lengthen a short line.
+inline constexpr int kUsualTilePercent = 56;
+inline constexpr int kLongLineBytes = 256;
 
 /// Threads in a block of the tiled shape, unless that leaves each with less than two runs.
 inline constexpr int kTileThreads = 512;
