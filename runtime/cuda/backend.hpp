@@ -27,6 +27,7 @@ class CudaBackend final : public Backend {
   void start();
 
   const Driver& api() const noexcept { return api_; }
+  Unloader& unloader() const noexcept { return *unloader_; }
   Life life() const noexcept { return life_.load(std::memory_order_acquire); }
   void* native_context() const noexcept override { return context_; }
 

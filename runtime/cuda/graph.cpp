@@ -20,16 +20,14 @@ class CudaGraph final : public Graph {
   }
 
   void record(const Queue& queue, const std::function<void()>& calls) {
-    // Relaxed, so that this capture forbids nothing to other threads or libraries.
-    api_.check(api_.StreamBeginCapture(stream_of(queue), CU_STREAM_CAPTURE_MODE_RELAXED),
-               "starting to record a batch");
+    begin_capture(queue);
     try {
       calls();
     } catch (...) {
-      api_.StreamEndCapture(stream_of(queue), &graph_);
+      end_capture(queue);
       throw;
     }
-    api_.check(api_.StreamEndCapture(stream_of(queue), &graph_), "recording a batch");
+    api_.check(end_capture(queue), "recording a batch");
     code_ = std::move(queue.recording->code);
     const RelaxedCapture relaxed(api_);
     api_.check(api_.GraphInstantiateWithFlags(&instance_, graph_, 0), "building a batch's graph");
@@ -52,6 +50,18 @@ class CudaGraph final : public Graph {
   }
 
  private:
+  void begin_capture(const Queue& queue) {
+    const auto paused = backend_->unloader().pause();
+    // Relaxed, so that this capture forbids nothing to other threads or libraries.
+    api_.check(api_.StreamBeginCapture(stream_of(queue), CU_STREAM_CAPTURE_MODE_RELAXED),
+               "starting to record a batch");
+  }
+
+  CUresult end_capture(const Queue& queue) {
+    const auto paused = backend_->unloader().pause();
+    return api_.StreamEndCapture(stream_of(queue), &graph_);
+  }
+
   /// A graph cannot be launched during a capture, but it can become a node of that capture's graph.
   void embed(const Queue& queue) const {
     constexpr std::string_view kDoing = "adding a batch to the graph being captured";

@@ -41,6 +41,10 @@ class Unloader {
   /// fail, because the caller would take the launch to have failed.
   bool note_lent_launch(CUstream stream) noexcept;
 
+  /// While this is held no stream is asked about or fenced. A capture must begin and end under it:
+  /// an event recorded into one from another thread would race with it for its graph.
+  std::unique_lock<std::mutex> pause() { return std::unique_lock(mutex_); }
+
   std::size_t waiting() const noexcept { return waiting_.load(std::memory_order_relaxed); }
 
   /// Puts events behind the work of the modules retired so far, unless a stream is capturing.

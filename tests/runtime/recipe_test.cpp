@@ -45,7 +45,7 @@ TEST(Recipes, AdmitOnlyWhatPlanningAgainWouldGive) {
   };
 
   int admitted = 0;
-  for (int layout = 0; layout < 400; ++layout) {
+  for (int layout = 0; layout < 800; ++layout) {
     codegen::BoundOperands call{{view(), std::complex<double>(1, 2), view()}, {view(), view()}};
     const std::optional<codegen::Plan> first = direct_plan(operation, call.operands());
     if (!first) continue;

@@ -149,6 +149,7 @@ bool soak(const Options& options, const std::string& cache) {
     fmt::print("{:6.1f} s  {:8} calls  host {:6.1f} MiB  device {:6.0f} MiB\n",
                options.seconds * sample / kSamples, progress.calls.load(), host.back(),
                device.back());
+    std::fflush(stdout);
   }
   progress.stop = true;
   for (std::future<void>& worker : workers) worker.get();
