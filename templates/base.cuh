@@ -60,11 +60,4 @@ __device__ inline void await_prior_kernel() {
 #endif
 }
 
-// Lets the stream's next kernel start early, if it was launched to.
-__device__ inline void release_next_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 }  // namespace kgen
