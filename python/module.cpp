@@ -10,6 +10,7 @@
 #include "kgen/kgen.hpp"
 #include "python/call.hpp"
 #include "python/process.hpp"
+#include "runtime/target.hpp"
 
 namespace kgen::python {
 namespace {
@@ -18,10 +19,6 @@ using nb::literals::operator""_a;
 
 std::span<PyObject* const> items_of(const nb::tuple& arguments) {
   return {PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()};
-}
-
-std::string arch_of(const DeviceProperties& device) {
-  return device.device.is_cuda() ? fmt::format("sm_{}", device.architecture) : "host";
 }
 
 /// Later ones are tried first, so each must follow its base.
@@ -107,7 +104,7 @@ Inspection inspect_function(const Function& function, const nb::args& arguments,
   InspectionTarget target{arch.value_or("")};
   if (!arch) {
     const DeviceProperties& device = process_context(queue.device()).properties();
-    target = {arch_of(device), device.multiprocessors};
+    target = {runtime::Target::sm(device.architecture).name(), device.multiprocessors};
   }
   return {process_engine(), function.operation, call.inputs(), call.outputs(), target};
 }

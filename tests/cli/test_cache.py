@@ -28,6 +28,8 @@ def test_shows_an_entry_under_the_key_that_every_process_computes(kgen: Kgen) ->
     for part in (ADD, "NVRTC 1", ".target sm_90"):
         assert part in shown
     assert "no key starts with" in kgen("cache show ../../x", status=2).stderr
+    assert kgen(f"cache show {kgen.json(explain)['kernel']}").stdout == shown
+    assert "no kernel is named" in kgen("cache show kgen_other", status=2).stderr
 
 
 def test_a_host_kernels_key_names_the_processor(kgen: Kgen) -> None:

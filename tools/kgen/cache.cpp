@@ -99,9 +99,20 @@ const Shelf::Item& item_with_key(const Shelf& shelf, std::string_view typed) {
   return *found;
 }
 
+/// A kernel's name, as a profiler shows it, is the same for every target. This is the first entry.
+const Shelf::Item& item_with_name(const Shelf& shelf, std::string_view name) {
+  for (const Shelf::Item& item : shelf.items()) {
+    const Shelf::Contents contents = shelf.read(item);
+    if (contents.kernel && contents.kernel->image.name == name) return item;
+  }
+  fail("no kernel is named {}; `kgen cache ls` lists them", quoted_excerpt(name));
+}
+
 int cache_show(const CacheArguments& arguments) {
   const Shelf shelf = arguments.shelf();
-  const Shelf::Item& item = item_with_key(shelf, arguments.key);
+  const Shelf::Item& item = arguments.key.starts_with("kgen_")
+                                ? item_with_name(shelf, arguments.key)
+                                : item_with_key(shelf, arguments.key);
   const Shelf::Contents contents = shelf.read(item);
   if (!contents.problem.empty()) fail<Error>("{}: {}", item.path, contents.problem);
   if (!contents.kernel) fail("{} holds no kernel", item.key);
@@ -182,7 +193,7 @@ void add_cache(Command& root) {
   Command stats = add("stats", "Count the entries and their bytes", " --json", cache_stats);
   Command ls = add("ls", "List the entries, most recently used first", "", cache_ls);
   Command show = add("show", "Print an entry's call, compiler and PTX", " 3f9a", cache_show);
-  show.positional("KEY", arguments->key, "A key, or the start of one");
+  show.positional("KEY", arguments->key, "A key, the start of one, or a kernel's name");
   Command verify = add("verify", "Check every entry, and exit with 1 if one is damaged",
                        " --bundle model.kgb", cache_verify);
   for (Command* command : {&stats, &ls, &show, &verify}) {
