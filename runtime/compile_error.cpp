@@ -116,6 +116,19 @@ std::string describe_error(std::string_view source, const LogLines& log, std::si
                      quotable ? quote_line(text, position.column) : "");
 }
 
+/// Only the compiler sees that an output which was handed to a helper is read there. Clang names
+/// the type in a note on the overload that it turned down, the others in the error itself.
+bool is_about_an_output(const LogLines& log, std::size_t error) {
+  const auto names_output = [](std::string_view line) {
+    return line.find("Output<") != kNowhere && line.find("kgen_expression") == kNowhere;
+  };
+  if (names_output(log[error])) return true;
+  for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {
+    if (log[i].find("not viable") != kNowhere && names_output(log[i])) return true;
+  }
+  return false;
+}
+
 bool leaves_bracket_open(const LogLines& lines) {
   std::ptrdiff_t depth = 0;
   for (const std::string_view line : lines) {
@@ -153,9 +166,7 @@ void throw_compile_error(const codegen::Program& program, std::string_view log) 
       if (report.find(error) != kNowhere) continue;
       if (shown++ == 0) culprit = position->section;
       report += error;
-      // Only the compiler sees that an output which was handed to a helper is read there.
-      if (message->find("kgen::Output<") != kNowhere &&
-          message->find("kgen_expression") == kNowhere) {
+      if (is_about_an_output(lines, i)) {
         report += fmt::format("\nnote: {}", codegen::kOutputsAreWriteOnly);
       }
     } else if (shown == 0) {
