@@ -120,7 +120,9 @@ std::string describe_error(std::string_view source, const LogLines& log, std::si
 /// the type in a note on the overload that it turned down, the others in the error itself.
 bool is_about_an_output(const LogLines& log, std::size_t error) {
   const auto names_output = [](std::string_view line) {
-    return line.find("Output<") != kNowhere && line.find("kgen_expression") == kNowhere;
+    // Clang may leave the namespace out.
+    return (line.find("kgen::Output<") != kNowhere || line.find("'Output<") != kNowhere) &&
+           line.find("kgen_expression") == kNowhere;
   };
   if (names_output(log[error])) return true;
   for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {

@@ -96,6 +96,14 @@ TEST_P(Expression, ReadingAnOutputSaysWhatToDoInstead) {
               throws_with<CompileError>("write-only"));
 }
 
+TEST_P(Expression, AUsersTypeIsNotTakenForAnOutput) {
+  const char* const preamble =
+      "template <class T> struct MyOutput {};\nfloat twice(float v) { return 2 * v; }";
+  EXPECT_THAT([&] { of_x("y = twice(MyOutput<float>{})", preamble); },
+              testing::ThrowsMessage<CompileError>(testing::AllOf(
+                  testing::HasSubstr("MyOutput"), testing::Not(testing::HasSubstr("write-only")))));
+}
+
 TEST_P(Expression, OtherThingsMayShareAnOutputsName) {
   EXPECT_THAT(of_x("/* y += 1 */ y = Point{x, 2}.y * [](float y) { return y + sizeof \"y\"; }(x)",
                    "struct Point { float x, y; };"),
