@@ -1,6 +1,7 @@
 // What a context needs from a device. runtime/cuda/ and runtime/host/ each supply one.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -52,8 +53,12 @@ struct Recording {
 /// Where one call's work goes.
 struct Queue {
   void* stream = nullptr;
-  bool borrowed = false;  ///< The caller may destroy the stream as soon as the call returns.
+  /// Whether the caller knows the stream. Null for one that was only lent for this call.
+  const std::atomic<bool>* shared = nullptr;
   Recording* recording = nullptr;
+
+  /// The caller may destroy the stream as soon as the call returns.
+  bool borrowed() const noexcept { return shared == nullptr; }
 };
 
 /// What an Event holds.
@@ -65,6 +70,8 @@ class Marker {
   /// Both markers are done, and of the same kind of device.
   virtual std::chrono::duration<double> since(const Marker& earlier) const = 0;
   virtual void* native() const noexcept = 0;
+  /// Whether a stream that waits for it joins a capture.
+  virtual bool captured() const noexcept { return false; }
 };
 
 class Backend;
@@ -96,8 +103,9 @@ class Backend : public std::enable_shared_from_this<Backend> {
   virtual void* native_context() const noexcept = 0;
 
   virtual void* create_stream() = 0;
-  /// Says that a stream of the caller's will stay valid until `drop_stream`.
-  virtual void adopt_stream(void* stream) = 0;
+  /// Says that the caller knows a stream, and may begin a capture on it. The stream, which is the
+  /// caller's or from `create_stream`, stays valid until `drop_stream`.
+  virtual void share_stream(void* stream) = 0;
   virtual void drop_stream(void* stream, bool destroy) = 0;
   /// Whether a stream's handle stays valid when its context is reset.
   virtual bool survives_reset(void* stream) const noexcept = 0;

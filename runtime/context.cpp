@@ -41,7 +41,9 @@ void* Context::native_context() const {
 }
 
 void* Context::native_stream() const {
-  return Submission(*stream_, borrowed_).queue().stream;
+  const Submission submission(*stream_, borrowed_);
+  stream_->share(submission.queue());
+  return submission.queue().stream;
 }
 
 Context Context::on(void* native_stream) const noexcept {
@@ -66,6 +68,7 @@ Event Context::record_event() const {
 
 void Context::wait(const Event& event) const {
   const Submission submission(*stream_, borrowed_);
+  if (event.marker_->captured()) stream_->share(submission.queue());
   submission.backend().wait(submission.queue(), *event.marker_);
 }
 

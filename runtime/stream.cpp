@@ -26,12 +26,19 @@ void Stream::renew(Life life) {
   if (owned_) {
     native_ = backend.create_stream();
   } else if (life_ == kNoLife || backend.survives_reset(native_)) {
-    backend.adopt_stream(native_);
+    backend.share_stream(native_);
   } else {
     fail<DeviceError>(
         "the adopted stream was lost when its CUDA context was reset; make a new kgen context");
   }
+  shared_ = !owned_;
   life_.store(life, std::memory_order_release);
+}
+
+void Stream::share(const Queue& queue) {
+  if (queue.borrowed()) return;
+  const std::lock_guard lock(mutex_);
+  if (!shared_.exchange(true)) state_->backend->share_stream(native_);
 }
 
 void Submission::refuse_capture(std::string_view what) const {

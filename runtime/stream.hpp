@@ -53,14 +53,17 @@ class Stream {
   const std::shared_ptr<ContextState>& state() const noexcept { return state_; }
   void end_recording() noexcept { recording_ = nullptr; }
 
+  /// Comes before anything that lets the caller capture on a queue that `queue` gave.
+  void share(const Queue& queue);
+
   /// Where work goes in the bound context's present life.
   Queue queue(Life life, std::optional<void*> borrowed) {
     if (life != life_.load(std::memory_order_acquire)) [[unlikely]] {
-      if (borrowed) return {*borrowed, true, nullptr};
+      if (borrowed) return {*borrowed};
       renew(life);
     }
-    if (borrowed && *borrowed != native_) return {*borrowed, true, nullptr};
-    return {native_, false, recording_.load(std::memory_order_relaxed)};
+    if (borrowed && *borrowed != native_) return {*borrowed};
+    return {native_, &shared_, recording_.load(std::memory_order_relaxed)};
   }
 
  private:
@@ -70,6 +73,7 @@ class Stream {
   const bool owned_;
   void* native_;  // Written only before `life_` is.
   std::atomic<Life> life_{kNoLife};
+  std::atomic<bool> shared_{false};
   std::atomic<Recording*> recording_;
   std::mutex mutex_;
 };

@@ -44,6 +44,7 @@ class CudaMarker final : public Marker {
   }
 
   void* native() const noexcept override { return event_; }
+  bool captured() const noexcept override { return captured_; }
 
   void require_alive() const { require_life(Backend::Binding(*backend_).life()); }
 
@@ -155,12 +156,13 @@ void* CudaBackend::create_stream() {
   const RelaxedCapture relaxed(api_);
   CUstream stream = nullptr;
   api_.check(api_.StreamCreate(&stream, CU_STREAM_NON_BLOCKING), "making a stream");
-  unloader_->add_stream(stream);
+  unloader_->add_private_stream(stream);
   return stream;
 }
 
-void CudaBackend::adopt_stream(void* stream) {
-  unloader_->add_stream(static_cast<CUstream>(stream));
+void CudaBackend::share_stream(void* stream) {
+  const RelaxedCapture relaxed(api_);
+  unloader_->share_stream(static_cast<CUstream>(stream));
 }
 
 void CudaBackend::drop_stream(void* stream, bool destroy) {

@@ -32,7 +32,7 @@ class CudaBackend final : public Backend {
   void* native_context() const noexcept override { return context_; }
 
   void* create_stream() override;
-  void adopt_stream(void* stream) override;
+  void share_stream(void* stream) override;
   void drop_stream(void* stream, bool destroy) override;
   bool survives_reset(void* stream) const noexcept override;
 

@@ -142,8 +142,10 @@ void CudaBackend::launch(const Queue& queue, const std::shared_ptr<Code>& code,
 
 void CudaBackend::keep_for_queue(const Queue& queue, std::span<const std::shared_ptr<Code>> code) {
   // The per-thread stream is another stream on each thread, so it is as good as lent.
-  if (!queue.borrowed && queue.stream != CU_STREAM_PER_THREAD) return;
-  if (unloader_->note_lent_launch(stream_of(queue))) return;
+  const bool lent = queue.borrowed() || queue.stream == CU_STREAM_PER_THREAD;
+  // Read after the launch: if the stream is shared only later, the event then put on it follows.
+  if (!lent && !queue.shared->load()) return;
+  if (unloader_->note_launch(stream_of(queue), lent)) return;
   for (const auto& one : code) static_cast<CudaCode&>(*one).mark_unfenced();
 }
 

@@ -13,6 +13,13 @@ bool is_legacy(CUstream stream) {
   return stream == nullptr || stream == CU_STREAM_LEGACY;
 }
 
+bool erase_one(std::vector<CUstream>& streams, CUstream stream) {
+  const auto found = std::ranges::find(streams, stream);
+  if (found == streams.end()) return false;
+  streams.erase(found);
+  return true;
+}
+
 }  // namespace
 
 /// An event. The driver is called only by its users, who hold a binding, and never by the
@@ -47,8 +54,10 @@ void Unloader::begin_life(Life life) {
     for (const auto& fence : group.fences) fence->abandon();
   }
   tails_.clear();
-  streams_.clear();
+  private_streams_.clear();
+  shared_streams_.clear();
   lost_stream_ = false;
+  untracked_work_ = false;
   {
     const std::lock_guard retirement(retirement_mutex_);
     life_ = life;
@@ -75,29 +84,34 @@ void Unloader::retire(CUmodule module, Life life, bool unfenced) noexcept {
   }
 }
 
-void Unloader::add_stream(CUstream stream) {
+void Unloader::add_private_stream(CUstream stream) {
   const std::lock_guard lock(mutex_);
-  streams_.push_back(stream);
+  private_streams_.push_back(stream);
+}
+
+void Unloader::share_stream(CUstream stream) {
+  const std::lock_guard lock(mutex_);
+  shared_streams_.push_back(stream);
+  if (!erase_one(private_streams_, stream) || api_.capturing(stream)) return;
+  if (!try_mark_tail(stream)) lost_stream_ = true;
 }
 
 void Unloader::remove_stream(CUstream stream) {
   const std::lock_guard lock(mutex_);
-  const auto found = std::find(streams_.begin(), streams_.end(), stream);
-  if (found == streams_.end()) return;
-  streams_.erase(found);
+  if (!erase_one(private_streams_, stream) && !erase_one(shared_streams_, stream)) return;
   if (api_.capturing(stream) || !try_mark_tail(stream)) lost_stream_ = true;
 }
 
-bool Unloader::note_lent_launch(CUstream stream) noexcept {
-  if (is_legacy(stream)) {
-    // It is never destroyed, so it can be fenced like a stream of our own.
-    legacy_used_.store(true, std::memory_order_relaxed);
-    return true;
+bool Unloader::note_launch(CUstream stream, bool lent) noexcept {
+  if (is_legacy(stream)) legacy_used_.store(true, std::memory_order_relaxed);
+  if (evicting_.load(std::memory_order_relaxed)) [[unlikely]] {
+    const RelaxedCapture relaxed(api_);
+    const std::lock_guard lock(mutex_);
+    if (try_mark_tail(stream)) return true;
   }
-  if (!evicting_.load(std::memory_order_relaxed)) return false;
-  const RelaxedCapture relaxed(api_);
-  const std::lock_guard lock(mutex_);
-  return try_mark_tail(stream);
+  // A shared stream gets its event when it is removed, and the legacy stream in `finish`.
+  if (lent && !is_legacy(stream)) untracked_work_.store(true, std::memory_order_relaxed);
+  return false;
 }
 
 bool Unloader::try_mark_tail(CUstream stream) noexcept {
@@ -125,16 +139,10 @@ void Unloader::prune_tails() {
   std::erase_if(tails_, [](const auto& tail) { return tail.second->passed(); });
 }
 
-std::vector<CUstream> Unloader::known_streams() const {
-  std::vector<CUstream> streams = streams_;
-  if (legacy_used_) streams.push_back(nullptr);
-  return streams;
-}
-
 bool Unloader::any_capturing() const {
-  const std::vector<CUstream> streams = known_streams();
-  return std::any_of(streams.begin(), streams.end(),
-                     [&](CUstream stream) { return api_.capturing(stream); });
+  const auto capturing = [&](CUstream stream) { return api_.capturing(stream); };
+  return std::ranges::any_of(private_streams_, capturing) ||
+         std::ranges::any_of(shared_streams_, capturing) || (legacy_used_ && capturing(nullptr));
 }
 
 void Unloader::fence() {
@@ -142,13 +150,11 @@ void Unloader::fence() {
   std::unique_lock retirement(retirement_mutex_);
   const auto count = static_cast<std::ptrdiff_t>(retired_.size());
   retirement.unlock();
-  if (count == 0 || lost_stream_ || any_capturing()) return;
+  if (count == 0 || lost_stream_) return;
   Fences fences;
-  for (CUstream stream : known_streams()) {
-    fences.emplace_back(std::make_shared<Fence>(api_))->record(stream);
+  for (CUstream stream : private_streams_) {
+    if (!api_.capturing(stream)) fences.emplace_back(std::make_shared<Fence>(api_))->record(stream);
   }
-  // If another thread began a capture meanwhile, an event belongs to it and may not be queried.
-  if (any_capturing()) return;
   prune_tails();
   for (const auto& tail : tails_) fences.push_back(tail.second);
 
@@ -177,7 +183,7 @@ void Unloader::sweep() {
 Unloader::Leftovers Unloader::take_all() {
   const std::vector<Group> groups = std::exchange(groups_, {});
   const std::lock_guard retirement(retirement_mutex_);
-  Leftovers left{std::exchange(retired_, {}), !unfenced_.empty(), owned_ > 0};
+  Leftovers left{std::exchange(retired_, {}), owned_ > 0};
   left.modules.insert(left.modules.end(), unfenced_.begin(), unfenced_.end());
   for (const Group& group : groups) {
     left.modules.insert(left.modules.end(), group.modules.begin(), group.modules.end());
@@ -205,7 +211,7 @@ bool Unloader::finish() {
   lock.unlock();
 
   for (const auto& tail : tails) idle = idle && tail.second->wait();
-  if (idle && left.any_unfenced) idle = api_.CtxSynchronize() == CUDA_SUCCESS;
+  if (idle && untracked_work_) idle = api_.CtxSynchronize() == CUDA_SUCCESS;
   if (idle) unload(left.modules);
   return idle && !left.any_owned;
 }

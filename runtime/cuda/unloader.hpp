@@ -15,11 +15,12 @@ namespace kgen::runtime::cuda {
 /// Unloads modules that nobody owns, in batches, once every launch of them has ended. Thread-safe.
 ///
 /// Waiting for the whole context would spoil any capture that is under way, and an event after each
-/// launch would slow it. So events are recorded only when there is something to unload, on the
-/// streams that are known to exist. A stream that was lent for one call may be gone by then. Once
-/// evictions have begun, each launch on one is followed by an event. A module that ran on one
-/// before that is "unfenced", and stays until the whole context has been waited for; there are at
-/// most as many of those as the context's table holds.
+/// launch would slow it. So a *private* stream, which the caller has never seen, gets an event only
+/// when there is something to unload. Any other stream may be touched only by a call that queues
+/// work on it: a *shared* one may begin a capture at any moment, and a *lent* one may be gone too.
+/// Once evictions have begun, each launch on those is followed by an event. A module that ran on
+/// one before that is "unfenced", and stays until `drain` or `finish`; there are at most as many of
+/// those as the context's table holds.
 class Unloader {
  public:
   explicit Unloader(const Driver& api) noexcept : api_(api) {}
@@ -33,21 +34,23 @@ class Unloader {
   /// Makes no driver call, so the driver's own thread may do it.
   void retire(CUmodule module, Life life, bool unfenced) noexcept;
 
-  void add_stream(CUstream stream);
+  void add_private_stream(CUstream stream);
+  /// The stream is new to the unloader, or was private until now.
+  void share_stream(CUstream stream);
   void remove_stream(CUstream stream);
   void expect_evictions() noexcept { evicting_.store(true, std::memory_order_relaxed); }
 
-  /// Follows a launch on a lent stream. False means that the code is now unfenced. It cannot
-  /// fail, because the caller would take the launch to have failed.
-  bool note_lent_launch(CUstream stream) noexcept;
+  /// Follows a launch on a shared or lent stream. False means that the code is now unfenced. It
+  /// cannot fail, because the caller would take the launch to have failed.
+  bool note_launch(CUstream stream, bool lent) noexcept;
 
-  /// While this is held no stream is asked about or fenced. A capture must begin and end under it:
-  /// an event recorded into one from another thread would race with it for its graph.
+  /// While this is held no stream is asked about or fenced. A batch's capture must begin and end
+  /// under it: an event recorded into one from another thread would race with it for its graph.
   std::unique_lock<std::mutex> pause() { return std::unique_lock(mutex_); }
 
   std::size_t waiting() const noexcept { return waiting_.load(std::memory_order_relaxed); }
 
-  /// Puts events behind the work of the modules retired so far, unless a stream is capturing.
+  /// Puts events behind the work of the modules retired so far.
   void fence();
 
   /// Unloads the modules whose events are done, unless a stream is capturing.
@@ -71,11 +74,9 @@ class Unloader {
 
   struct Leftovers {
     std::vector<CUmodule> modules;
-    bool any_unfenced;
     bool any_owned;
   };
 
-  std::vector<CUstream> known_streams() const;
   bool any_capturing() const;
   void mark_tail(CUstream stream);
   bool try_mark_tail(CUstream stream) noexcept;
@@ -86,12 +87,15 @@ class Unloader {
   const Driver& api_;
   std::atomic<bool> evicting_{false};
   std::atomic<bool> legacy_used_{false};
-  std::atomic<std::size_t> waiting_{0};  // Modules in `retired_` and `groups_`.
+  std::atomic<bool> untracked_work_{false};  // A launch on a lent stream has no event behind it.
+  std::atomic<std::size_t> waiting_{0};      // Modules in `retired_` and `groups_`.
 
   std::mutex mutex_;
   bool lost_stream_ = false;  // A stream left with no event behind its work.
-  std::vector<CUstream> streams_;
-  // The last event on each lent or departed stream, by the stream's id.
+  // One of these that captures was made for a batch, and so has never had work.
+  std::vector<CUstream> private_streams_;
+  std::vector<CUstream> shared_streams_;
+  // The last event on each shared, lent or departed stream, by the stream's id.
   std::unordered_map<unsigned long long, std::shared_ptr<Fence>> tails_;
   std::vector<Group> groups_;
 

@@ -87,7 +87,7 @@ class HostBackend final : public Backend {
 
   void* native_context() const noexcept override { return nullptr; }
   void* create_stream() override { return nullptr; }
-  void adopt_stream(void* /*stream*/) override {}
+  void share_stream(void* /*stream*/) override {}
   void drop_stream(void* /*stream*/, bool /*destroy*/) override {}
   bool survives_reset(void* /*stream*/) const noexcept override { return true; }
 

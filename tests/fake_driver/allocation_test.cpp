@@ -41,6 +41,7 @@ TEST_F(WarmCalls, AllocateLoadAndFetchNothing) {
   const Engine engine = fake_engine({.cache_dir = folder});
   const Context gpu(engine, Device::cuda(0));
   const Context lender = gpu.with_new_stream();
+  void* const lent = lender.native_stream();
   const Elementwise add = Elementwise::builtin("add");
   const View y = somewhere(gpu);
   void* const address = const_cast<void*>(y.data());
@@ -54,7 +55,7 @@ TEST_F(WarmCalls, AllocateLoadAndFetchNothing) {
     const View sized = somewhere(gpu, 256 * i);
     gpu.run(add, {sized, sized}, {sized});
     gpu.run(prepared, {address, address}, {address});
-    gpu.on(lender.native_stream()).run(add, {y, y}, {y});
+    gpu.on(lent).run(add, {y, y}, {y});
   }
   EXPECT_EQ(heap_allocations, before);
   EXPECT_EQ(machine.calls("ModuleLoadData"), 1U);

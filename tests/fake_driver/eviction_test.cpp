@@ -47,6 +47,73 @@ TEST_F(Eviction, WaitsForQueuedWorkOnEveryKindOfStream) {
   queue_some(second);
 }
 
+// Another thread could begin a capture on any of these just before the event, whatever kgen had
+// been told a moment earlier.
+TEST_F(Eviction, PutsNoEventOnAStreamThatTheCallerMayCapture) {
+  const Context owner(fake_engine(), Device::cuda(0));
+  const Current current(owner);
+  const Context adopter(fake_engine({.lru_entries = 1}), Device::cuda(0),
+                        {.native_stream = owner.native_stream()});
+  const Context shown = adopter.with_new_stream();
+  const Context hidden = adopter.with_new_stream();
+  const std::vector<void*> streams{owner.native_stream(), shown.native_stream(), nullptr};
+  for (const Context& on : {adopter, shown, adopter.on(nullptr)}) run_numbered(on, 0);
+  const auto events = [&] {
+    std::size_t count = 0;
+    for (void* const stream : streams) count += machine.events_on(stream);
+    return count;
+  };
+
+  const std::size_t before = events();
+  for (int number = 1; number <= 50; ++number) run_numbered(hidden, number);
+  machine.finish_all_work();
+  hidden.synchronize();
+  EXPECT_EQ(events(), before);
+  EXPECT_EQ(machine.live("module"), 2U);
+}
+
+TEST_F(Eviction, WaitsForWorkQueuedBeforeAndAfterAStreamWasShown) {
+  const Context gpu(fake_engine({.lru_entries = 1}), Device::cuda(0));
+  const Context other = gpu.with_new_stream();
+  const auto evict = [&] {
+    run_numbered(other, 0);
+    other.synchronize();
+  };
+  run_numbered(gpu, 1);
+  EXPECT_NE(gpu.native_stream(), nullptr);
+  evict();
+  EXPECT_EQ(machine.live("module"), 2U);
+  gpu.synchronize();
+  evict();
+  EXPECT_EQ(machine.live("module"), 1U);
+
+  run_numbered(gpu, 2);
+  evict();
+  const std::size_t while_queued = machine.live("module");
+  gpu.synchronize();
+  EXPECT_GE(while_queued, 2U);
+  EXPECT_EQ(machine.live("module"), 1U);
+}
+
+TEST_F(Eviction, KeepsLoadedCodeBoundedOnAnAdoptedStream) {
+  const Context owner(fake_engine(), Device::cuda(0));
+  const Context gpu(fake_engine({.lru_entries = 32}), Device::cuda(0),
+                    {.native_stream = owner.native_stream()});
+  for (int number = 0; number < 500; ++number) {
+    run_numbered(gpu, number);
+    machine.finish_all_work();
+    ASSERT_LE(machine.live("module"), 2 * 32U + 10);
+  }
+}
+
+TEST_F(Eviction, TheLastOfAContextWaitsOnlyForItsAdoptedStream) {
+  const Context owner(fake_engine(), Device::cuda(0));
+  run_numbered({fake_engine(), Device::cuda(0), {.native_stream = owner.native_stream()}}, 1);
+  EXPECT_EQ(machine.ran().size(), 1U);
+  EXPECT_EQ(machine.live("module"), 0U);
+  EXPECT_EQ(machine.calls("CtxSynchronize"), 0U);
+}
+
 TEST_F(Eviction, TheLastOfAContextWaitsForALentStream) {
   const Context owner(fake_engine(), Device::cuda(0));
   run_numbered(Context(fake_engine(), Device::cuda(0)).on(owner.native_stream()), 1);

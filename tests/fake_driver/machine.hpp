@@ -64,6 +64,7 @@ struct Stream : Object {
   unsigned long long id = 0;
   std::deque<Work> work;
   std::uint64_t done = 0;
+  std::size_t events = 0;  ///< How many have been recorded on it.
   Graph* capture = nullptr;
   CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
@@ -122,6 +123,7 @@ class Machine {
   std::size_t calls(std::string_view name = "") const;
   /// Live objects of a kind, such as "module". With no kind, all of them and all retains.
   std::size_t live(std::string_view kind = "") const;
+  std::size_t events_on(void* stream);
   std::vector<std::string> violations() const;
   /// The kernels that have run, in order.
   std::vector<LaunchRecord> ran() const;

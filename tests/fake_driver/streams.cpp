@@ -106,8 +106,14 @@ void Machine::EventDestroy(CUevent event) {
 void Machine::EventRecord(CUevent event, CUstream stream) {
   auto& recorded = get<Event>(event);
   recorded.stream = &stream_of(stream);
+  ++recorded.stream->events;
   recorded.position = recorded.stream->end();
   recorded.captured = recorded.stream->capture != nullptr;
+}
+
+std::size_t Machine::events_on(void* stream) {
+  const std::lock_guard lock(mutex_);
+  return stream_of(static_cast<CUstream>(stream)).events;
 }
 
 Event& Machine::waitable(CUevent handle) {

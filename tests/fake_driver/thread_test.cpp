@@ -60,6 +60,26 @@ TEST_F(Threads, EvictUnderEachOthersLaunchesAndBatches) {
   EXPECT_EQ(gpu.memory_usage().in_use, 0U);
 }
 
+TEST_F(Threads, EvictWhileTheCallerBeginsCaptures) {
+  const Context gpu(fake_engine({.lru_entries = 2}), Device::cuda(0));
+  on_threads(4, [&](int i) {
+    const Context mine = gpu.with_new_stream();
+    const Current current(mine);
+    for (int round = 0; round < 100; ++round) {
+      if (i % 2 == 0) {
+        run_numbered(mine, round);
+      } else {
+        CallerGraph graph(mine.native_stream());
+        run_numbered(mine, round);
+        graph.end();
+        graph.replay();
+      }
+      mine.synchronize();
+    }
+  });
+  EXPECT_EQ(machine.ran().size(), 400U);
+}
+
 TEST_F(Threads, AllHearOfAFailedCompile) {
   FakeCompiler failing;
   failing.before = [](const codegen::Program&) { throw CompileError("no such name"); };

@@ -1,9 +1,9 @@
 // kgen_soak [--seconds 120] [--expressions 200] [--host]
 //
 // Eight threads make thousands of distinct calls through tables of 16 kernels, while they record
-// and replay batches. It fails if a result is wrong, or if memory grows over the run's last two
-// thirds.
-// Device memory is read for the whole GPU, so nothing else may be using it.
+// and replay batches and graphs of their own. It fails if a result is wrong, or if memory grows
+// over the run's last two thirds. Device memory is read for the whole GPU, so nothing else may use
+// it.
 #include <fmt/core.h>
 #include <getopt.h>
 #include <unistd.h>
@@ -14,6 +14,7 @@
 #include <chrono>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <future>
 #include <numeric>
 #include <random>
@@ -21,12 +22,14 @@
 
 #include "kgen/kgen.hpp"
 #include "support/fail.hpp"
+#include "tests/support/caller.hpp"
 
 namespace kgen::test {
 namespace {
 
 constexpr int kThreads = 8;
 constexpr std::int64_t kSide = 96;
+constexpr int kCallsPerGraph = 4;
 constexpr int kSamples = 24;
 constexpr double kAllowedGrowthMiB = 32;
 
@@ -52,28 +55,48 @@ class Worker {
     context_.memset32(total_.data(), 0, 1);
   }
 
-  void work(Progress& progress) {
-    const View total = total_.view(Dtype::I32, {1});
+  void replay_batches(Progress& progress) {
     while (!progress.stop) {
       const int step = pick(expressions_);
-      const Batch batch = context_.record([&](const Context& recorder) {
-        for (int i = 0; i < 4; ++i) recorder.run(plus(step), {total}, {total});
-      });
-      // Long enough for the batch's kernel to be evicted while it is still replayed.
-      for (int round = 0; round < 40 && !progress.stop; ++round) {
-        context_.run(batch);
-        expected_total_ += 4 * step;
-        check_one_call();
-        ++progress.replays;
-        ++progress.calls;
-      }
-      std::int32_t found = 0;
-      total_.download(&found, sizeof found);
-      if (found != expected_total_) fail<Error>("batches gave {}, not {}", found, expected_total_);
+      const Batch batch =
+          context_.record([&](const Context& recorder) { add_to_total(recorder, step); });
+      replay_between_calls([&] { context_.run(batch); }, step, progress);
+    }
+  }
+
+  void replay_own_graphs(Progress& progress) {
+    const Current current(context_);
+    // Other workers' captures would forbid this one to destroy its graphs.
+    const runtime::cuda::RelaxedCapture relaxed(cu());
+    while (!progress.stop) {
+      const int step = pick(expressions_);
+      CallerGraph graph(context_.native_stream());
+      add_to_total(context_, step);
+      graph.end();
+      replay_between_calls([&] { graph.replay(); }, step, progress);
     }
   }
 
  private:
+  void add_to_total(const Context& on, int step) const {
+    const View total = total_.view(Dtype::I32, {1});
+    for (int i = 0; i < kCallsPerGraph; ++i) on.run(plus(step), {total}, {total});
+  }
+
+  /// Goes on long enough for the graph's kernel to be evicted while it is still replayed.
+  void replay_between_calls(const std::function<void()>& replay, int step, Progress& progress) {
+    for (int round = 0; round < 40 && !progress.stop; ++round) {
+      replay();
+      expected_total_ += kCallsPerGraph * step;
+      check_one_call();
+      ++progress.replays;
+      ++progress.calls;
+    }
+    std::int32_t found = 0;
+    total_.download(&found, sizeof found);
+    if (found != expected_total_) fail<Error>("graphs gave {}, not {}", found, expected_total_);
+  }
+
   static Elementwise plus(int constant) {
     return {fmt::format("y = x + {}", constant), {"x"}, {"y"}};
   }
@@ -131,11 +154,15 @@ bool soak(const Options& options, const std::string& cache) {
     workers.push_back(std::async(std::launch::async, [&, i] {
       // Each way to have a stream: of a shared context, lent to one, and of a context of one's own.
       const Context lent = lender.with_new_stream();
-      Worker(i % 3 == 0   ? shared.with_new_stream()
-             : i % 3 == 1 ? shared.on(lent.native_stream())
-                          : Context(engine, options.device),
-             options.expressions, i)
-          .work(progress);
+      Worker worker(i % 3 == 0   ? shared.with_new_stream()
+                    : i % 3 == 1 ? shared.on(lent.native_stream())
+                                 : Context(engine, options.device),
+                    options.expressions, i);
+      if (i % 2 == 1 && options.device.is_cuda()) {
+        worker.replay_own_graphs(progress);
+      } else {
+        worker.replay_batches(progress);
+      }
     }));
   }
 

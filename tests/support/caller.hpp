@@ -66,6 +66,7 @@ class CallerGraph {
   void end() {
     ended_ = true;
     must(cu().StreamEndCapture(stream_, &graph_));
+    const runtime::cuda::RelaxedCapture relaxed(cu());  // Another thread may be capturing.
     must(cu().GraphInstantiateWithFlags(&instance_, graph_, 0));
   }
 
