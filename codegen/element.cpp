@@ -19,8 +19,6 @@ struct ElementSignature {
   const Operation& operation;
   std::span<const Dtype> inputs;
   std::span<const Dtype> outputs;
-
-  bool needs_place() const noexcept { return operation.uses_index || operation.can_fail; }
 };
 
 // The C++ type that an input has in an expression.
@@ -48,8 +46,8 @@ std::string with_list(std::string_view start, const std::vector<std::string>& it
 
 // The struct that the kernel shapes call. Its names are its own, so no user's name can clash.
 std::string element_struct(const ElementSignature& signature, std::string_view body) {
-  std::vector<std::string> parameters{signature.needs_place() ? "const Place& place"
-                                                              : "const Place&"};
+  std::vector<std::string> parameters;
+  if (signature.operation.needs_place()) parameters.emplace_back("const Place& place");
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     parameters.push_back(fmt::format("kgen::{} in{}", storage_type(signature.inputs[i]), i));
   }
@@ -57,7 +55,8 @@ std::string element_struct(const ElementSignature& signature, std::string_view b
     parameters.push_back(
         fmt::format("kgen::Slot<kgen::{}>& out{}", storage_type(signature.outputs[i]), i));
   }
-  return fmt::format("struct kgen_element {{\n  template <class Place>\n{}{}  }}\n}};\n",
+  return fmt::format("struct kgen_element {{\n{}{}{}  }}\n}};\n",
+                     signature.operation.needs_place() ? "  template <class Place>\n" : "",
                      with_list("  static __device__ __forceinline__ void apply", parameters, " {"),
                      body);
 }
@@ -73,7 +72,7 @@ bool looks_at_signs(std::string_view code) {
 std::string call_of_expression(const ElementSignature& signature, std::string_view code) {
   const bool keeps_signs = looks_at_signs(code);
   std::vector<std::string> arguments;
-  if (signature.needs_place()) arguments.emplace_back("place");
+  if (signature.operation.needs_place()) arguments.emplace_back("place");
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     const DtypeInfo& dtype = info(signature.inputs[i]);
     const bool with_sign = keeps_signs && dtype.kind == DtypeKind::Float && dtype.size < 4;
@@ -100,13 +99,13 @@ std::string expression_opening(const ElementSignature& signature,
                                const std::vector<std::string>& types) {
   const Operation& operation = signature.operation;
   std::vector<std::string> parameters;
-  if (signature.needs_place()) parameters.emplace_back("const kgen_Place& kgen_place");
+  if (operation.needs_place()) parameters.emplace_back("const kgen_Place& kgen_place");
   auto type = types.begin();
   for (const auto* names : {&operation.inputs, &operation.outputs}) {
     for (const std::string& name : *names)
       parameters.push_back(fmt::format("{} {}", *type++, name));
   }
-  std::string text = signature.needs_place() ? "template <class kgen_Place>\n" : "";
+  std::string text = operation.needs_place() ? "template <class kgen_Place>\n" : "";
   text += with_list("__device__ __forceinline__ void kgen_expression", parameters, " {");
   if (operation.uses_index && !has_outer_local(tokenize(operation.expression), "index")) {
     text += "  [[maybe_unused]] const auto index = kgen_place.index();\n";

@@ -16,15 +16,12 @@ std::string_view storage_type(Dtype dtype);
 /// in the global namespace,
 ///
 ///     struct kgen_element {
-///       template <class Place>
-///       static __device__ void apply(const Place&, kgen::f16 input..., kgen::Slot<kgen::f32>&
-///       output...);
+///       static __device__ void apply(kgen::f16 input..., kgen::Slot<kgen::f32>& output...);
 ///     };
 ///
 /// Inputs arrive as stored. `Slot<T>` is `{T value; bool assigned;}`, and `apply` sets both when
-/// the expression assigns. `Place` has `i64 index()` and `i64 coord(i64 axis)` if the operation
-/// uses them, and `void fail()` if it can fail. Throws InvalidArgument if a built-in refuses the
-/// dtypes.
+/// the expression assigns. If the operation needs a place, one of templates/place.cuh comes first.
+/// Throws InvalidArgument if a built-in refuses the dtypes.
 std::string render_element(const Operation& operation, std::span<const Dtype> inputs,
                            std::span<const Dtype> outputs);
 

@@ -33,6 +33,9 @@ struct Operation : std::enable_shared_from_this<Operation> {
   /// The built-in's name or the start of the expression, for messages.
   std::string label() const;
 
+  /// Whether its code is told which element it is at.
+  bool needs_place() const noexcept { return uses_index || can_fail; }
+
   friend bool operator==(const Operation& a, const Operation& b) noexcept {
     return &a == &b || a.identity == b.identity;
   }

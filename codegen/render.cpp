@@ -32,7 +32,7 @@ std::string render_shape(const Operation& operation, const Variant& variant) {
       })) {
     files.emplace_back("unaligned.cuh");
   }
-  if (operation.uses_index || operation.can_fail) files.emplace_back("place.cuh");
+  if (operation.needs_place()) files.emplace_back("place.cuh");
   switch (variant.walk.shape) {
     case KernelShape::Flat:
       files.insert(files.end(), {"sweep.cuh", "flat.cuh"});

@@ -229,13 +229,10 @@ class CallRenderer {
   }
 
   void declare_places() {
-    if (!operation_.uses_index && !operation_.can_fail) {
-      operands_.insert(operands_.begin(), "Uniform<Anywhere>{}");
-      return;
-    }
+    if (!operation_.needs_place()) return;
     const MapText map = declare_map("index", walk_.index_mapping);
     const std::string shape =
-        walk_.shape_rank != 0 ? fmt::format("Shape<Index, {}>", walk_.shape_rank) : "Anywhere";
+        walk_.shape_rank != 0 ? fmt::format("Shape<Index, {}>", walk_.shape_rank) : "NoShape";
     if (walk_.shape_rank != 0) add(geometry_, "{} shape;", shape);
     if (operation_.can_fail) add(arguments_, "CheckReport report;");
     operands_.insert(operands_.begin(),

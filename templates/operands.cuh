@@ -153,7 +153,4 @@ __device__ __forceinline__ void do_single(const Run& run, Operands&... operands)
   (store(operands, run, Numbers<0>()), ...);
 }
 
-// The place of an expression that never asks where it is.
-struct Anywhere {};
-
 }  // namespace kgen

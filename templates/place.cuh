@@ -23,6 +23,9 @@ struct Shape {
   Axis axes[MaxRank];
 };
 
+// The shape of an expression that never asks for a coordinate.
+struct NoShape {};
+
 // An operand with no memory: the offset that `Map` gives is the row-major index.
 template <class Map, class Shape>
 struct Places {

@@ -29,6 +29,9 @@ struct SweepRun {
   const Walk& walk;
   typename Walk::Index position;
 
+  // The general form gives the same, but takes NVRTC milliseconds longer to see through.
+  __device__ auto offset(Linear, int lane = 0) const { return as_signed(position + lane); }
+
   template <class Map>
   __device__ auto offset(const Map& map, int lane = 0) const {
     if constexpr (Walk::kRunsCrossRows) {
