@@ -64,6 +64,10 @@ class GroupFinder {
         }
       }
       if (shortest == kR) break;
+      if (growing[kX] && groups_.extents[kX] < tuning::kLongGroup &&
+          line_bytes(kX) % kSectorBytes != 0 && line_bytes(shortest) >= tuning::kFairLineBytes) {
+        shortest = kX;
+      }
       growing[shortest] = take_next(shortest);
     }
     for (std::size_t axis = 0; axis < layout_.rank(); ++axis) {
@@ -73,6 +77,10 @@ class GroupFinder {
 
  private:
   bool is_free(std::size_t axis) const noexcept { return (taken_ >> axis & 1) == 0; }
+
+  std::int64_t line_bytes(Group group) const noexcept {
+    return groups_.extents[kR] * groups_.extents[group] * owners_[group]->size;
+  }
 
   void take(Group group, std::size_t axis, const Track& owner) noexcept {
     groups_.axes[group].push_back(static_cast<std::uint8_t>(axis));

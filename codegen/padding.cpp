@@ -53,8 +53,7 @@ Padding choose_padding(const Variant& variant, const OperandVariant& input) noex
     // Neighbouring threads read a run's worth of strides apart, so make that an odd number of
     // units. If a warp spans several lines, those fill the banks inside a wide unit, and wide
     // units keep the stores wide.
-    const bool short_lines =
-        tile.steps[along] <= kHalfWarp * tile.writer.lanes && (tile.halo == 0 || size > 1);
+    const bool short_lines = tile.steps[along] <= kHalfWarp * tile.writer.lanes;
     const int unit = short_lines ? kAccessBytes / size : padding.cells;
     padding = {stride * tile.writer.lanes, unit};
     if (padding.every % (2 * unit) != 0) padding.cells = 0;
@@ -67,6 +66,18 @@ Padding choose_padding(const Variant& variant, const OperandVariant& input) noex
   const bool fits = padded * staged_bytes(variant) <= kStaticSharedBytes;
   if (padding.cells == 0 || padding.every % reader.lanes != 0 || !fits) return {cells, 0};
   return padding;
+}
+
+int line_spread(const Variant& variant) noexcept {
+  const TileVariant& tile = variant.walk.tile;
+  if (tile.halo == 0 || writer_period(tile) != 1) return 1;
+  int spread = 1;
+  for (const OperandVariant& operand : variant.operands) {
+    if (operand.staged()) spread = std::max(spread, kBankBytes / info(operand.dtype).size);
+  }
+  const PerGroup<int> box = tile.box();
+  const int lines = cells_in(box, tile.writer, 4) / box[tile.writer.along()];
+  return lines % (4 * spread) == 0 ? spread : 1;
 }
 
 int steps_per_block(const TileVariant& tile) noexcept {

@@ -16,4 +16,8 @@ Padding choose_padding(const Variant& variant, const OperandVariant& input) noex
 /// No run of the outputs crosses a multiple of this many steps along its line.
 int steps_per_block(const TileVariant& tile) noexcept;
 
+/// How far apart the lines are that a warp writes together. Neighbouring lines of small elements
+/// share a bank, and with a halo each needs another word of it.
+int line_spread(const Variant& variant) noexcept;
+
 }  // namespace kgen::codegen

@@ -14,6 +14,16 @@ namespace {
 constexpr std::int64_t kFewElements = 1 << 14;
 constexpr std::int64_t kShortGroup = 16;
 
+constexpr int kCacheLineBytes = 128;
+
+/// Whether most of what lies beside an input's elements will be read too.
+bool inputs_have_few_gaps(const Layout& layout) noexcept {
+  const Track* const inputs = layout.tracks.begin();
+  return std::all_of(inputs, inputs + layout.lead, [&](const Track& track) {
+    return track.high - track.low - layout.count <= layout.count / 4;
+  });
+}
+
 void choose_accesses(const Layout& layout, const Groups& groups, const TileShape& shape,
                      Variant& variant) noexcept {
   for (std::size_t i = 0; i < groups.staged.size(); ++i) {
@@ -41,10 +51,6 @@ std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileS
   const std::uint64_t tiles_x = tiles(kX);
   const std::uint64_t tiles_y = tiles(kY);
   for (const std::int64_t extent : groups.extents) geometry.put(extent);
-  geometry.put(tiles_x);
-  geometry.put(tiles_y);
-  geometry.put_divider(tiles_x);
-  geometry.put_divider(tiles_y);
 
   // An input that runs along Z needs its neighbours there to be read at about the same time.
   const bool stacks =
@@ -54,6 +60,19 @@ std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileS
   const std::uint64_t stack =
       stacks ? std::min<std::uint64_t>(std::bit_floor(tiles(kZ)), tuning::kTileStack) : 1;
   geometry.put(std::countr_zero(stack));
+
+  // Lines that start anywhere share cache lines with the next tile in Y, which must then come soon.
+  const SideChoice& reader = shape.readers[0];
+  const bool misaligned =
+      (reader.strides_between_lines() & (kCacheLineBytes / reader.track->size - 1)) != 0;
+  const bool rows_lie_in_y = misaligned && tiles_y * tuning::kLopsided < tiles_x;
+  const auto [row_length, rows] =
+      rows_lie_in_y ? std::pair(tiles_y, tiles_x) : std::pair(tiles_x, tiles_y);
+  geometry.put(rows_lie_in_y);
+  geometry.put(row_length);
+  geometry.put(rows);
+  geometry.put_divider(row_length);
+  geometry.put_divider(rows);
 
   // The first axis of a group has none before it to divide by.
   std::size_t axis = 0;
@@ -68,7 +87,7 @@ std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileS
 void put_safe_range(const Track& track, const OperandVariant& input,
                     GeometryWriter& geometry) noexcept {
   const int lanes = input.side.lanes;
-  const int margin = input.access == Access::Aligned ? 0 : lanes;
+  const int margin = input.margin();
   const std::int64_t first = track.low + margin;
   const std::int64_t last = track.high - (lanes - 1) - margin;
   geometry.put(first);
@@ -110,6 +129,7 @@ bool plan_tiled(Layout& layout, const Groups& groups, Plan& plan,
   walk.lanes = shape.tile.writer.lanes;
   walk.depth = 1;
   walk.runs_cross_rows = shape.writer.cut.span > 1;
+  walk.wide_loads = inputs_have_few_gaps(layout);
   choose_accesses(layout, groups, shape, plan.variant);
 
   AxisList order;

@@ -48,7 +48,7 @@ std::string render_shape(const Operation& operation, const Variant& variant) {
       files.insert(files.end(), {"sweep.cuh", "general.cuh"});
       break;
     case KernelShape::Tiled:
-      files.insert(files.end(), {"tile.cuh", "staged.cuh", "tiled.cuh"});
+      files.insert(files.end(), {"tile.cuh", "wide_load.cuh", "staged.cuh", "tiled.cuh"});
       break;
   }
   std::string text;

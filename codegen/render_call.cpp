@@ -48,7 +48,7 @@ void add(Lines& lines, fmt::format_string<Args...> format, Args&&... args) {
   lines.push_back(fmt::format(format, std::forward<Args>(args)...));
 }
 
-std::string_view load_type(Access access) {
+std::string_view load_type(Access access, bool wide) {
   switch (access) {
     case Access::Unaligned:
       return "Unaligned";
@@ -59,7 +59,7 @@ std::string_view load_type(Access access) {
     case Access::Scattered:
       return "Scattered";
     default:
-      return "Aligned";
+      return wide ? "AlignedWide" : "Aligned";
   }
 }
 
@@ -158,10 +158,11 @@ class CallRenderer {
     const TileVariant& tile = walk_.tile;
     add(types_, "using Box = {};", four(tile.steps));
     if (tile.halo != 0) add(types_, "using BoxWithHalo = {};", four(tile.box()));
-    add(types_, "using Walk = Writing<{}, /*Threads=*/{},", side_type("Box", tile.writer),
-        tile.threads);
-    add(types_, "                     /*StepsPerBlock=*/{}, /*RunsCrossRows=*/{}, /*Partial=*/{}>;",
-        steps_per_block(tile), walk_.runs_cross_rows, tile.writer.partial);
+    add(types_,
+        "using Walk = Writing<{}, /*Threads=*/{},\n"
+        "    /*StepsPerBlock=*/{}, /*RunsCrossRows=*/{}, /*Partial=*/{}, /*Spread=*/{}>;",
+        side_type("Box", tile.writer), tile.threads, steps_per_block(tile), walk_.runs_cross_rows,
+        tile.writer.partial, line_spread(plan_.variant));
     if (tile.halo == 0) {
       add(geometry_, "Tiling<Index, /*Ranks=*/{}, Box> tiling;", four(tile.ranks));
       start_ = "tiled<kgen_element, Walk, /*Alignment=*/1>(geometry.tiling, Fixed{}";
@@ -206,8 +207,8 @@ class CallRenderer {
       declare_staged(name, operand, map.type, where);
     } else {
       add(operands_, "{}<Walk, {}, {}, {}{}>{{{}}}", is_output ? "OutputArray" : "InputArray", type,
-          load_type(operand.access), map.type, operand.reversed ? ", /*Reversed=*/true" : "",
-          where);
+          load_type(operand.access, walk_.wide_loads && !is_output), map.type,
+          operand.reversed ? ", /*Reversed=*/true" : "", where);
     }
   }
 
@@ -222,10 +223,10 @@ class CallRenderer {
         storage_type(operand.dtype), padding.every, padding.cells);
     add(operands_,
         "Staged<decltype({0}_tile), Walk::kThreads, {1},\n"
-        "             /*IsAligned=*/{2}, /*Reversed=*/{3}, /*Guarded=*/{4}>{{\n"
+        "             /*IsAligned=*/{2}, /*Reversed=*/{3}, /*Guarded=*/{4}, /*Wide=*/{7}>{{\n"
         "          {5}, {0}_tile{6}}}",
         name, map_type, operand.access == Access::Aligned, operand.reversed, guarded, where,
-        guarded ? fmt::format(", geometry.{}_safe", name) : "");
+        guarded ? fmt::format(", geometry.{}_safe", name) : "", walk_.wide_loads);
   }
 
   void declare_places() {

@@ -29,7 +29,9 @@ class TileChooser {
       order_side(readers_[i], layout_.tracks[groups_.staged[i].operand], groups_.staged[i].fastest);
     }
     keep_whole_if_short(shape_.writer, writer_lanes());
-    for (SideChoice& reader : readers_) keep_whole_if_short(reader, lanes_of(*reader.track));
+    for (SideChoice& reader : readers_) {
+      if (!reads_better_alone(reader)) keep_whole_if_short(reader, lanes_of(*reader.track));
+    }
 
     cut_side(shape_.writer, writer_lanes());
     for (SideChoice& reader : readers_) cut_side(reader, lanes_of(*reader.track));
@@ -93,6 +95,21 @@ class TileChooser {
     ++whole_groups_;
   }
 
+  /// Whether a reader's fastest group holds a run, while runs that went on past it would meet a
+  /// jump.
+  bool reads_better_alone(const SideChoice& reader) const noexcept {
+    const int lanes = lanes_of(*reader.track);
+    const AxisList& next = groups_.axes[reader.side.order[2]];
+    std::int64_t cells = groups_.extents[kR] * groups_.extents[reader.side.order[1]];
+    if (cells < lanes) return false;
+    for (std::size_t i = 1; i < next.size(); ++i) {
+      cells *= layout_.extents[next[i - 1]];
+      if (cells % lanes == 0) break;
+      if (!layout_.continues(*reader.track, next[i - 1], next[i])) return true;
+    }
+    return false;
+  }
+
   /// Finds the side's lines, and the widest runs that can move as a piece.
   void cut_side(SideChoice& choice, int widest) const noexcept {
     TileSide& side = choice.side;
@@ -106,7 +123,7 @@ class TileChooser {
 
     const std::int64_t line = choice.period * groups_.extents[side.along()];
     while (widest >= 2 * line) widest /= 2;
-    if (!splits_sectors(choice) || !try_phased(choice, widest)) {
+    if (&choice != &shape_.writer || !splits_sectors() || !try_phased(choice, widest)) {
       for (int lanes = widest; !try_cut(choice, lanes);) lanes /= 2;
     }
     side.lanes = static_cast<std::uint8_t>(choice.cut.lanes);
@@ -134,18 +151,18 @@ class TileChooser {
     return lanes > 1 && writes_whole_runs(layout_, *choice.track, choice.cut);
   }
 
+  bool line_fits_one_tile() const noexcept {
+    const SideChoice& writer = shape_.writer;
+    const std::int64_t line = writer.period * groups_.extents[writer.side.along()];
+    return line <= tuning::kOneTileBytes / writer.track->size;
+  }
+
   /// Whether two tiles would write parts of one sector, which memory does slowly.
-  bool splits_sectors(const SideChoice& choice) const noexcept {
-    const Track& track = *choice.track;
-    const std::int64_t line = choice.period * groups_.extents[choice.side.along()];
-    if (&choice != &shape_.writer || !is_large_ || line <= tuning::kOneTileBytes / track.size) {
-      return false;
-    }
-    std::int64_t bits = track.address;
-    for (std::size_t i = choice.line_axes; i < choice.axes.size(); ++i) {
-      bits |= track.strides[choice.axes[i]];
-    }
-    return (bits & (kSectorBytes / track.size - 1)) != 0;
+  bool splits_sectors() const noexcept {
+    const SideChoice& writer = shape_.writer;
+    const std::int64_t bits = writer.track->address | writer.strides_between_lines();
+    return is_large_ && !line_fits_one_tile() &&
+           (bits & (kSectorBytes / writer.track->size - 1)) != 0;
   }
 
   std::int64_t most_cells() const noexcept {
@@ -174,11 +191,16 @@ class TileChooser {
       sizer.add_line(choice.side.along(), choice.cut.lanes, choice.period * choice.track->size);
     };
     add_line(writer);
-    for (const SideChoice& reader : readers_) add_line(reader);
+    const Group along = writer.side.along();
+    int halo_unit = 1;  // A reader along the same group must still find its runs aligned.
+    for (const SideChoice& reader : readers_) {
+      add_line(reader);
+      if (reader.side.along() == along) halo_unit = std::max(halo_unit, reader.cut.lanes);
+    }
+    if (is_large_ && line_fits_one_tile()) sizer.favour(along);
     if (writer.cut.phased) {
-      const int alignment =
-          splits_sectors(writer) ? kSectorBytes / writer.track->size : writer.cut.lanes;
-      sizer.add_halo(writer.side.along(), alignment, writer.period);
+      const int alignment = splits_sectors() ? kSectorBytes / writer.track->size : writer.cut.lanes;
+      sizer.add_halo(along, alignment, writer.period, halo_unit);
       tile.alignment = static_cast<std::uint16_t>(alignment);
     }
     if (!sizer.grow(most_cells())) return false;
@@ -189,15 +211,25 @@ class TileChooser {
       tile.ranks[group] = static_cast<std::uint8_t>(groups_.axes[group].size());
     }
     tile.writer = writer.side;
-    tile.halo = static_cast<std::uint8_t>(sizer.halo(writer.side.along()));
+    tile.halo = static_cast<std::uint8_t>(sizer.halo(along));
     tile.threads = static_cast<std::uint16_t>(threads_for(sizer.cells()));
     return true;
   }
 
   int threads_for(std::int64_t cells) const noexcept {
-    int lanes = shape_.writer.cut.lanes;
-    for (const SideChoice& reader : readers_) lanes = std::min(lanes, reader.cut.lanes);
+    const Cut& written = shape_.writer.cut;
+    int read_lanes = kAccessBytes;
+    std::int64_t bytes = 0;
+    for (const SideChoice& reader : readers_) {
+      read_lanes = std::min(read_lanes, reader.cut.lanes);
+      bytes += cells * reader.track->size;
+    }
     int threads = tuning::kTileThreads;
+    if (written.span > 1 && !written.phased && bytes <= tuning::kSmallTileBytes &&
+        cells <= kMostRunsAThread * threads / 2 * read_lanes) {
+      threads /= 2;
+    }
+    const int lanes = std::min(written.lanes, read_lanes);
     while (threads > kFewestThreads && cells < 2 * threads * lanes) threads /= 2;
     return threads;
   }

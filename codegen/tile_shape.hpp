@@ -17,6 +17,13 @@ struct SideChoice {
   std::size_t line_axes;  ///< How many of those make up a line.
   std::int64_t period;    ///< The cells in the groups that lie whole.
   Cut cut;
+
+  /// A number with the low bits clear that are clear in the distance between any two lines.
+  std::int64_t strides_between_lines() const noexcept {
+    std::int64_t bits = 0;
+    for (std::size_t i = line_axes; i < axes.size(); ++i) bits |= track->strides[axes[i]];
+    return bits;
+  }
 };
 
 /// Holds pointers into itself and into the layout.

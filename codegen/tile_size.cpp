@@ -20,9 +20,11 @@ void TileSizer::add_line(Group along, int lanes, std::int64_t bytes) noexcept {
   step_bytes_[along] = step_bytes_[along] == 0 ? bytes : std::min(step_bytes_[along], bytes);
 }
 
-void TileSizer::add_halo(Group along, int alignment, std::int64_t period) noexcept {
-  halo_[along] = steps_[along] = std::max<std::int64_t>(steps_[along], alignment);
-  reach_[along] += (alignment - 2) / period + 1;
+void TileSizer::add_halo(Group along, int alignment, std::int64_t period, int unit) noexcept {
+  const std::int64_t early = (alignment - 2) / period + 1;
+  halo_[along] = std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(early), unit);
+  steps_[along] = std::max<std::int64_t>(steps_[along], alignment);
+  reach_[along] += early;
 }
 
 std::int64_t TileSizer::cover_of(Group group) const noexcept {
@@ -34,9 +36,9 @@ std::int64_t TileSizer::cover_of(Group group) const noexcept {
 std::int64_t TileSizer::rank_of(Group group, std::int64_t cover) const noexcept {
   if (steps_[group] >= cover) return kGrown;
   if (step_bytes_[group] == 0) return kInNoLine;
-  const bool would_finish = 2 * steps_[group] > cover;
+  const bool goes_first = group == favoured_ || 2 * steps_[group] > cover;
   // Of two lines that are equally long, an input's grows first.
-  return would_finish ? 0 : steps_[group] * step_bytes_[group] + (group == kX ? 1 : 0);
+  return goes_first ? 0 : steps_[group] * step_bytes_[group] + (group == kX ? 1 : 0);
 }
 
 bool TileSizer::grow(std::int64_t most_cells) noexcept {

@@ -22,8 +22,11 @@ class TileSizer {
   void add_line(Group along, int lanes, std::int64_t bytes) noexcept;
 
   /// Lines along this group may start up to `alignment - 1` cells early, `period` cells a step.
-  /// Call it after `add_line`.
-  void add_halo(Group along, int alignment, std::int64_t period) noexcept;
+  /// The halo gets a multiple of `unit` steps. Call it after `add_line`.
+  void add_halo(Group along, int alignment, std::int64_t period, int unit) noexcept;
+
+  /// This group grows before the others, until one tile covers it.
+  void favour(Group group) noexcept { favoured_ = group; }
 
   /// False if even the smallest tile has more cells than this.
   bool grow(std::int64_t most_cells) noexcept;
@@ -47,6 +50,7 @@ class TileSizer {
 
   PerGroup<std::int64_t> reach_;
   bool is_large_;
+  Group favoured_ = kR;
   PerGroup<bool> is_whole_{true, false, false, false};
   PerGroup<std::int64_t> steps_{1, 1, 1, 1};
   PerGroup<std::int64_t> halo_{};

@@ -41,6 +41,9 @@ inline constexpr std::int64_t kTinyAxisBytes = 16;
 /// A group of axes takes in more until it is this long, so that few tiles are partly empty.
 inline constexpr std::int64_t kLongGroup = 1024;
 
+/// Once the other groups' lines are this long, the outputs' comes first if it ends inside a sector.
+inline constexpr std::int64_t kFairLineBytes = 96;
+
 /// The most bytes that one tile moves, and the most that it keeps in shared memory.
 inline constexpr int kTileTrafficBytes = 80 << 10;
 inline constexpr int kTileSharedBytes = 36 << 10;
@@ -52,8 +55,14 @@ inline constexpr int kLongLineBytes = 256;
 /// Threads in a block of the tiled shape, unless that leaves each with less than two runs.
 inline constexpr int kTileThreads = 512;
 
+/// Up to this size, half as many are better for a tile whose runs cross the ends of short extents.
+inline constexpr int kSmallTileBytes = 26 << 10;
+
 /// Lines up to this long lie in one tile, so no other tile shares their sectors.
 inline constexpr int kOneTileBytes = 480;
+
+/// With this many times as many tiles along X as along Y, misaligned inputs are read along Y first.
+inline constexpr std::uint64_t kLopsided = 4;
 
 /// Tiles along a third direction of reading that are run one after another.
 inline constexpr int kTileStack = 8;

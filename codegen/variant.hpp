@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "codegen/dtypes.hpp"
 #include "kgen/operand.hpp"
 #include "support/fixed_vector.hpp"
 
@@ -63,10 +64,14 @@ struct OperandVariant {
 
   bool staged() const noexcept { return side.lanes != 0; }
 
-  /// Whether it is staged by reads that take in more than they need.
-  bool overreads() const noexcept {
-    return side.partial || (staged() && access != Access::Aligned);
+  /// The most elements that a staged run's loads take in on either side of it.
+  int margin() const noexcept {
+    const int size = info(dtype).size;
+    return access != Access::Aligned && size < 4 ? 4 / size : 0;
   }
+
+  /// Whether it is staged by reads that take in more than they need.
+  bool overreads() const noexcept { return side.partial || (staged() && margin() != 0); }
 
   friend bool operator==(const OperandVariant&, const OperandVariant&) = default;
 };
@@ -100,7 +105,7 @@ struct WalkVariant {
   bool exact = false;  ///< The geometry is part of the source.
   Mapping index_mapping = Mapping::Fixed;
   std::uint8_t shape_rank = 0;  ///< Room for the caller's own axes, if `coord` is used.
-  std::uint8_t unused = 0;      ///< In place of padding, so that the bytes can be hashed.
+  bool wide_loads = false;      ///< See templates/wide_load.cuh.
 
   friend bool operator==(const WalkVariant&, const WalkVariant&) = default;
 };

@@ -2,8 +2,8 @@
 // memory, where the outputs' order picks it up element by element.
 #pragma once
 
-#include "pack.cuh"
 #include "tile.cuh"
+#include "wide_load.cuh"
 
 namespace kgen {
 
@@ -20,11 +20,19 @@ struct alignas(16) SharedTile {
 
   static __device__ u32 padded(u32 number) { return number + number / Every * Pad; }
 
+  // The cell `distance` after another. A constant distance costs a comparison at most.
+  __device__ T after(u32 number, u32 distance) const {
+    const T* const from = cells + padded(number);
+    const bool one_more_pad = number % Every >= Every - distance % Every;
+    return (one_more_pad ? from + Pad : from)[padded(distance)];
+  }
+
   // Padding that is narrower than a run leaves it aligned only in parts.
   __device__ void put(u32 number, const Run& run) {
-    using Part = Pack < T, Pad == 0 || Side::kLanes<Pad ? Side::kLanes : Pad>;
+    constexpr bool kInParts = Pad != 0 && Pad < Side::kLanes;
+    using Part = Pack<T, kInParts ? Pad : int(Side::kLanes)>;
     Part* const parts = reinterpret_cast<Part*>(cells + padded(number));
-    if constexpr (sizeof(Part) == sizeof(Run)) {
+    if constexpr (!kInParts) {
       *parts = run;
     } else {
 #pragma unroll
@@ -37,20 +45,6 @@ struct alignas(16) SharedTile {
   }
 };
 
-// The run that starts `bytes` into two neighbouring ones. Registers cannot be indexed, so whole
-// words move by selection, two at a time and then one.
-template <class Run, int... Word>
-__device__ Run realigned(const Run& low, const Run& high, u32 bytes, Numbers<Word...>) {
-  const u32 all[] = {low.words[Word]..., high.words[Word]..., 0, 0};
-  constexpr int kEnd = Run::kWords;
-  const bool two = kEnd > 2 && (bytes & 8) != 0;
-  const bool one = kEnd > 1 && (bytes & 4) != 0;
-  const u32 near[] = {two ? all[Word + 2] : all[Word]..., two ? all[kEnd + 2] : all[kEnd],
-                      two ? all[2 * kEnd - 1] : all[kEnd + 1]};
-  const u32 nearer[] = {one ? near[Word + 1] : near[Word]..., one ? near[kEnd + 1] : near[kEnd]};
-  return {{funnel_right(nearer[Word], nearer[Word + 1], bytes % 4 * 8)...}};
-}
-
 // The offsets at which a run can be read without leaving the span of its operand.
 template <class Index>
 struct SafeRange {
@@ -58,10 +52,11 @@ struct SafeRange {
   Index count;
 };
 
-// A run may be read with more than belongs to it: past the end of its line, or, if it is not
-// `IsAligned`, as the two aligned runs that cover it. Such reads are `Guarded`: the few that would
-// leave the operand's span go element by element.
-template <class Shared, int Threads, class Map, bool IsAligned, bool Reversed, bool Guarded>
+// A run may be read with more than belongs to it: past the end of its line, or, if it has small
+// elements and is not `IsAligned`, as the words that cover it. Such reads are `Guarded`: the few
+// that would leave the operand's span go element by element.
+template <class Shared, int Threads, class Map, bool IsAligned, bool Reversed, bool Guarded,
+          bool Wide>
 struct Staged {
   using Side = typename Shared::Side;
   using T = typename Shared::Element;
@@ -70,17 +65,36 @@ struct Staged {
 
   enum : int { kLanes = Side::kLanes, kDepth = (Side::kRuns + Threads - 1) / Threads };
   enum : bool { kEveryThreadHasRuns = Side::kRuns % Threads == 0 };
+  enum : bool { kShifted = !IsAligned && sizeof(T) < 4 };
+
+  // What one load brings.
+  using Piece = Pack<T, IsAligned ? kLanes : kShifted ? 4 / sizeof(T) : 1>;
+  enum : int { kPieces = sizeof(Run) / sizeof(Piece) + kShifted };
 
   const T* data;
   Map map;
   Shared& shared;
   SafeRange<Index> safe;
-  Run held[kDepth][IsAligned ? 1 : 2];
-  u32 bytes_past_aligned[kDepth];
+  Piece held[kDepth][kPieces];
+  u32 bytes_past_word[kDepth];
   u32 skipped;  // A bit for each run that was not safe.
 
   static __device__ Cell cell_of(u32 run, u32 lane = 0) {
     return Side::cell(run / Side::kRunsPerLine, run % Side::kRunsPerLine * kLanes + lane);
+  }
+
+  template <int... I>
+  static __device__ void load(Piece* to, const Piece* from, Numbers<I...>) {
+    ((to[I] = load_pack<Wide>(from + I)), ...);
+  }
+
+  template <int... Word>
+  static __device__ Run joined(const Piece* pieces, u32 bytes, Numbers<Word...>) {
+    if constexpr (kShifted) {
+      return {{funnel_right(pieces[Word].words[0], pieces[Word + 1].words[0], 8 * bytes)...}};
+    } else {
+      return {{pieces[Word / Piece::kWords].words[Word % Piece::kWords]...}};
+    }
   }
 
   template <class Tile>
@@ -93,11 +107,10 @@ struct Staged {
       const bool is_wanted = (kEveryThreadHasRuns || run < Side::kRuns) && tile.holds(cell);
       const bool is_safe = !Guarded || lowest - safe.first < safe.count;
       const T* const first = data + as_signed(lowest);
-      const u32 past = bytes_past_aligned[depth] = IsAligned ? 0 : u64(first) % sizeof(Run);
+      const u32 past = bytes_past_word[depth] = kShifted ? u64(first) % 4 : 0;
       if (is_wanted && is_safe) {
-        const Run* const aligned = reinterpret_cast<const Run*>(first - past / sizeof(T));
-        held[depth][0] = aligned[0];
-        if constexpr (!IsAligned) held[depth][1] = aligned[1];
+        load(held[depth], reinterpret_cast<const Piece*>(first - past / sizeof(T)),
+             Upto<kPieces>());
       }
       skipped |= u32(is_wanted && !is_safe) << depth;
     }
@@ -107,10 +120,7 @@ struct Staged {
   __device__ void fill_shared(const Tile& tile) {
 #pragma unroll
     for (int depth = 0; depth < kDepth; ++depth) {
-      Run values = held[depth][0];
-      if constexpr (!IsAligned) {
-        values = realigned(values, held[depth][1], bytes_past_aligned[depth], Upto<Run::kWords>());
-      }
+      Run values = joined(held[depth], bytes_past_word[depth], Upto<Run::kWords>());
       if constexpr (Reversed) values = values.reversed();
       const u32 run = depth * Threads + threadIdx.x;
       if (kEveryThreadHasRuns || run < Side::kRuns) shared.put(run * kLanes, values);
@@ -141,7 +151,7 @@ struct Staged {
     if constexpr (Shared::kEvery % (kStride * Writer::kStepsPerBlock) == 0) {
       return (shared.cells + Shared::padded(first))[distance];
     } else {
-      return shared.cells[Shared::padded(first + distance)];
+      return shared.after(first, distance);
     }
   }
 };

@@ -96,12 +96,14 @@ struct Tiling {
   enum : int { kRank = Ranks::kSum, kHalo = Halo };
 
   Index extents[4];
-  Index tiles_x;
-  Index tiles_y;
-  Divider<Index> by_tiles_x;
-  Divider<Index> by_tiles_y;
-  Index
-      stack_shift;  // Tiles are numbered through a stack of `1 << stack_shift` in Z, then X, Y, Z.
+  // Tiles are numbered through a stack of `1 << stack_shift` in Z; then along a row, which lies in
+  // X or Y; then through the rows of a plane; then through Z.
+  Index stack_shift;
+  Index rows_lie_in_y;
+  Index row_length;
+  Index rows;
+  Divider<Index> by_row_length;
+  Divider<Index> by_rows;
   Divider<Index> by_extent[kRank];  // Of the axis before, in the same group.
 
   struct Tile {
@@ -139,11 +141,14 @@ struct Tiling {
     constexpr Index kStepY = Steps::at(kY);
     constexpr Index kStepZ = Steps::at(kZ);
     const Index stack = kStepZ == 1 ? number : number >> stack_shift;
-    const Index row = by_tiles_x(stack);
-    const Index plane = by_tiles_y(row);
+    const Index row = by_row_length(stack);
+    const Index plane = by_rows(row);
     const Index z = kStepZ == 1 ? plane : number + ((plane - stack) << stack_shift);
-    Tile tile{*this,
-              {0, (stack - row * tiles_x) * kStepX, (row - plane * tiles_y) * kStepY, z * kStepZ}};
+    const Index in_row = stack - row * row_length;
+    const Index in_plane = row - plane * rows;
+    const Index x = rows_lie_in_y ? in_plane : in_row;
+    const Index y = rows_lie_in_y ? in_row : in_plane;
+    Tile tile{*this, {0, x * kStepX, y * kStepY, z * kStepZ}};
     tile.origin[HaloGroup] -= Halo;
     return tile;
   }

@@ -93,6 +93,49 @@ TEST_P(Shapes, TiledWithOddExtents) {
   EXPECT_NE(v.walk.tile.halo, 0);
 }
 
+TEST_P(Shapes, TiledOddLinesOfEachElementSize) {
+  for (const std::string dtype : {"u8", "u32", "u64"}) {
+    const Variant v =
+        check_copy(KernelShape::Tiled, dtype + "[101,2603]+1", dtype + "[101,2603]:[1,101]+3");
+    EXPECT_NE(v.walk.tile.halo, 0);
+  }
+}
+
+TEST_P(Shapes, TiledShortOddLinesLieInOneTile) {
+  const Variant v =
+      check_copy(KernelShape::Tiled, "u16[3,512,197]", "u16[3,512,197]:[100864,1,512]");
+  EXPECT_GT(v.walk.tile.steps[codegen::kX], 197);
+}
+
+TEST_P(Shapes, TiledLinesShorterThanARun) {
+  check(KernelShape::Tiled, Job::Sometimes, {"u8[3000,11]:[13,1]+2"}, {"u8[3000,11]:[1,3000]"});
+}
+
+TEST_P(Shapes, TiledReadsAFewLongMisalignedColumns) {
+  check_copy(KernelShape::Tiled, "u16[259,2560]", "u16[259,2560]:[1,259]");
+}
+
+TEST_P(Shapes, TiledHaloIsCountedInPixels) {
+  const Variant v = check_copy(KernelShape::Tiled, "u8[2,16,16,3,14,14]",
+                               "u8[2,16,16,3,14,14]:[150528,3136,14,50176,224,1]");
+  EXPECT_EQ(v.walk.tile.halo, 4);
+}
+
+TEST_P(Shapes, TiledReadsWholeRunsBeforeAJump) {
+  const Variant v =
+      check_copy(KernelShape::Tiled, "u16[6,29,46,39]", "u16[6,29,46,39]:[1131,1,6786,29]");
+  EXPECT_EQ(v.operands[0].side.lanes, 8);
+}
+
+TEST_P(Shapes, TiledLoadsAreWideUnlessAnInputHasGaps) {
+  const auto is_wide = [&](const std::string& input) {
+    return check(KernelShape::Tiled, Job::Mix, {"u32[16,2048]"}, {"u32[16,2048]", input})
+        .walk.wide_loads;
+  };
+  EXPECT_TRUE(is_wide("u32[16,2048]:[1,16]"));
+  EXPECT_FALSE(is_wide("u32[16,2048]:[1,64]"));
+}
+
 TEST_P(Shapes, TiledQuarterTurn) {
   const Variant v = check_copy(KernelShape::Tiled, "u8[77,160]", "u8[77,160]:[-1,77]+76");
   EXPECT_TRUE(v.operands[0].reversed);
