@@ -1,6 +1,4 @@
 // Settings, pre-warming, counters and inspection.
-#include <unistd.h>
-
 #include <fstream>
 
 #include "kgen/engine.hpp"
@@ -13,13 +11,6 @@ using ::testing::HasSubstr;
 
 constexpr const char* kScaleLine =
     R"json({"expr": "y = a * x", "out": ["y=f32[3]"], "in": ["a=f32(0)", "x=f32[3]"]})json";
-
-/// A path whose file is removed with it.
-struct ScratchFile {
-  ~ScratchFile() { unlink(path.c_str()); }
-
-  std::string path = ::testing::TempDir() + "kgen-c-api-" + std::to_string(getpid()) + ".jsonl";
-};
 
 std::uint64_t kernels_fetched(const Owned<kgen_engine>& engine) {
   return counter(engine.get(), "compiled") + counter(engine.get(), "disk_hits");
@@ -41,9 +32,10 @@ kgen_error* inspect(const Owned<kgen_operation>& operation, const char* arch, st
 }  // namespace
 
 TEST_P(CDevice, PreloadsWhatAnotherEngineRecorded) {
-  const ScratchFile manifest;
+  const Scratch scratch;
+  const std::string manifest = scratch / "calls.jsonl";
   auto options = sized<kgen_engine_options>();
-  options.record = manifest.path.c_str();
+  options.record = manifest.c_str();
   engine = make_engine(options);
   open(device);
   const kgen_operand x = upload({1, 2, 3});
@@ -51,17 +43,18 @@ TEST_P(CDevice, PreloadsWhatAnotherEngineRecorded) {
 
   engine = make_engine();
   open(device);
-  ASSERT_TRUE(ok(kgen_context_preload(context.get(), manifest.path.c_str())));
+  ASSERT_TRUE(ok(kgen_context_preload(context.get(), manifest.c_str())));
   EXPECT_EQ(kernels_fetched(engine), 1U);
   ASSERT_TRUE(ok(run(scale, {f32(2), upload({1, 2, 3})}, upload({0, 0, 0}))));
   EXPECT_EQ(kernels_fetched(engine), 1U);
 }
 
 TEST_F(CHost, PreloadsForANamedTarget) {
-  const ScratchFile manifest;
-  EXPECT_TRUE(refused(kgen_engine_preload(engine.get(), manifest.path.c_str(), "host"), ".jsonl"));
-  std::ofstream(manifest.path) << kScaleLine;
-  ASSERT_TRUE(ok(kgen_engine_preload(engine.get(), manifest.path.c_str(), "host")));
+  const Scratch scratch;
+  const std::string manifest = scratch / "calls.jsonl";
+  EXPECT_TRUE(refused(kgen_engine_preload(engine.get(), manifest.c_str(), "host"), ".jsonl"));
+  std::ofstream(manifest) << kScaleLine;
+  ASSERT_TRUE(ok(kgen_engine_preload(engine.get(), manifest.c_str(), "host")));
   EXPECT_EQ(kernels_fetched(engine), 1U);
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "kgen/kgen.h"
+#include "tests/support/scratch.hpp"
 
 namespace kgen::test {
 
@@ -53,8 +54,7 @@ Owned<Handle> make(void (*free)(Handle*), Create create, Arguments... arguments)
 
 /// With the disk cache in the build tree, unless the options name another.
 inline Owned<kgen_engine> make_engine(kgen_engine_options options = sized<kgen_engine_options>()) {
-  const auto program = std::filesystem::read_symlink("/proc/self/exe");
-  const std::string cache = (program.parent_path().parent_path() / "test-cache").string();
+  const std::string cache = build_folder() / "test-cache";
   if (options.cache_dir == nullptr) options.cache_dir = cache.c_str();
   return make(kgen_engine_free, kgen_engine_create, &options);
 }

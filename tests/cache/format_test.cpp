@@ -4,13 +4,13 @@
 #include "cache/bundle.hpp"
 #include "tests/cache/entries.hpp"
 #include "tests/support/scratch.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::cache {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::ThrowsMessage;
 
 void write_bundle(const std::string& path, int entries) {
   BundleWriter writer(path);
@@ -74,7 +74,7 @@ TEST(BundleFormat, NamesAVersionThatItDoesNotKnow) {
   write_bundle(scratch / "b", 1);
   test::write_file(scratch / "b", test::read_file(scratch / "b").replace(8, 1, "\x07"));
   EXPECT_THAT([&] { const Bundle bundle(scratch / "b"); },
-              ThrowsMessage<FileError>(HasSubstr("format version 7")));
+              test::throws_with<FileError>("format version 7"));
 }
 
 TEST(BundleFormat, AnUnfinishedWriterLeavesTheOldBundle) {

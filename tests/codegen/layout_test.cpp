@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "codegen/geometry.hpp"
-#include "tests/codegen/planning.hpp"
+#include "tests/support/planning.hpp"
 
 namespace kgen::codegen {
 namespace {

@@ -2,16 +2,15 @@
 
 #include <gmock/gmock.h>
 
+#include "codegen/call.hpp"
 #include "kgen/error.hpp"
-#include "tests/codegen/planning.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::codegen {
 namespace {
 
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-using ::testing::ThrowsMessage;
 
 /// Lowers calls of `multiply` on made-up memory, and lists the steps.
 class LowerMulti : public ::testing::Test, public MultiSteps {
@@ -80,14 +79,14 @@ TEST_F(LowerMulti, NoSetMayWriteWhatAnotherReads) {
   add(at(0, {8}), 2.0F, at(1, {8}));
   add(at(2, {8}), 2.0F, at(3, {8}));
   add(at(1, {8}), 2.0F, at(4, {8}));
-  EXPECT_THAT([&] { lower_all(); }, ThrowsMessage<InvalidArgument>(HasSubstr("tensors 0 and 2")));
+  EXPECT_THAT([&] { lower_all(); }, test::throws_with<InvalidArgument>("tensors 0 and 2"));
   EXPECT_THAT(steps_, IsEmpty());
 }
 
 TEST_F(LowerMulti, ABadSetIsNamedBeforeAnyStep) {
   add(at(0, {8}), 2.0F, at(1, {8}));
   add(at(2, {7}), 2.0F, at(3, {8}));
-  EXPECT_THAT([&] { lower_all(); }, ThrowsMessage<InvalidArgument>(HasSubstr("tensor 1 ")));
+  EXPECT_THAT([&] { lower_all(); }, test::throws_with<InvalidArgument>("tensor 1 "));
   EXPECT_THAT(steps_, IsEmpty());
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "kgen/error.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::codegen {
 namespace {
@@ -75,7 +76,7 @@ TEST(Overlap, SlicesOfAHugeArrayAreToldApart) {
 TEST(View, RefusesWhatIsPastALimit) {
   const auto refused = [](const Numbers& shape, const Numbers& strides, const char* why) {
     EXPECT_THAT([&] { view_at(0, Dtype::F32, shape, strides); },
-                ::testing::ThrowsMessage<InvalidArgument>(::testing::HasSubstr(why)));
+                test::throws_with<InvalidArgument>(why));
   };
   constexpr std::int64_t kBig = std::int64_t{1} << 32;
   refused({kBig, kBig}, {kBig, 1}, "2^62");

@@ -14,7 +14,7 @@
 #include "codegen/manifest.hpp"
 #include "codegen/padding.hpp"
 #include "kgen/error.hpp"
-#include "tests/codegen/planning.hpp"
+#include "tests/support/planning.hpp"
 
 namespace kgen::codegen {
 namespace {

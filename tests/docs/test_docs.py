@@ -1,6 +1,5 @@
 """Runs the code in the manual. A block that cannot be run is marked `text`."""
 
-import importlib.util
 import os
 import re
 import subprocess
@@ -10,11 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [
-    ROOT / "README.md",
-    *sorted(ROOT.glob("docs/*.md")),
-    *sorted(ROOT.glob("examples/**/*.md")),
-]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BINARY = Path(os.environ.get("KGEN_BINARY", ROOT / "build/bin/kgen")).resolve()
 LIBRARY = Path(os.environ.get("KGEN_LIBRARY", ROOT / "build/lib/libkgen.so")).resolve()
 CALLS = '{"op": "copy", "out": ["f16[64,128]"], "in": ["f32[64,128]:[1,64]"]}\n'
@@ -43,10 +38,6 @@ def finds(topic: str) -> bool:
     return re.search(rf"^{topic} +ok", report, re.MULTILINE) is not None
 
 
-def unindented(code: str) -> str:
-    return "\n".join(line.strip() for line in code.strip().splitlines())
-
-
 @pytest.fixture(autouse=True)
 def scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
@@ -61,8 +52,8 @@ def scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 def test_commands(page: Path) -> None:
     text = "".join(blocks(page, "sh")).replace("\\\n", "").replace("scripts/kgen ", "kgen ")
     for line in re.findall(r"^(?:\w+=\S+ )*kgen .*", text, re.MULTILINE):
-        if "kgen bench" in line or "--device cuda" in line:
-            # Slow, or in need of a GPU, so only the options are checked.
+        if "kgen bench" in line:
+            # It needs a GPU, so only the options are checked.
             manual = subprocess.check_output([BINARY, *line.split()[1:2], "--help"], text=True)
             assert all(option in manual for option in re.findall(r" (--[\w-]+)", line))
         elif "kgen sass" not in line or finds("nvdisasm"):
@@ -71,20 +62,11 @@ def test_commands(page: Path) -> None:
 
 @pytest.mark.parametrize(("language", "code"), each_block("python"))
 def test_python(language: str, code: str) -> None:
-    for module in re.findall(r"^import (torch|cupy|jax)", code, re.MULTILINE):
-        if importlib.util.find_spec(module) is None:
-            pytest.skip(f"{module} is not installed")
     run(sys.executable, "-c", code)
 
 
 @pytest.mark.parametrize(("language", "code"), each_block("cpp", "c"))
 def test_compiled(language: str, code: str) -> None:
-    if "int main" not in code:
-        folders = ("examples", "tests", "include", "templates")
-        files = (path for f in folders for path in (ROOT / f).rglob("*.[ch]*") if path.is_file())
-        excerpt = unindented(code)
-        assert any(excerpt in unindented(path.read_text(errors="replace")) for path in files)
-        return
     source = Path(f"main.{language}")
     source.write_text(code)
     compiler = ["c++", "-std=c++20"] if language == "cpp" else ["cc", "-std=c99"]

@@ -1,6 +1,5 @@
 kgen_add_test(engine_test kgen_runtime)
 add_dependencies(engine_test kgen_cli)
-set_tests_properties(engine_test PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # The calls that file_faults.cpp can make fail.
 foreach(call open close pread pwrite stat fstat rename unlink mkdir opendir fcntl futimens)

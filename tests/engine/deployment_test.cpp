@@ -32,10 +32,10 @@ class Deployment : public test::ContextTest {
     std::string manifest;
     for (std::size_t i = 0; i < count; ++i) manifest += lines.at(i) + "\n";
     test::write_file(scratch_ / "calls.jsonl", manifest);
-    const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-    const test::ScopedVariable cache("KGEN_CACHE_DIR", (programs / "../test-cache").c_str());
+    const test::ScopedVariable cache("KGEN_CACHE_DIR",
+                                     (test::build_folder() / "test-cache").c_str());
     const char* chosen = std::getenv("KGEN_BINARY");
-    const std::string kgen = chosen != nullptr ? chosen : programs / "kgen";
+    const std::string kgen = chosen != nullptr ? chosen : test::build_folder() / "bin/kgen";
     const test::ScopedVariable no_gpu("CUDA_VISIBLE_DEVICES", "");
     ASSERT_EQ(test::Child::running({kgen, "warm", scratch_ / "calls.jsonl", "--arch", target.name(),
                                     "--bundle", scratch_ / "model.kgb"})

@@ -1,5 +1,4 @@
 #include <clocale>
-#include <cstring>
 #include <locale>
 #include <map>
 #include <new>
@@ -7,6 +6,8 @@
 #include "codegen/templates.hpp"
 #include "runtime/engine/kernel_list.hpp"
 #include "tests/engine/engine_fixture.hpp"
+#include "tests/support/comma_locale.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::runtime {
 namespace {
@@ -42,7 +43,7 @@ TEST_F(Keys, AMachineWithNoWorkingCompilerTakesAnyVersion) {
   EXPECT_EQ(ask(*start(), 1), Origin::Disk);
   compiler_.version = "";
   EXPECT_EQ(ask(*start(), 1), Origin::Disk);
-  EXPECT_THAT([&] { ask(*start(), 2); }, ThrowsMessage<Unavailable>(HasSubstr("is missing")));
+  EXPECT_THAT([&] { ask(*start(), 2); }, test::throws_with<Unavailable>("is missing"));
 }
 
 TEST_F(Keys, EachDeviceGetsCodeThatItCanLoad) {
@@ -110,20 +111,14 @@ TEST_F(Keys, DoNotDependOnPaddingBytes) {
   }
 }
 
-struct CommaDecimals : std::numpunct<char> {
-  char do_decimal_point() const override { return ','; }
-  char do_thousands_sep() const override { return '.'; }
-  std::string do_grouping() const override { return "\3"; }
-};
-
 TEST_F(Keys, DoNotDependOnTheLocaleWhichACompileLeavesAlone) {
   const std::string line = R"x({"expr": "y = 1.5f * a * x", "out": ["y=f32[4]"], "exact": true,
                                 "in": ["a=f32(2.5)", "x=f32[4]:[1234567]"]})x";
   const codegen::Program plain = PlannedCall(line).program();
   const std::string key = EngineCore(options_).key_of(plain, kHopper);
 
-  const std::locale original = std::locale::global({std::locale::classic(), new CommaDecimals});
-  for (const char* name : {"C.UTF-8", "de_DE.UTF-8"}) std::setlocale(LC_ALL, name);
+  const test::CommaLocale locale;
+  if (!test::CommaLocale::is_in_force()) GTEST_SKIP() << "the locales package is missing";
   const std::string c_locale = std::setlocale(LC_ALL, nullptr);
 
   const PlannedCall call(line);
@@ -133,7 +128,6 @@ TEST_F(Keys, DoNotDependOnTheLocaleWhichACompileLeavesAlone) {
   EXPECT_EQ(engine.key_of(call.program(), kHopper), key);
   EXPECT_THAT(call.ask(engine).image->ptx, HasSubstr("0f3FC00000"));
   EXPECT_EQ(std::setlocale(LC_ALL, nullptr), c_locale);
-  std::locale::global(original);
 }
 
 }  // namespace

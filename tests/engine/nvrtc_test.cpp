@@ -9,6 +9,7 @@
 #include "runtime/cuda/nvrtc_guard.hpp"
 #include "runtime/cuda/nvrtc_search.hpp"
 #include "tests/engine/engine_fixture.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::runtime {
 namespace {
@@ -128,7 +129,7 @@ TEST_P(WithNvrtc, ErrorsPointIntoTheUsersText) {
               HasSubstr("preamble:2"));
   EXPECT_THAT(error_of(with_preamble("float f(float v) {\n  return v;")), HasSubstr("preamble:2"));
   EXPECT_THAT([&] { EngineCore(options_).kernel_for_source("\n\nint a = b;", false, kHopper); },
-              ThrowsMessage<CompileError>(HasSubstr("source:3")));
+              test::throws_with<CompileError>("source:3"));
   EXPECT_THAT(entry_files(), IsEmpty());
 }
 

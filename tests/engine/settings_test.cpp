@@ -1,6 +1,7 @@
 #include "runtime/settings.hpp"
 
 #include "tests/engine/engine_fixture.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::runtime {
 namespace {
@@ -51,7 +52,7 @@ TEST(SettingSources, ABadValueIsRefusedByName) {
                                     {"KGEN_LOG", "loud"},
                                     {"KGEN_REMOTE", "cache:6379"}}) {
     const ScopedVariable variable(name, value);
-    EXPECT_THAT([] { const Engine engine; }, ThrowsMessage<InvalidArgument>(HasSubstr(name)));
+    EXPECT_THAT([] { const Engine engine; }, test::throws_with<InvalidArgument>(name));
   }
 }
 

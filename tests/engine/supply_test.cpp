@@ -7,17 +7,13 @@
 #include "runtime/engine/stored_image.hpp"
 #include "support/text.hpp"
 #include "tests/engine/engine_fixture.hpp"
+#include "tests/support/threads.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::runtime {
 namespace {
 
-template <class Work>
-void on_threads(int count, const Work& work) {
-  std::vector<std::future<void>> threads;
-  threads.reserve(count);
-  for (int i = 0; i < count; ++i) threads.push_back(std::async(std::launch::async, work, i));
-  for (std::future<void>& thread : threads) thread.get();
-}
+using test::on_threads;
 
 class Supplying : public EngineTest {
  protected:
@@ -252,7 +248,7 @@ TEST_F(SupplyingThreads, PreloadTheGoodLinesOfAManifest) {
   test::write_file(path, "\n" + line_for("y = x", "f32[3]") + "\n" + transposed_);
   const auto engine = start();
   EXPECT_THAT([&] { engine->preload(path, kHopper); },
-              ThrowsMessage<InvalidArgument>(HasSubstr(path + ":2: ")));
+              test::throws_with<InvalidArgument>(path + ":2: "));
   EXPECT_EQ(PlannedCall(transposed_).ask(*engine).origin, Origin::Memory);
   EXPECT_THROW(engine->preload(scratch_ / "missing", kHopper), InvalidArgument);
 }

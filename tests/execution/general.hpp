@@ -1,27 +1,18 @@
 // Runs the general kernel, which an ordinary context never picks.
 #pragma once
 
-#include "codegen/call.hpp"
-#include "codegen/plan.hpp"
-#include "codegen/render.hpp"
 #include "kgen/kgen.hpp"
 #include "runtime/engine_core.hpp"
+#include "tests/support/planning.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace kgen::test {
-
-inline codegen::Plan plan_for(const codegen::Call& call,
-                              codegen::Specialisation how = codegen::Specialisation::Best) {
-  return make_plan(codegen::Operation::of(call.operation), call.bind_nowhere().operands(), how);
-}
 
 inline std::shared_ptr<const runtime::Image> image_for(const Engine& engine,
                                                        const codegen::Call& call,
                                                        codegen::Specialisation how,
                                                        runtime::Target target) {
-  const runtime::Request request{
-      render(codegen::Operation::of(call.operation), plan_for(call, how)),
-      [] { return std::string(); }};
+  const runtime::Request request{program_of(call, how), [] { return std::string(); }};
   return runtime::EngineCore::of(engine)->build(request, target).image;
 }
 

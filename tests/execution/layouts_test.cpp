@@ -2,17 +2,14 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <numeric>
-
 #include "tests/execution/reference.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::test {
 namespace {
 
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::ThrowsMessage;
 
 class Layouts : public DeviceTest {
  protected:
@@ -78,7 +75,7 @@ TEST_P(Layouts, EmptyCallsCompileNothing) {
   const View empty(nullptr, Dtype::F32, {0}, device());
   fresh.copy(empty, two.view(Dtype::F32, {1}));
   EXPECT_THAT([&] { fresh.copy(empty, two.view(Dtype::F32, {2})); },
-              ThrowsMessage<InvalidArgument>(HasSubstr("does not broadcast")));
+              throws_with<InvalidArgument>("does not broadcast"));
   EXPECT_EQ(engine.counters().compiled, 0U);
 }
 
@@ -86,9 +83,7 @@ TEST_P(Layouts, BadCallsWriteNothing) {
   const Buffer y = upload(std::vector<float>(9, 5));
   const Buffer x = upload(std::vector<float>(10, 1));
   const View one = x.view(Dtype::F32, {});
-  const auto refused = [](const char* why) {
-    return ThrowsMessage<InvalidArgument>(HasSubstr(why));
-  };
+  const auto refused = throws_with<InvalidArgument>;
   EXPECT_THAT([&] { context().copy(y.view(Dtype::F32, {8}, {0}), one); },
               refused("overlaps itself"));
   EXPECT_THAT(
@@ -129,16 +124,6 @@ TEST_P(Layouts, CoordinatesAreThoseOfTheCallersShape) {
 
   context().run(digits, {}, {y.view(Dtype::I32, {6})});
   EXPECT_THROW(context().synchronize(), CheckFailed);
-}
-
-TEST_P(Layouts, AFalseCheckEndsOnlyItsElement) {
-  const Buffer x = upload<std::int32_t>({1, -2, 3, -4, 5});
-  const Buffer y = upload(std::vector<std::int32_t>(5, 9));
-  context().run(Elementwise("kgen_check(x > 0); y = x", {"x"}, {"y"}), {x.view(Dtype::I32, {5})},
-                {y.view(Dtype::I32, {5})});
-  EXPECT_THAT([&] { context().synchronize(); }, ThrowsMessage<CheckFailed>(HasSubstr("x > 0")));
-  EXPECT_THAT(download<std::int32_t>(y), ElementsAre(1, 9, 3, 9, 5));
-  EXPECT_NO_THROW(context().synchronize());
 }
 
 }  // namespace

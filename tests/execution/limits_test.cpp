@@ -80,7 +80,7 @@ class AllLimits : public DeviceTest {
 KGEN_ON_EACH_DEVICE(AllLimits);
 
 TEST_P(AllLimits, TheSpecialisedKernelRuns) {
-  const codegen::WalkVariant walk = plan_for(test_.call()).variant.walk;
+  const codegen::WalkVariant walk = plan_of(test_.call()).variant.walk;
   ASSERT_EQ(walk.rank, kMaxRank);
   ASSERT_TRUE(walk.wide);
   check(context(), Specialisation::Best);

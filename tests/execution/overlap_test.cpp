@@ -1,22 +1,13 @@
 // Calls whose operands share memory, and reshapes: both may go through a temporary.
 #include <gmock/gmock.h>
 
-#include <numeric>
-
 #include "codegen/notation.hpp"
 #include "tests/execution/reference.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::test {
 namespace {
-
-using Ints = std::vector<std::int32_t>;
-
-Ints counting(std::size_t size) {
-  Ints values(size);
-  std::iota(values.begin(), values.end(), 0);
-  return values;
-}
 
 View view_in(const Buffer& buffer, const codegen::OperandSpec& spec) {
   return buffer.view(spec.dtype, spec.shape, spec.strides, spec.offset);
@@ -98,12 +89,12 @@ TEST_P(SharedMemory, ReshapesCast) {
   context().reshape_copy(y.view(Dtype::I32, {2, 3}, {1, 2}), x.view(Dtype::F32, {3, 2}, {1, 3}));
   EXPECT_EQ(download<std::int32_t>(y), (Ints{0, 4, 3, 2, 1, 5}));
   EXPECT_THAT([&] { context().reshape_copy(y.view(Dtype::I32, {5}), x.view(Dtype::F32, {6})); },
-              ::testing::ThrowsMessage<InvalidArgument>(::testing::HasSubstr("has 6 elements")));
+              throws_with<InvalidArgument>("has 6 elements"));
   EXPECT_THAT(
       [&] {
         context().run(Elementwise::builtin("reshape_copy"), {1.0F}, {y.view(Dtype::I32, {6})});
       },
-      ::testing::ThrowsMessage<InvalidArgument>(::testing::HasSubstr("a scalar is 1 element")));
+      throws_with<InvalidArgument>("a scalar is 1 element"));
 }
 
 }  // namespace

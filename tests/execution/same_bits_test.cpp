@@ -95,7 +95,7 @@ TEST_P(SameBits, OnEveryKernelShapeOverRandomViews) {
     const OperandSpec x = random_view();
     const OperandSpec y = random_view();
     const codegen::Call call = mixture(x, y);
-    int& done = runs[plan_for(call).variant.walk.shape];
+    int& done = runs[plan_of(call).variant.walk.shape];
     if (done == each) continue;
     SCOPED_TRACE(codegen::format_manifest_line({call}));
     EXPECT_TRUE(results(context(), call) == expected);

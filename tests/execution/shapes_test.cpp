@@ -1,7 +1,7 @@
 // One call for each path through the kernel shapes. Each checks that it takes the path it is for.
-#include "codegen/plan.hpp"
 #include "tests/execution/reference.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/planning.hpp"
 
 namespace kgen::test {
 namespace {
@@ -17,10 +17,7 @@ class Shapes : public DeviceTest {
                 const std::vector<std::string>& inputs) {
     const Case test = Case::of(job, outputs, inputs);
     EXPECT_TRUE(runs_correctly(context(), test));
-    const codegen::Call call = test.call();
-    const codegen::BoundOperands bound = call.bind_nowhere();
-    const Variant variant =
-        codegen::make_plan(codegen::Operation::of(call.operation), bound.operands()).variant;
+    const Variant variant = plan_of(test.call()).variant;
     EXPECT_EQ(variant.walk.shape, shape) << outputs[0];
     return variant;
   }

@@ -1,6 +1,7 @@
 #include "codegen/notation.hpp"
 #include "codegen/render.hpp"
 #include "tests/fake_driver/fixture.hpp"
+#include "tests/support/planning.hpp"
 
 namespace kgen::test {
 namespace {
@@ -82,11 +83,9 @@ TEST_F(Deployment, OneGeneralKernelStandsInForAllThatAreDenied) {
   const Elementwise operation = numbered(1);
   const codegen::Call call =
       codegen::parse_call({"y = x + 1", false, {"x=f32[8]"}, {"y=f32[8]"}, {}});
-  const auto& lowered = codegen::Operation::of(operation);
-  const codegen::Plan plan =
-      codegen::make_plan(lowered, call.bind_nowhere().operands(), codegen::Specialisation::General);
   runtime::EngineCore::of(fake_engine({.cache_dir = folder}))
-      ->build({codegen::render(lowered, plan), [] { return "{}"; }}, runtime::Target::sm(90));
+      ->build({program_of(call, codegen::Specialisation::General), [] { return "{}"; }},
+              runtime::Target::sm(90));
 
   const Engine engine = fake_engine({.cache_dir = folder, .compile = CompilePolicy::Deny});
   const Context gpu(engine, Device::cuda(0));
@@ -99,32 +98,6 @@ TEST_F(Deployment, OneGeneralKernelStandsInForAllThatAreDenied) {
   EXPECT_EQ(machine.ran().size(), 5U);
   EXPECT_EQ(engine.counters().fallbacks, 5U);
   EXPECT_EQ(machine.calls("ModuleLoadData"), 1U);
-}
-
-class Shapes : public FakeDriverTest {};
-
-TEST_F(Shapes, NewBatchSizesShareAFewKernels) {
-  using Call = std::function<void(const Context&, std::int64_t)>;
-  const auto view = [](const Context& gpu, std::uintptr_t number, Dims shape, Dims strides) {
-    return View(reinterpret_cast<void*>(number << 56), Dtype::F32, shape, strides, gpu.device());
-  };
-  const Elementwise add = Elementwise::builtin("add");
-  const Call transpose = [&](const Context& gpu, std::int64_t n) {
-    gpu.copy(view(gpu, 1, {n, 64}, {64, 1}), view(gpu, 2, {n, 64}, {1, n}));
-  };
-  const Call padded_add = [&](const Context& gpu, std::int64_t n) {
-    const auto padded = [&](int number) { return view(gpu, number, {64, n}, {n + 8, 1}); };
-    gpu.run(add, {padded(1), padded(2)}, {padded(3)});
-  };
-  for (const Call& call : {transpose, padded_add}) {
-    const Engine engine = fake_engine();
-    const Context gpu(engine, Device::cuda(0));
-    for (std::int64_t n = 1; n <= 4096; ++n) call(gpu, n);
-    const std::uint64_t kernels = engine.counters().compiled;
-    EXPECT_LE(kernels, 32U);
-    for (std::int64_t n = 4097; n <= 8192; ++n) call(gpu, n);
-    EXPECT_EQ(engine.counters().compiled, kernels);
-  }
 }
 
 }  // namespace

@@ -3,13 +3,13 @@
 #include <dlfcn.h>
 
 #include "tests/fake_driver/fixture.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace kgen::test {
 namespace {
 
 TEST(FakeNvrtc, SeesEveryProgramDestroyedWhereverItFails) {
-  const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const std::string path = programs.parent_path() / "lib" / "libkgen_fake_nvrtc.so";
+  const std::string path = build_folder() / "lib" / "libkgen_fake_nvrtc.so";
   void* const library = dlopen(path.c_str(), RTLD_NOW);
   ASSERT_NE(library, nullptr) << dlerror();
   const auto count = [&](const char* name) {

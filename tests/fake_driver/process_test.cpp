@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "tests/fake_driver/fixture.hpp"
+#include "tests/support/child.hpp"
 
 namespace kgen::test {
 namespace {
@@ -22,15 +23,12 @@ void expect_clean_process(const std::function<void()>& body) {
 }
 
 void expect_clean_child(const std::function<void()>& body) {
-  const pid_t child = fork();
-  if (child == 0) {
+  Child child([&] {
     alarm(30);
     body();
-    _exit(::testing::Test::HasFailure() ? 1 : 0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+    return ::testing::Test::HasFailure() ? 1 : 0;
+  });
+  EXPECT_EQ(child.wait(), 0);
 }
 
 class Process : public FakeDriverTest {};

@@ -1,25 +1,12 @@
 #include <atomic>
-#include <latch>
 #include <random>
 #include <thread>
 
 #include "tests/fake_driver/fixture.hpp"
+#include "tests/support/threads.hpp"
 
 namespace kgen::test {
 namespace {
-
-void on_threads(int count, const std::function<void(int)>& work) {
-  std::latch start(count);
-  std::vector<std::thread> threads;
-  threads.reserve(count);
-  for (int i = 0; i < count; ++i) {
-    threads.emplace_back([&, i] {
-      start.arrive_and_wait();
-      work(i);
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-}
 
 class Threads : public FakeDriverTest {};
 

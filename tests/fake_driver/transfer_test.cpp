@@ -61,7 +61,7 @@ TEST_F(Transfers, FreesWaitForQueuedWork) {
   EXPECT_EQ(machine.ran().size(), 6U);
 }
 
-TEST_F(Transfers, AnAllocationPurgesAndTriesOnceMore) {
+TEST_F(Transfers, AnAllocationTrimsThePoolAndTriesOnceMore) {
   const Context gpu(fake_engine(), Device::cuda(0));
   constexpr std::size_t kMost = fake::kMemoryBytes / 2 + 1;
   gpu.allocate(kMost).free();

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "kgen/error.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::codegen {
 namespace {
@@ -13,7 +14,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::StartsWith;
-using testing::ThrowsMessage;
 
 const std::string kCopyLine = R"({"op": "copy", "out": ["f16[4,8]"], "in": ["f32[4,8]:[1,4]"]})";
 const std::string kScaleLine =
@@ -108,8 +108,7 @@ TEST(Manifest, TakesTheGapsOfADataFrame) {
 
 TEST(Manifest, NamesTheCauseOfAnError) {
   const auto refused = [](const std::string& line, const char* cause) {
-    EXPECT_THAT([&] { parse_manifest_line(line); },
-                ThrowsMessage<InvalidArgument>(HasSubstr(cause)));
+    EXPECT_THAT([&] { parse_manifest_line(line); }, test::throws_with<InvalidArgument>(cause));
   };
   refused(R"({"exrp": "y = 1"})", R"(did you mean "expr"?)");
   refused(R"({"inputs": []})", R"(did you mean "in"?)");
@@ -142,8 +141,8 @@ TEST(Manifest, GoesOnAfterABadLine) {
 
 TEST(Manifest, NamesAFileThatCannotBeRead) {
   EXPECT_THAT([] { ManifestReader("no-such.jsonl"); },
-              ThrowsMessage<InvalidArgument>(HasSubstr("no-such.jsonl: No such file")));
-  EXPECT_THAT([] { ManifestReader("."); }, ThrowsMessage<InvalidArgument>(HasSubstr("directory")));
+              test::throws_with<InvalidArgument>("no-such.jsonl: No such file"));
+  EXPECT_THAT([] { ManifestReader("."); }, test::throws_with<InvalidArgument>("directory"));
 }
 
 }  // namespace

@@ -5,13 +5,13 @@
 #include <locale>
 
 #include "kgen/error.hpp"
+#include "tests/support/comma_locale.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::codegen {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 std::string respelled(std::string_view text) {
   return format_operand(parse_operand(text));
@@ -43,7 +43,7 @@ TEST(Notation, TakesOtherSpellings) {
 
 TEST(Notation, NamesTheCauseOfAnError) {
   const auto refused = [](const std::string& text, const char* cause) {
-    EXPECT_THAT([&] { parse_operand(text); }, ThrowsMessage<InvalidArgument>(HasSubstr(cause)));
+    EXPECT_THAT([&] { parse_operand(text); }, test::throws_with<InvalidArgument>(cause));
   };
   refused("f33[8]", "f33");
   refused("f32", "expected a shape");
@@ -64,15 +64,9 @@ TEST(Notation, NamesTheCauseOfAnError) {
 }
 
 TEST(Notation, IgnoresTheLocale) {
-  struct Commas : std::numpunct<char> {
-    char do_decimal_point() const override { return ','; }
-    char do_thousands_sep() const override { return '.'; }
-    std::string do_grouping() const override { return "\3"; }
-  };
-  const std::locale before = std::locale::global(std::locale(std::locale(), new Commas));
-  const std::string text = respelled("f32(2.5)") + respelled("u8[2]:[1234567]");
-  std::locale::global(before);
-  EXPECT_EQ(text, "f32(2.5)u8[2]:[1234567]");
+  const test::CommaLocale locale;
+  if (!test::CommaLocale::is_in_force()) GTEST_SKIP() << "the locales package is missing";
+  EXPECT_EQ(respelled("f32(2.5)") + respelled("u8[2]:[1234567]"), "f32(2.5)u8[2]:[1234567]");
 }
 
 TEST(Call, NamesUnnamedOperandsByPosition) {
@@ -86,7 +80,7 @@ TEST(Call, RefusesAValueAsAnOutput) {
       [] {
         parse_call({"copy", true, {"f32[]"}, {"f32(1)"}, {}});
       },
-      ThrowsMessage<InvalidArgument>(HasSubstr("write f32[]")));
+      test::throws_with<InvalidArgument>("write f32[]"));
 }
 
 TEST(Call, OfLiveOperandsKeepsMisalignmentAndRoomForReversedAxes) {

@@ -8,12 +8,10 @@
 #include <random>
 
 #include "kgen/error.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::codegen {
 namespace {
-
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 std::uint64_t bits_of(const Scalar& scalar) {
   std::uint64_t bits = 0;
@@ -66,8 +64,7 @@ TEST(Number, LeavesTheRoundingModeAloneAndIgnoresIt) {
 
 TEST(Number, RefusesWhatTheDtypeCannotHold) {
   const auto refused = [](Dtype dtype, const char* text, const char* cause) {
-    EXPECT_THAT([&] { parse_number(dtype, text); },
-                ThrowsMessage<InvalidArgument>(HasSubstr(cause)));
+    EXPECT_THAT([&] { parse_number(dtype, text); }, test::throws_with<InvalidArgument>(cause));
   };
   refused(Dtype::U8, "256", "from 0 to 255");
   refused(Dtype::U64, "18446744073709551616", "to 18446744073709551615");

@@ -1,5 +1,4 @@
 kgen_add_test(numerics_test kgen_runtime)
-set_tests_properties(numerics_test PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # The references are Python libraries. These tests hold kernels' results, so sanitizers add nothing.
 if(NOT KGEN_SANITIZE)

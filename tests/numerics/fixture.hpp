@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/support/devices.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::test {
 
@@ -50,11 +51,5 @@ class VectorTest : public DeviceTest {
     return compute<T>(operation, columns, dtype_of<T>());
   }
 };
-
-/// Matches a function that throws an `E` whose message has `part`.
-template <class E>
-auto throws_with(const std::string& part) {
-  return ::testing::ThrowsMessage<E>(::testing::HasSubstr(part));
-}
 
 }  // namespace kgen::test

@@ -8,6 +8,7 @@
 #include "runtime/host/compiler.hpp"
 #include "runtime/host/module.hpp"
 #include "tests/numerics/fixture.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace kgen::test {
 namespace {
@@ -80,16 +81,13 @@ TEST(HostDevice, CompilesWhereChildrenAreIgnored) {
 }
 
 TEST(HostDevice, AMissingOrBrokenCompilerIsNamed) {
-  const char* const given = std::getenv("KGEN_HOST_CXX");
-  const std::string before = given == nullptr ? "" : given;
-  setenv("KGEN_HOST_CXX", "no-such-c++", 1);
+  const ScopedVariable missing("KGEN_HOST_CXX", "no-such-c++");
   EXPECT_EQ(runtime::make_host_compiler()->identity(), "");
   EXPECT_THAT([] { host_binary("", false); },
               throws_with<Unavailable>("no-such-c++ is not a program"));
-  setenv("KGEN_HOST_CXX", "false", 1);
+  const ScopedVariable broken("KGEN_HOST_CXX", "false");
   EXPECT_THAT([] { host_binary("", false); },
               throws_with<Unavailable>("cannot build for the host device"));
-  setenv("KGEN_HOST_CXX", before.c_str(), 1);
 }
 
 }  // namespace

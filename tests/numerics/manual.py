@@ -27,3 +27,8 @@ def result_dtype(builtin: str, dtype: str) -> str:
     return {"same": dtype, "real": {"c64": "f32", "c128": "f64"}.get(dtype, dtype)}.get(
         result, result
     )
+
+
+def formula(name: str) -> str:
+    """A call of the built-in on inputs named a, b and c."""
+    return f"{name}({', '.join('abc'[: arity(name)])})"

@@ -1,7 +1,6 @@
 // Values at which other array libraries have gone wrong.
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "codegen/notation.hpp"

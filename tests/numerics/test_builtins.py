@@ -57,10 +57,7 @@ def check(builtin: str, got: np.ndarray, inputs: list[np.ndarray], working: str)
 def check_functions(
     device: Device, names: list[str], inputs: dict[str, np.ndarray], working: str
 ) -> None:
-    formulas = {
-        f"{name}({', '.join('abc'[: manual.arity(name)])})": manual.result_dtype(name, working)
-        for name in names
-    }
+    formulas = {manual.formula(name): manual.result_dtype(name, working) for name in names}
     for name, got in zip(names, device.evaluate(formulas, inputs).values(), strict=True):
         check(name, got, list(inputs.values())[: manual.arity(name)], working)
 

@@ -25,16 +25,14 @@ def evaluate(
     device: Device, names: list[str], dtype: str, *arguments: np.ndarray
 ) -> dict[str, np.ndarray]:
     inputs = dict(zip("abc", arguments, strict=False))
-    formulas = {
-        f"{name}({', '.join('abc'[: manual.arity(name)])})": manual.result_dtype(name, dtype)
-        for name in names
-    }
+    formulas = {manual.formula(name): manual.result_dtype(name, dtype) for name in names}
     return dict(zip(names, device.evaluate(formulas, inputs).values(), strict=True))
 
 
-def scattered(dtype: str, decades: float, seed: int, count: int = 1500) -> np.ndarray:
+def scattered(dtype: str, decades: float, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
-    parts = rng.choice([-1, 1], (2, count)) * 10 ** rng.uniform(-decades, decades, (2, count))
+    shape = (2, 1500)
+    parts = rng.choice([-1, 1], shape) * 10 ** rng.uniform(-decades, decades, shape)
     return complex_of(*parts.astype(DTYPES[PARTS[dtype]]))
 
 

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -6,6 +7,11 @@ from hypothesis import settings
 
 settings.register_profile("kgen", deadline=None, derandomize=True, database=None, max_examples=25)
 settings.load_profile("kgen")
+
+
+def no_gpu() -> None:
+    assert "KGEN_TEST_REQUIRE_GPU" not in os.environ, "there is no GPU"
+    pytest.skip("there is no GPU")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,7 +30,7 @@ def torch() -> Any:
 @pytest.fixture
 def cuda_torch(torch: Any) -> Any:
     if not torch.cuda.is_available():
-        pytest.skip("there is no GPU")
+        no_gpu()
     return torch
 
 
@@ -39,5 +45,5 @@ def torch_device(request: pytest.FixtureRequest, torch: Any) -> str:
 def cupy() -> Any:
     module = pytest.importorskip("cupy")
     if not module.cuda.is_available():
-        pytest.skip("there is no GPU")
+        no_gpu()
     return module

@@ -3,21 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <cstdint>
-#include <numeric>
-#include <vector>
 
 #include "tests/support/devices.hpp"
 #include "tests/support/throws.hpp"
 
 namespace kgen::test {
-
-using Ints = std::vector<std::int32_t>;
-
-inline Ints counting(std::size_t size, std::int32_t first = 0) {
-  Ints values(size);
-  std::iota(values.begin(), values.end(), first);
-  return values;
-}
 
 /// All of a buffer, or `size` elements from `offset`, as a vector of i32.
 inline View ints(const Buffer& buffer, std::int64_t size = -1, std::int64_t offset = 0) {

@@ -1,12 +1,11 @@
 // Living beside the host program's own use of a real GPU. tests/fake_driver has the rest.
 #include <dlfcn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <thread>
 
 #include "tests/runtime/common.hpp"
 #include "tests/support/caller.hpp"
+#include "tests/support/child.hpp"
 
 namespace kgen::test {
 namespace {
@@ -104,18 +103,11 @@ TEST_F(Guest, UnloadingLeavesAnUnknownCaptureValid) {
 
 TEST_F(Guest, AForkedChildIsToldSo) {
   const Buffer x = upload(counting(64));
-  const pid_t child = fork();
-  if (child == 0) {
-    try {
-      context().run(plus(), {ints(x), 1}, {ints(x)});
-    } catch (const Unavailable& error) {
-      _exit(std::string_view(error.what()).find("forked") == std::string_view::npos ? 1 : 0);
-    }
-    _exit(1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  Child child([&] {
+    KGEN_EXPECT_THROW(context().run(plus(), {ints(x), 1}, {ints(x)}), Unavailable, "forked");
+    return HasFailure() ? 1 : 0;
+  });
+  EXPECT_EQ(child.wait(), 0);
 }
 
 TEST_F(Guest, GoesOnAfterAReset) {

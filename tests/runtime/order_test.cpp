@@ -14,6 +14,8 @@ TEST_P(Order, PropertiesDescribeTheDevice) {
   EXPECT_FALSE(properties.name.empty());
   EXPECT_GT(properties.memory_bytes, 0U);
   EXPECT_EQ(properties.architecture != 0, device().is_cuda());
+  EXPECT_EQ(properties.l2_bytes != 0, device().is_cuda());
+  EXPECT_EQ(properties.max_threads_per_block, 1024);
   EXPECT_EQ(context().native_context() != nullptr, device().is_cuda());
 }
 

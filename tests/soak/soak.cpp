@@ -42,7 +42,6 @@ struct Options {
 struct Progress {
   std::atomic<bool> stop{false};
   std::atomic<std::uint64_t> calls{0};
-  std::atomic<std::uint64_t> replays{0};
 };
 
 class Worker {
@@ -89,7 +88,6 @@ class Worker {
       replay();
       expected_total_ += kCallsPerGraph * step;
       check_one_call();
-      ++progress.replays;
       ++progress.calls;
     }
     std::int32_t found = 0;
@@ -182,10 +180,9 @@ bool soak(const Options& options, const std::string& cache) {
   for (std::future<void>& worker : workers) worker.get();
 
   fmt::print(
-      "{} calls and {} replays were right; {} kernels; growth: host {:.1f} MiB, device {:.0f} "
+      "{} calls and as many replays were right; {} kernels; growth: host {:.1f} MiB, device {:.0f} "
       "MiB\n",
-      progress.calls.load(), progress.replays.load(), engine.counters().compiled, growth(host),
-      growth(device));
+      progress.calls.load(), engine.counters().compiled, growth(host), growth(device));
   // The host device's memory is the whole machine's, which other programs use too.
   return !options.device.is_cuda() || std::max(growth(host), growth(device)) <= kAllowedGrowthMiB;
 }

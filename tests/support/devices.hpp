@@ -8,13 +8,14 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <filesystem>
+#include <numeric>
 #include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "kgen/kgen.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace kgen {
 
@@ -26,14 +27,17 @@ inline std::ostream& operator<<(std::ostream& out, Device device) {
 
 namespace kgen::test {
 
+using Ints = std::vector<std::int32_t>;
+
+inline Ints counting(std::size_t size, std::int32_t first = 0) {
+  Ints values(size);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
 /// One engine for a whole test program. Its disk cache lies in the build tree.
 inline Engine& shared_engine() {
-  static Engine engine = [] {
-    const auto program = std::filesystem::read_symlink("/proc/self/exe");
-    EngineOptions options;
-    options.cache_dir = (program.parent_path().parent_path() / "test-cache").string();
-    return Engine(options);
-  }();
+  static Engine engine({.cache_dir = build_folder() / "test-cache"});
   return engine;
 }
 

@@ -33,6 +33,11 @@ class Scratch {
   std::string path_ = std::filesystem::temp_directory_path() / "kgen-test-XXXXXX";
 };
 
+/// The top of the build tree that holds the running program.
+inline std::filesystem::path build_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
 inline std::string read_file(const std::string& path) {
   std::ostringstream bytes;
   bytes << std::ifstream(path, std::ios::binary).rdbuf();
