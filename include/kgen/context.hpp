@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "kgen/device.hpp"
@@ -131,7 +132,8 @@ class KGEN_API Context {
   /// the driver's thread, so it must not use kgen or CUDA. An exception from it is dropped.
   void when_done(std::function<void()> callback) const;
 
-  // Memory. A failed allocation throws OutOfMemory, after a purge and one retry.
+  // Memory. A failed allocation throws OutOfMemory. Before that, `allocate` waits for this
+  // stream, gives back the pool's idle memory and tries once more.
 
   /// From this context's pool, in stream order, aligned to 256 bytes and not initialised.
   Buffer allocate(std::size_t bytes) const;

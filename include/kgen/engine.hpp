@@ -54,7 +54,7 @@ struct EngineOptions {
   /// Takes the log in place of stderr, from any thread, one message at a time. It must not call
   /// back into the engine or its contexts.
   std::function<void(LogLevel, std::string_view)> log{};
-  /// Reads none of the KGEN_ variables.
+  /// Reads none of the variables above.
   bool ignore_environment = false;
 };
 

@@ -272,7 +272,8 @@ typedef struct kgen_memory_usage {
 
 KGEN_API kgen_error* kgen_context_memory(const kgen_context* context, kgen_memory_usage* usage);
 
-/* Waits for the whole device, then gives back the pool's idle memory and unloads evicted code. */
+/* Waits for the whole device, then gives back the pool's idle memory and unloads evicted code.
+ * No stream of the device may be capturing. */
 KGEN_API kgen_error* kgen_context_purge(const kgen_context* context);
 
 /* Calls. */

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "kgen/device.hpp"
 #include "kgen/dtype.hpp"
