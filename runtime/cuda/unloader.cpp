@@ -56,8 +56,8 @@ void Unloader::begin_life(Life life) {
   tails_.clear();
   private_streams_.clear();
   shared_streams_.clear();
-  lost_stream_ = false;
-  untracked_work_ = false;
+  lost_stream_ = lost_shared_work_ = false;
+  unfenced_lent_work_ = unfenced_shared_work_ = false;
   {
     const std::lock_guard retirement(retirement_mutex_);
     life_ = life;
@@ -98,8 +98,11 @@ void Unloader::share_stream(CUstream stream) {
 
 void Unloader::remove_stream(CUstream stream) {
   const std::lock_guard lock(mutex_);
-  if (!erase_one(private_streams_, stream) && !erase_one(shared_streams_, stream)) return;
-  if (api_.capturing(stream) || !try_mark_tail(stream)) lost_stream_ = true;
+  const bool was_private = erase_one(private_streams_, stream);
+  if (!was_private && !erase_one(shared_streams_, stream)) return;
+  if (!api_.capturing(stream) && try_mark_tail(stream)) return;
+  lost_stream_ |= was_private;
+  lost_shared_work_ |= !was_private && unfenced_shared_work_;
 }
 
 bool Unloader::note_launch(CUstream stream, bool lent) noexcept {
@@ -110,7 +113,9 @@ bool Unloader::note_launch(CUstream stream, bool lent) noexcept {
     if (try_mark_tail(stream)) return true;
   }
   // A shared stream gets its event when it is removed, and the legacy stream in `finish`.
-  if (lent && !is_legacy(stream)) untracked_work_.store(true, std::memory_order_relaxed);
+  if (!is_legacy(stream)) {
+    (lent ? unfenced_lent_work_ : unfenced_shared_work_).store(true, std::memory_order_relaxed);
+  }
   return false;
 }
 
@@ -196,7 +201,7 @@ Unloader::Leftovers Unloader::take_all() {
 void Unloader::drain() {
   std::unique_lock lock(mutex_);
   const std::vector<CUmodule> modules = take_all().modules;
-  lost_stream_ = false;
+  lost_stream_ = lost_shared_work_ = false;
   lock.unlock();
   api_.check(api_.CtxSynchronize(), "waiting for the device");
   unload(modules);
@@ -205,13 +210,13 @@ void Unloader::drain() {
 bool Unloader::finish() {
   std::unique_lock lock(mutex_);
   const Leftovers left = take_all();
-  bool idle = !lost_stream_ && !any_capturing();
+  bool idle = !lost_stream_ && !lost_shared_work_ && !any_capturing();
   if (idle && legacy_used_) idle = try_mark_tail(nullptr);
   const auto tails = std::exchange(tails_, {});
   lock.unlock();
 
   for (const auto& tail : tails) idle = idle && tail.second->wait();
-  if (idle && untracked_work_) idle = api_.CtxSynchronize() == CUDA_SUCCESS;
+  if (idle && unfenced_lent_work_) idle = api_.CtxSynchronize() == CUDA_SUCCESS;
   if (idle) unload(left.modules);
   return idle && !left.any_owned;
 }

@@ -87,11 +87,13 @@ class Unloader {
   const Driver& api_;
   std::atomic<bool> evicting_{false};
   std::atomic<bool> legacy_used_{false};
-  std::atomic<bool> untracked_work_{false};  // A launch on a lent stream has no event behind it.
-  std::atomic<std::size_t> waiting_{0};      // Modules in `retired_` and `groups_`.
+  std::atomic<bool> unfenced_lent_work_{false};
+  std::atomic<bool> unfenced_shared_work_{false};
+  std::atomic<std::size_t> waiting_{0};  // Modules in `retired_` and `groups_`.
 
   std::mutex mutex_;
-  bool lost_stream_ = false;  // A stream left with no event behind its work.
+  bool lost_stream_ = false;       // A private stream went with no event behind its work.
+  bool lost_shared_work_ = false;  // A shared one did, and unfenced code may be running on it.
   // One of these that captures was made for a batch, and so has never had work.
   std::vector<CUstream> private_streams_;
   std::vector<CUstream> shared_streams_;

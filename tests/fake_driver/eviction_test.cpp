@@ -106,6 +106,21 @@ TEST_F(Eviction, KeepsLoadedCodeBoundedOnAnAdoptedStream) {
   }
 }
 
+TEST_F(Eviction, GoesOnAfterAStreamWasDroppedDuringACapture) {
+  const Context owner(fake_engine(), Device::cuda(0));
+  const Current current(owner);
+  std::optional<Context> adopter(std::in_place, fake_engine({.lru_entries = 4}), Device::cuda(0),
+                                 ContextOptions{.native_stream = owner.native_stream()});
+  const Context other = adopter->with_new_stream();
+  CallerGraph graph(owner.native_stream());
+  adopter.reset();
+  graph.end();
+
+  for (int number = 0; number < 50; ++number) run_numbered(other, number);
+  other.synchronize();
+  EXPECT_EQ(machine.live("module"), 4U);
+}
+
 TEST_F(Eviction, TheLastOfAContextWaitsOnlyForItsAdoptedStream) {
   const Context owner(fake_engine(), Device::cuda(0));
   run_numbered({fake_engine(), Device::cuda(0), {.native_stream = owner.native_stream()}}, 1);

@@ -101,6 +101,19 @@ TEST_F(Guest, UnloadingLeavesAnUnknownCaptureValid) {
   EXPECT_EQ(download<std::int32_t>(y), counting(64, 1));
 }
 
+TEST_F(Guest, AnotherStreamMayJoinACapture) {
+  const Buffer x = upload(counting(64));
+  const Context side = context().with_new_stream();
+  const Current current(context());
+  CallerGraph graph(context().native_stream());
+  side.wait(context().record_event());
+  side.run(plus(), {ints(x), 1}, {ints(x)});
+  context().wait(side.record_event());
+  graph.end();
+  for (int i = 0; i < 3; ++i) graph.replay();
+  EXPECT_EQ(download<std::int32_t>(x), counting(64, 3));
+}
+
 TEST_F(Guest, AForkedChildIsToldSo) {
   const Buffer x = upload(counting(64));
   Child child([&] {
