@@ -55,17 +55,20 @@ class GroupFinder {
   /// Lengthens the shortest group, again and again, by the axis that follows it in memory.
   void grow() noexcept {
     PerGroup<bool> growing{false, true, true, !groups_.axes[kZ].empty()};
+    const auto may_grow = [&](Group group) {
+      return growing[group] && groups_.extents[group] < tuning::kLongGroup;
+    };
     for (;;) {
       Group shortest = kR;
       for (const Group group : {kX, kY, kZ}) {
-        if (growing[group] && groups_.extents[group] < tuning::kLongGroup &&
+        if (may_grow(group) &&
             (shortest == kR || groups_.extents[group] < groups_.extents[shortest])) {
           shortest = group;
         }
       }
       if (shortest == kR) break;
-      if (growing[kX] && groups_.extents[kX] < tuning::kLongGroup &&
-          line_bytes(kX) % kSectorBytes != 0 && line_bytes(shortest) >= tuning::kFairLineBytes) {
+      if (may_grow(kX) && line_bytes(kX) % kSectorBytes != 0 &&
+          line_bytes(shortest) >= tuning::kFairLineBytes) {
         shortest = kX;
       }
       growing[shortest] = take_next(shortest);

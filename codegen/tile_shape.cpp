@@ -165,19 +165,26 @@ class TileChooser {
            (bits & (kSectorBytes / writer.track->size - 1)) != 0;
   }
 
+  /// What shared memory holds for one cell.
+  int staged_bytes() const noexcept {
+    int bytes = 0;
+    for (const SideChoice& reader : readers_) bytes += reader.track->size;
+    return bytes;
+  }
+
+  int fewest_read_lanes() const noexcept {
+    int lanes = kAccessBytes;
+    for (const SideChoice& reader : readers_) lanes = std::min(lanes, reader.cut.lanes);
+    return lanes;
+  }
+
   std::int64_t most_cells() const noexcept {
     int moved = 0;
-    int staged = 0;
-    int lanes = kAccessBytes;
     for (const Track& track : layout_.tracks) moved += track.strides[0] != 0 ? track.size : 0;
-    for (const SideChoice& reader : readers_) {
-      staged += reader.track->size;
-      lanes = std::min(lanes, reader.cut.lanes);
-    }
     // However many operands there are, a tile should still have a run for each thread.
     return std::min<std::int64_t>({std::max(tuning::kTileTrafficBytes / moved, 1024),
-                                   tuning::kTileSharedBytes / staged,
-                                   kMostRunsAThread * tuning::kTileThreads * lanes});
+                                   tuning::kTileSharedBytes / staged_bytes(),
+                                   kMostRunsAThread * tuning::kTileThreads * fewest_read_lanes()});
   }
 
   bool size_tile() noexcept {
@@ -218,14 +225,9 @@ class TileChooser {
 
   int threads_for(std::int64_t cells) const noexcept {
     const Cut& written = shape_.writer.cut;
-    int read_lanes = kAccessBytes;
-    std::int64_t bytes = 0;
-    for (const SideChoice& reader : readers_) {
-      read_lanes = std::min(read_lanes, reader.cut.lanes);
-      bytes += cells * reader.track->size;
-    }
+    const int read_lanes = fewest_read_lanes();
     int threads = tuning::kTileThreads;
-    if (written.span > 1 && !written.phased && bytes <= tuning::kSmallTileBytes &&
+    if (written.span > 1 && !written.phased && cells * staged_bytes() <= tuning::kSmallTileBytes &&
         cells <= kMostRunsAThread * threads / 2 * read_lanes) {
       threads /= 2;
     }
