@@ -52,8 +52,8 @@ TEST(Plan, NewSizesSoonStopNeedingNewKernels) {
   const auto transpose = [](int n) {
     return copy_of(fmt::format("f32[{},64]", n), fmt::format("f32[{0},64]:[1,{0}]", n));
   };
-  const auto padded_add = [&](int n) {
-    const std::string view = fmt::format("f32[64,{}]:[{},1]", n, n + 3);
+  const auto padded_add = [&](int n, int padding) {
+    const std::string view = fmt::format("f32[64,{}]:[{},1]", n, n + padding);
     return call_of(add, {view}, {view, view});
   };
   const auto check = [](const auto& family) {
@@ -65,7 +65,7 @@ TEST(Plan, NewSizesSoonStopNeedingNewKernels) {
     EXPECT_EQ(kernels.size(), known);
   };
   check(transpose);
-  check(padded_add);
+  for (const int padding : {3, 8}) check([&](int n) { return padded_add(n, padding); });
 }
 
 TEST(Plan, RealModelsNeedFewKernels) {

@@ -118,7 +118,6 @@ TEST_F(Keys, DoNotDependOnTheLocaleWhichACompileLeavesAlone) {
   const std::string key = EngineCore(options_).key_of(plain, kHopper);
 
   const test::CommaLocale locale;
-  if (!test::CommaLocale::is_in_force()) GTEST_SKIP() << "the locales package is missing";
   const std::string c_locale = std::setlocale(LC_ALL, nullptr);
 
   const PlannedCall call(line);
@@ -128,6 +127,7 @@ TEST_F(Keys, DoNotDependOnTheLocaleWhichACompileLeavesAlone) {
   EXPECT_EQ(engine.key_of(call.program(), kHopper), key);
   EXPECT_THAT(call.ask(engine).image->ptx, HasSubstr("0f3FC00000"));
   EXPECT_EQ(std::setlocale(LC_ALL, nullptr), c_locale);
+  if (!test::CommaLocale::is_in_force()) GTEST_SKIP() << "only C++ had a comma locale";
 }
 
 }  // namespace

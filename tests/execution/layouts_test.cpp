@@ -126,5 +126,15 @@ TEST_P(Layouts, CoordinatesAreThoseOfTheCallersShape) {
   EXPECT_THROW(context().synchronize(), CheckFailed);
 }
 
+TEST_P(Layouts, AFalseCheckLeavesItsElementUnwritten) {
+  const Buffer x = upload<std::int32_t>({1, -2, 3, -4, 5});
+  const Buffer y = upload(std::vector<std::int32_t>(5, 9));
+  context().run(Elementwise("kgen_check(x > 0); y = x", {"x"}, {"y"}), {x.view(Dtype::I32, {5})},
+                {y.view(Dtype::I32, {5})});
+  KGEN_EXPECT_THROW(context().synchronize(), CheckFailed, "x > 0");
+  EXPECT_THAT(download<std::int32_t>(y), ElementsAre(1, 9, 3, 9, 5));
+  EXPECT_NO_THROW(context().synchronize());
+}
+
 }  // namespace
 }  // namespace kgen::test

@@ -65,8 +65,8 @@ TEST(Notation, NamesTheCauseOfAnError) {
 
 TEST(Notation, IgnoresTheLocale) {
   const test::CommaLocale locale;
-  if (!test::CommaLocale::is_in_force()) GTEST_SKIP() << "the locales package is missing";
   EXPECT_EQ(respelled("f32(2.5)") + respelled("u8[2]:[1234567]"), "f32(2.5)u8[2]:[1234567]");
+  if (!test::CommaLocale::is_in_force()) GTEST_SKIP() << "only C++ had a comma locale";
 }
 
 TEST(Call, NamesUnnamedOperandsByPosition) {
