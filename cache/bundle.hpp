@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "cache/entry.hpp"
-#include "cache/file.hpp"
+#include "support/file.hpp"
 
 namespace kgen::cache {
 

@@ -1,7 +1,7 @@
 # cmake -DFOLDER=... -DOUTPUT=... -P Embed.cmake
 # Writes a folder's kernel sources as a list of {name, text} initialisers.
 
-file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*.cuh ${FOLDER}/*.hpp)
+file(GLOB_RECURSE names RELATIVE ${FOLDER} ${FOLDER}/*.cuh ${FOLDER}/*.hpp)
 set(entries "")
 foreach(name IN LISTS names)
   file(READ ${FOLDER}/${name} text)

@@ -2,7 +2,7 @@ kgen_add_component(kgen_codegen kgen_support nlohmann_json::nlohmann_json)
 
 set(folder ${PROJECT_SOURCE_DIR}/templates)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/templates.inc)
-file(GLOB templates CONFIGURE_DEPENDS ${folder}/*.cuh ${folder}/*.hpp)
+file(GLOB_RECURSE templates CONFIGURE_DEPENDS ${folder}/*.cuh ${folder}/*.hpp)
 add_custom_command(
   OUTPUT ${embedded}
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DOUTPUT=${embedded}

@@ -4,7 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include "kgen/operand.hpp"
-#include "runtime/dlpack.hpp"
+#include "runtime/api/dlpack.hpp"
 
 namespace kgen::python {
 

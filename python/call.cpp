@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "codegen/dtypes.hpp"
+#include "codegen/types/dtype.hpp"
 #include "kgen/result.hpp"
 #include "support/fail.hpp"
 

@@ -4,13 +4,13 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "codegen/builtins.hpp"
-#include "codegen/number.hpp"
-#include "codegen/operation.hpp"
+#include "codegen/ops/builtins.hpp"
+#include "codegen/ops/operation.hpp"
+#include "codegen/types/scalar.hpp"
 #include "kgen/kgen.hpp"
 #include "python/call.hpp"
 #include "python/process.hpp"
-#include "runtime/target.hpp"
+#include "runtime/device/target.hpp"
 
 namespace kgen::python {
 namespace {

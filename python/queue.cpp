@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/placement.hpp"
+#include "runtime/stream/reachability.hpp"
 #include "support/fail.hpp"
 
 namespace kgen::python {

@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 
-# A GoogleTest program made of the sources in the current folder, linked with the given libraries.
+# A GoogleTest program made of the sources in and below the current folder, with these libraries.
 function(kgen_add_test target)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${target} ${sources})
   kgen_configure(${target})
   target_link_libraries(${target} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
@@ -26,7 +26,8 @@ endfunction()
 execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import pytest, numpy, ml_dtypes, mpmath"
                 RESULT_VARIABLE pytest_status ERROR_QUIET)
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS CMakeLists.txt)
+list(FILTER suites EXCLUDE REGEX "/tests/(install/.*)?CMakeLists.txt$")
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -6,9 +6,9 @@
 #include <chrono>
 #include <random>
 
-#include "cache/disk.hpp"
+#include "cache/disk/disk.hpp"
 #include "kgen/kgen.hpp"
-#include "runtime/engine_core.hpp"
+#include "runtime/engine/engine_core.hpp"
 #include "support/fail.hpp"
 #include "tests/support/child.hpp"
 #include "tests/support/scratch.hpp"

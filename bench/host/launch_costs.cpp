@@ -9,9 +9,9 @@
 #include <functional>
 #include <vector>
 
-#include "codegen/plan.hpp"
+#include "codegen/plan/plan.hpp"
 #include "kgen/kgen.hpp"
-#include "runtime/engine_core.hpp"
+#include "runtime/engine/engine_core.hpp"
 #include "tests/support/caller.hpp"
 
 namespace kgen::bench {

@@ -1,8 +1,8 @@
 #include "runtime/c_api/operands.hpp"
 
-#include "codegen/dtypes.hpp"
-#include "codegen/notation.hpp"
-#include "runtime/dlpack.hpp"
+#include "codegen/manifest/notation.hpp"
+#include "codegen/types/dtype.hpp"
+#include "runtime/api/dlpack.hpp"
 
 namespace kgen::c_api {
 namespace {

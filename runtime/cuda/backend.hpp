@@ -6,9 +6,9 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/backend.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/unloader.hpp"
+#include "runtime/device/backend.hpp"
 
 namespace kgen::runtime::cuda {
 

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/backend.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/device/backend.hpp"
 
 namespace kgen::runtime::cuda {
 

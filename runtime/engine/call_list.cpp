@@ -21,7 +21,7 @@ class BundledCalls final : private std::streambuf, public std::istream {
     // A stream has no good way to report damage, so all of it is found now.
     for (std::size_t block = 0;; ++block) {
       const cache::Lookup found = bundle_.find(call_block_key(block));
-      if (!found.problem.empty()) throw cache::FileError(found.problem);
+      if (!found.problem.empty()) throw FileError(found.problem);
       if (!found.entry) break;
     }
   }
@@ -45,7 +45,7 @@ class BundledCalls final : private std::streambuf, public std::istream {
 std::unique_ptr<std::istream> open_if_bundle(const std::string& path) {
   try {
     return cache::Bundle::is_bundle(path) ? std::make_unique<BundledCalls>(path) : nullptr;
-  } catch (const cache::FileError& error) {
+  } catch (const FileError& error) {
     throw InvalidArgument(error.what());
   }
 }

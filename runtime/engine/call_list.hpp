@@ -11,7 +11,7 @@
 #include <unordered_set>
 
 #include "cache/bundle.hpp"
-#include "codegen/manifest.hpp"
+#include "codegen/manifest/manifest.hpp"
 
 namespace kgen::runtime {
 

@@ -1,7 +1,7 @@
 #include "runtime/engine/kernel_list.hpp"
 
-#include "codegen/multi.hpp"
-#include "codegen/render.hpp"
+#include "codegen/emit/render.hpp"
+#include "codegen/kernels/multi_tensor.hpp"
 #include "support/fail.hpp"
 
 namespace kgen::runtime {

@@ -7,10 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "codegen/kernel_id.hpp"
-#include "codegen/manifest.hpp"
-#include "codegen/program.hpp"
-#include "runtime/engine_core.hpp"
+#include "codegen/emit/program.hpp"
+#include "codegen/manifest/manifest.hpp"
+#include "codegen/plan/kernel_id.hpp"
+#include "runtime/engine/engine_core.hpp"
 
 namespace kgen::runtime {
 

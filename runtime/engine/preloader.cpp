@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "runtime/cuda/nvrtc_guard.hpp"
+#include "runtime/cuda/nvrtc/guard.hpp"
 #include "runtime/engine/call_list.hpp"
 #include "support/fail.hpp"
 #include "support/signal_shield.hpp"

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "runtime/engine/kernel_list.hpp"
-#include "runtime/engine/supplier.hpp"
+#include "runtime/engine/kernel_store.hpp"
 
 namespace kgen::runtime {
 

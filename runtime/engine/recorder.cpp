@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <tuple>
 
-#include "cache/file.hpp"
-#include "cache/lease.hpp"
+#include "cache/disk/lease.hpp"
 #include "support/fail.hpp"
+#include "support/file.hpp"
 #include "support/signal_shield.hpp"
 
 namespace kgen::runtime {
@@ -17,21 +17,21 @@ namespace {
 constexpr std::size_t kSniffedBytes = 16;
 
 void append_line(const std::string& path, std::string line) {
-  cache::make_directories(std::filesystem::path(path).parent_path());
-  cache::File file = cache::File::open(path, O_RDWR | O_CREAT | O_APPEND);
+  make_directories(std::filesystem::path(path).parent_path());
+  File file = File::open(path, O_RDWR | O_CREAT | O_APPEND);
   // O_APPEND alone is not atomic on NFS, and would not let a partial line be taken back.
-  const cache::Lease turn(cache::File::open(path, O_WRONLY), 0);
+  const cache::Lease turn(File::open(path, O_WRONLY), 0);
   const SignalShield shield;
 
   const off_t size = file.status().st_size;
   // Both UTF-16 and a bundle have a NUL near their start.
   if (size > 0 && file.read(0, kSniffedBytes).find('\0') != std::string::npos) {
-    fail<cache::FileError>("{} is not a manifest in UTF-8", path);
+    fail<FileError>("{} is not a manifest in UTF-8", path);
   }
   if (size > 0 && file.read(size - 1, 1) != "\n") line.insert(0, 1, '\n');
   try {
     file.append(line + '\n');
-  } catch (const cache::FileError&) {
+  } catch (const FileError&) {
     std::ignore = ftruncate(file.descriptor(), size);
     throw;
   }
@@ -44,7 +44,7 @@ void Recorder::record(const Request& request) {
   if (!is_new(request.program)) return;
   try {
     append_line(path_, request.line());
-  } catch (const cache::FileError& error) {
+  } catch (const FileError& error) {
     if (!warned_.exchange(true))
       log_.warn("calls are not recorded (KGEN_RECORD): {}", error.what());
   }

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "runtime/engine_core.hpp"
+#include "runtime/engine/engine_core.hpp"
 #include "support/digest.hpp"
 
 namespace kgen::runtime {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "cache/entry.hpp"
-#include "runtime/compiler.hpp"
+#include "runtime/device/compiler.hpp"
 
 namespace kgen::runtime {
 

@@ -7,7 +7,7 @@ Tiers::Tiers(const Settings& settings, const Log& log, CounterSet& counters)
   for (const std::string& path : settings.bundles) {
     try {
       bundles_.emplace_back(path);
-    } catch (const cache::FileError& error) {
+    } catch (const FileError& error) {
       log_.warn("a bundle in KGEN_BUNDLES is ignored: {}", error.what());
     }
   }
@@ -97,7 +97,7 @@ void Tiers::store_on_disk(const cache::Entry& entry) {
   try {
     const cache::Usage evicted = disk_->store(cache::Key(entry.descriptor), entry);
     counters_.add(&Counters::disk_evictions, evicted.entries);
-  } catch (const cache::FileError& error) {
+  } catch (const FileError& error) {
     counters_.add(&Counters::store_failures);
     warn_about_disk(error.what());
   }

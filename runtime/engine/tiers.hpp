@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "cache/bundle.hpp"
-#include "cache/disk.hpp"
-#include "cache/remote.hpp"
-#include "runtime/engine_core.hpp"
+#include "cache/disk/disk.hpp"
+#include "cache/remote/remote.hpp"
+#include "runtime/engine/engine_core.hpp"
 
 namespace kgen::runtime {
 

@@ -1,5 +1,5 @@
 // The host device. Its work is done at once, so all its streams are the same and always idle.
-#include "runtime/backend.hpp"
+#include "runtime/device/backend.hpp"
 
 #include <unistd.h>
 

@@ -9,11 +9,11 @@
 #include <sstream>
 #include <system_error>
 
-#include "codegen/templates.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/host/process.hpp"
+#include "codegen/emit/embedded.hpp"
 #include "support/digest.hpp"
+#include "support/environment.hpp"
 #include "support/fail.hpp"
+#include "support/process.hpp"
 
 namespace kgen::runtime {
 namespace {
@@ -71,7 +71,7 @@ class HostCompiler final : public Compiler {
     uname(&system);
     std::string line = fmt::format("machine={} ", static_cast<const char*>(system.machine));
     for (const std::string& flag : host_flags()) line.append(flag).append(" ");
-    return line + "prelude=" + Digest::of(codegen::template_text("host.hpp")).hex();
+    return line + "prelude=" + Digest::of(codegen::template_text("host/cuda_runtime.hpp")).hex();
   }
 
   Image compile(const codegen::Program& program, Target target) override {
@@ -102,8 +102,8 @@ class HostCompiler final : public Compiler {
     const std::string log = folder.path() + "/log";
     std::ofstream file(source, std::ios::binary);
     file << fmt::format("#line 1 \"kgen\"\n{}#line 1 \"kgen\"\n{}\nKGEN_HOST_EXPORT({}, {})\n",
-                        codegen::template_text("host.hpp"), program.source, program.name,
-                        program.uses_barriers);
+                        codegen::template_text("host/cuda_runtime.hpp"), program.source,
+                        program.name, program.uses_barriers);
     file.close();
     if (!file) fail<Unavailable>("cannot write {}; free some space, or set TMPDIR", source);
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "runtime/compiler.hpp"
+#include "runtime/device/compiler.hpp"
 
 namespace kgen::runtime {
 

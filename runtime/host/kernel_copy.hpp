@@ -6,7 +6,7 @@
 
 namespace kgen::runtime {
 
-// These two are declared in templates/host.hpp as well.
+// These two are declared in templates/host/cuda_runtime.hpp as well.
 struct HostThreadState {
   unsigned thread, block, threads, blocks;
   void (*barrier)(void* context);

@@ -6,7 +6,7 @@
 
 #include "runtime/host/fibre.hpp"
 #include "runtime/host/kernel_copy.hpp"
-#include "runtime/host/spares.hpp"
+#include "runtime/host/object_pool.hpp"
 #include "support/fail.hpp"
 
 namespace kgen::runtime {

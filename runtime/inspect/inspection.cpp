@@ -1,11 +1,11 @@
 #include "kgen/inspection.hpp"
 
-#include "codegen/lower.hpp"
-#include "codegen/manifest.hpp"
-#include "codegen/render.hpp"
+#include "codegen/emit/render.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/manifest/manifest.hpp"
 #include "runtime/inspect/report.hpp"
 #include "runtime/inspect/trace.hpp"
-#include "runtime/schedule.hpp"
+#include "runtime/launch/schedule.hpp"
 #include "support/fail.hpp"
 
 namespace kgen {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "codegen/tokens.hpp"
+#include "codegen/ops/lexer.hpp"
 #include "kgen/error.hpp"
 #include "support/text.hpp"
 

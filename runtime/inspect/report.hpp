@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/explain.hpp"
+#include "codegen/kernels/explain.hpp"
 #include "runtime/inspect/resources.hpp"
 #include "runtime/inspect/trace.hpp"
 #include "support/json.hpp"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/compiler.hpp"
+#include "runtime/device/compiler.hpp"
 
 namespace kgen::runtime {
 

@@ -4,10 +4,10 @@
 #include <memory>
 #include <vector>
 
-#include "codegen/call.hpp"
-#include "codegen/program.hpp"
+#include "codegen/emit/program.hpp"
+#include "codegen/manifest/call_spec.hpp"
 #include "kgen/inspection.hpp"
-#include "runtime/engine_core.hpp"
+#include "runtime/engine/engine_core.hpp"
 
 namespace kgen::runtime {
 

@@ -1,4 +1,4 @@
-#include "cache/disk.hpp"
+#include "cache/disk/disk.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "cache/redis_address.hpp"
+#include "cache/remote/redis_address.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

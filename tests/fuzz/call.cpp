@@ -1,5 +1,5 @@
 // The input is an operation, an output and inputs, a line each. A call that parses is also planned.
-#include "codegen/notation.hpp"
+#include "codegen/manifest/notation.hpp"
 #include "kgen/error.hpp"
 #include "runtime/engine/kernel_list.hpp"
 #include "support/text.hpp"

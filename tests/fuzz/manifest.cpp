@@ -1,5 +1,5 @@
 // The reader must get to the end of anything, and what it accepts must survive being written.
-#include "codegen/manifest.hpp"
+#include "codegen/manifest/manifest.hpp"
 
 #include <sstream>
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "codegen/call.hpp"
-#include "codegen/notation.hpp"
-#include "codegen/plan.hpp"
-#include "codegen/render.hpp"
+#include "codegen/emit/render.hpp"
+#include "codegen/manifest/call_spec.hpp"
+#include "codegen/manifest/notation.hpp"
+#include "codegen/plan/plan.hpp"
 
 namespace kgen::test {
 

@@ -10,7 +10,7 @@
 #include "kgen/error.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
-#include "tools/kgen/commands.hpp"
+#include "tools/kgen/commands/commands.hpp"
 
 namespace kgen::cli {
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/engine/engine_core.hpp"
 #include "runtime/engine/kernel_list.hpp"
-#include "runtime/engine_core.hpp"
 
 namespace kgen::cli {
 

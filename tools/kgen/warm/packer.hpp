@@ -8,7 +8,7 @@
 #include <string>
 
 #include "cache/bundle.hpp"
-#include "codegen/manifest.hpp"
+#include "codegen/manifest/manifest.hpp"
 
 namespace kgen::cli {
 

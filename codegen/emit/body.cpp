@@ -1,0 +1,254 @@
+#include "codegen/emit/body.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "codegen/emit/prelude.hpp"
+#include "codegen/ops/builtins.hpp"
+#include "codegen/ops/lexer.hpp"
+#include "codegen/ops/output_use.hpp"
+#include "codegen/types/dtype.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+struct ElementSignature {
+  const Operation& operation;
+  std::span<const Dtype> inputs;
+  std::span<const Dtype> outputs;
+};
+
+// The C++ type that an input has in an expression.
+std::string read_type(Dtype dtype) {
+  if (dtype == Dtype::Bool) return "bool";
+  if (dtype == Dtype::F64) return "double";
+  if (info(dtype).kind == DtypeKind::Float) return "float";
+  return fmt::format("kgen::{}", info(dtype).name);
+}
+
+// `start(a, b)`, with an item a line if one line would be long. `tail` counts toward the length.
+std::string with_list(std::string_view start, const std::vector<std::string>& items,
+                      std::string_view tail) {
+  std::size_t length = start.size() + tail.size();
+  for (const std::string& item : items) length += item.size() + 2;
+  const std::string gap =
+      length <= 100 ? "" : "\n" + std::string(start.find_first_not_of(' ') + 4, ' ');
+  std::string text = fmt::format("{}({}", start, gap);
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) text += gap.empty() ? ", " : "," + gap;
+    text += items[i];
+  }
+  return fmt::format("{}){}\n", text, tail);
+}
+
+// The struct that the kernel shapes call. Its names are its own, so no user's name can clash.
+std::string element_struct(const ElementSignature& signature, std::string_view body) {
+  std::vector<std::string> parameters;
+  if (signature.operation.needs_place()) parameters.emplace_back("const Place& place");
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
+    parameters.push_back(fmt::format("kgen::{} in{}", storage_type(signature.inputs[i]), i));
+  }
+  for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
+    parameters.push_back(
+        fmt::format("kgen::Slot<kgen::{}>& out{}", storage_type(signature.outputs[i]), i));
+  }
+  return fmt::format("struct kgen_element {{\n{}{}{}  }}\n}};\n",
+                     signature.operation.needs_place() ? "  template <class Place>\n" : "",
+                     with_list("  static __device__ __forceinline__ void apply", parameters, " {"),
+                     body);
+}
+
+bool looks_at_signs(std::string_view code) {
+  const std::vector<Token> tokens = tokenize(code);
+  return std::any_of(tokens.begin(), tokens.end(), [](const Token& token) {
+    return token.text == "signbit" || token.text == "copysign" || token.text == "copysignf";
+  });
+}
+
+// `code` is the expression's function, with its preamble.
+std::string call_of_expression(const ElementSignature& signature, std::string_view code) {
+  const bool keeps_signs = looks_at_signs(code);
+  std::vector<std::string> arguments;
+  if (signature.operation.needs_place()) arguments.emplace_back("place");
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
+    const DtypeInfo& dtype = info(signature.inputs[i]);
+    const bool with_sign = keeps_signs && dtype.kind == DtypeKind::Float && dtype.size < 4;
+    arguments.push_back(fmt::format("kgen::read{}(in{})", with_sign ? "_with_sign" : "", i));
+  }
+  for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
+    arguments.push_back(fmt::format("{{out{}}}", i));
+  }
+  return with_list("    kgen::language::user::kgen_expression", arguments, ";");
+}
+
+// The operands' types in the expression, inputs first.
+std::vector<std::string> parameter_types(const ElementSignature& signature) {
+  std::vector<std::string> types;
+  for (const Dtype dtype : signature.inputs) types.push_back("const " + read_type(dtype));
+  for (const Dtype dtype : signature.outputs) {
+    types.push_back(fmt::format("kgen::Output<kgen::{}>", storage_type(dtype)));
+  }
+  return types;
+}
+
+// The expression's function, up to where the user's text begins.
+std::string expression_opening(const ElementSignature& signature,
+                               const std::vector<std::string>& types) {
+  const Operation& operation = signature.operation;
+  std::vector<std::string> parameters;
+  if (operation.needs_place()) parameters.emplace_back("const kgen_Place& kgen_place");
+  auto type = types.begin();
+  for (const auto* names : {&operation.inputs, &operation.outputs}) {
+    for (const std::string& name : *names)
+      parameters.push_back(fmt::format("{} {}", *type++, name));
+  }
+  std::string text = operation.needs_place() ? "template <class kgen_Place>\n" : "";
+  text += with_list("__device__ __forceinline__ void kgen_expression", parameters, " {");
+  if (operation.uses_index && !has_outer_local(tokenize(operation.expression), "index")) {
+    text += "  [[maybe_unused]] const auto index = kgen_place.index();\n";
+  }
+  if (operation.uses_coord) {
+    text +=
+        "  const auto coord = [&](long long kgen_axis) { return kgen_place.coord(kgen_axis); };\n";
+  }
+  if (operation.can_fail) {
+    text +=
+        "#define kgen_check(...) do { if (!(__VA_ARGS__)) return kgen_place.fail(); } while (0)\n";
+  }
+  return text;
+}
+
+std::string builtin_statement(const Builtin& builtin, Dtype result) {
+  if (builtin.rule == ResultRule::Same) return fmt::format("  y = {};\n", builtin.parameters);
+  if (builtin.name == "nextafter" && info(result).size == 2) {
+    return fmt::format("  y = nextafter_in<{}>({});\n", info(result).name, builtin.parameters);
+  }
+  return fmt::format("  y = {}({});\n", builtin.name, builtin.parameters);
+}
+
+// The expression with its last `;`, which may not land in a comment or a directive.
+std::string terminated(std::string_view expression, const std::vector<Token>& tokens) {
+  if (tokens.empty() || (tokens.back().text == ";" && !tokens.back().in_directive)) {
+    return std::string(expression);
+  }
+  const bool ends_in_code = !tokens.back().in_directive && tokens.back().text != "\\" &&
+                            tokens.back().text.data() + tokens.back().text.size() ==
+                                expression.data() + expression.size();
+  return fmt::format("{}{};", expression, ends_in_code ? "" : "\n\n");
+}
+
+// Stands for the `#line` that ends a user's text, whose number is known only once the prelude is.
+constexpr char kResumeMark = '\0';
+
+// The blank line ends whatever a last backslash would continue.
+std::string users_text(std::string_view name, std::string_view text) {
+  return fmt::format("#line 1 \"{}\"\n{}\n\n{}\n", name, text, kResumeMark);
+}
+
+std::string with_resume_lines(std::string_view source) {
+  std::string text;
+  std::size_t line = 1;
+  for (std::size_t mark = 0; (mark = source.find(kResumeMark)) != std::string_view::npos;) {
+    line += std::count(source.begin(), source.begin() + mark, '\n');
+    text.append(source.substr(0, mark)).append(fmt::format("#line {} \"kgen\"", line + 1));
+    source.remove_prefix(mark + 1);
+  }
+  return text.append(source);
+}
+
+// Compilers predefine macros with unreserved names, such as NULL, CUDART_VERSION and linux.
+bool may_be_macro(std::string_view name) noexcept {
+  const bool has_capital =
+      std::any_of(name.begin(), name.end(), [](char c) { return c >= 'A' && c <= 'Z'; });
+  return (name.size() > 2 && has_capital) || name == "linux" || name == "unix" || name == "i386";
+}
+
+std::string undefine(std::string_view macro) {
+  return fmt::format("#undef {}\n", macro);
+}
+
+// The preamble and the expression's function. The user's macros reach the expression and no
+// further.
+std::string users_code(const ElementSignature& signature) {
+  const Operation& operation = signature.operation;
+  const std::string& preamble = operation.options.preamble;
+  const std::vector<Token> tokens = tokenize(operation.expression);
+  std::vector<std::string_view> macros = macros_of(tokenize(preamble));
+  const auto is_macro = [&macros](std::string_view name) {
+    return std::binary_search(macros.begin(), macros.end(), name);
+  };
+
+  // A type that a macro would rewrite, as `#define f32 float` does, gets another name beforehand.
+  std::string text;
+  std::vector<std::string> types = parameter_types(signature);
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const std::vector<Token> words = tokenize(types[i]);
+    if (std::any_of(words.begin(), words.end(),
+                    [&](const Token& word) { return is_macro(word.text); })) {
+      text += fmt::format("using kgen_type{} = {};\n", i, types[i]);
+      types[i] = fmt::format("kgen_type{}", i);
+    }
+  }
+  if (!preamble.empty()) text += users_text("preamble", preamble);
+  for (const auto* names : {&operation.inputs, &operation.outputs}) {
+    for (const std::string& name : *names) {
+      if (may_be_macro(name) || is_macro(name)) text += undefine(name);
+    }
+  }
+  text += expression_opening(signature, types) +
+          users_text("expression", terminated(operation.expression, tokens)) + "}\n";
+
+  for (const std::string_view macro : macros_of(tokens)) macros.push_back(macro);
+  for (const std::string_view macro : macros) {
+    // Portable code often has `#ifndef __device__`, and a definition that is then skipped.
+    if (!macro.starts_with("__")) text += undefine(macro);
+  }
+  return text;
+}
+
+std::string with_prelude(std::string_view code, std::vector<std::string_view> names = {}) {
+  for (const Token& token : tokenize(code)) {
+    if (token.is_free_name()) names.push_back(token.text);
+  }
+  return with_resume_lines(fmt::format("{}\n{}", render_prelude(names), code));
+}
+
+bool is_integer_dtype(Dtype dtype) noexcept {
+  return info(dtype).kind == DtypeKind::Signed || info(dtype).kind == DtypeKind::Unsigned;
+}
+
+}  // namespace
+
+std::string_view storage_type(Dtype dtype) {
+  return dtype == Dtype::Bool ? "bool8" : info(dtype).name;
+}
+
+std::string render_element(const Operation& operation, std::span<const Dtype> inputs,
+                           std::span<const Dtype> outputs) {
+  const ElementSignature signature{operation, inputs, outputs};
+  std::string code;
+  if (operation.builtin.empty()) {
+    check_outputs_are_only_assigned(operation);
+    code = users_code(signature);
+  } else {
+    const Builtin& builtin = builtin_named(operation.builtin);
+    const Dtype result = result_dtype(builtin, inputs);
+    if (builtin.rule == ResultRule::Same && result == outputs[0]) {
+      return with_prelude(element_struct(signature, "    out0 = {in0, true};\n"));
+    }
+    code = expression_opening(signature, parameter_types(signature)) +
+           builtin_statement(builtin, result) + "}\n";
+  }
+  std::vector<std::string_view> facts;
+  if (std::any_of(outputs.begin(), outputs.end(), is_integer_dtype)) facts = {"integer_output"};
+  // In a namespace of their own, the user's names hide kgen's and CUDA's instead of clashing.
+  return with_prelude(
+      fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n\n{2}", "kgen::language::user",
+                  code, element_struct(signature, call_of_expression(signature, code))),
+      facts);
+}
+
+}  // namespace kgen::codegen

@@ -1,0 +1,104 @@
+#include "codegen/manifest/call_spec.hpp"
+
+#include "codegen/plan/plan.hpp"
+#include "codegen/types/dtype.hpp"
+#include "codegen/types/overlap.hpp"
+#include "support/fail.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+constexpr std::int64_t kMaxStorageBytes = std::int64_t{1} << 62;
+
+OperandSpec spec_of(const View& view) {
+  OperandSpec spec{.name = {},
+                   .dtype = view.dtype(),
+                   .scalar = std::nullopt,
+                   .shape = {view.shape().begin(), view.shape().end()},
+                   .strides = {view.strides().begin(), view.strides().end()}};
+  if (view.size() > 0) {
+    // The least offset that leaves room for reversed axes and is aligned as the pointer is.
+    const auto room = static_cast<std::uintptr_t>(-reach_of(view).low);
+    const std::uintptr_t lowest = reinterpret_cast<std::uintptr_t>(view.data()) - room;
+    spec.offset = static_cast<std::int64_t>((room + lowest % kPlanAlignment) / size_of(spec.dtype));
+  }
+  return spec;
+}
+
+OperandSpec spec_of(const Scalar& scalar) {
+  return {.name = {}, .dtype = scalar.dtype(), .scalar = scalar, .shape = {}, .strides = {}};
+}
+
+View view_over(const OperandSpec& spec, void* storage, Location location) {
+  // In integers, because the storage may be null or made up.
+  const std::uintptr_t first =
+      reinterpret_cast<std::uintptr_t>(storage) + spec.offset * size_of(spec.dtype);
+  return {reinterpret_cast<void*>(first), spec.dtype, spec.shape, spec.strides, location};
+}
+
+}  // namespace
+
+std::size_t OperandSpec::storage_bytes() const {
+  if (scalar) return 0;
+  const View view(nullptr, dtype, shape, strides, Device::host());
+  const Reach reach = view.size() > 0 ? reach_of(view) : Reach{0, 0};
+  const std::int64_t size = info(dtype).size;
+  if (const std::int64_t least = -reach.low / size; offset < least) {
+    fail("the view reaches before its storage; give it an offset of at least +{}", least);
+  }
+  if (offset > (kMaxStorageBytes - reach.high) / size) {
+    fail("with an offset of {} the storage is past the limit of 2^62 bytes", offset);
+  }
+  return static_cast<std::size_t>(offset * size + reach.high);
+}
+
+Call Call::of(const Operation& operation, Operands operands) {
+  Call call{operation.handle(), {}, {}};
+  for (const Input& input : operands.inputs) {
+    call.inputs.push_back(input.view() != nullptr ? spec_of(*input.view())
+                                                  : spec_of(*input.scalar()));
+  }
+  for (const View& output : operands.outputs) call.outputs.push_back(spec_of(output));
+  if (operation.builtin.empty()) {
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) call.inputs[i].name = operation.inputs[i];
+    for (std::size_t i = 0; i < call.outputs.size(); ++i) {
+      call.outputs[i].name = operation.outputs[i];
+    }
+  }
+  return call;
+}
+
+BoundOperands Call::bind(std::span<void* const> storage, Location location) const {
+  BoundOperands bound;
+  bound.inputs.reserve(inputs.size());
+  bound.outputs.reserve(outputs.size());
+  auto next = storage.begin();
+  for (const OperandSpec& input : inputs) {
+    bound.inputs.push_back(input.scalar ? Input(*input.scalar)
+                                        : Input(view_over(input, *next, location)));
+    ++next;
+  }
+  for (const OperandSpec& output : outputs) {
+    bound.outputs.push_back(view_over(output, *next++, location));
+  }
+  return bound;
+}
+
+std::vector<void*> Call::storage_nowhere() const {
+  std::vector<void*> storage;
+  storage.reserve(inputs.size() + outputs.size());
+  std::uintptr_t address = kStorageAlignment;
+  for (const auto* operands : {&inputs, &outputs}) {
+    for (const OperandSpec& operand : *operands) {
+      storage.push_back(reinterpret_cast<void*>(address));
+      const std::size_t blocks = operand.storage_bytes() / kStorageAlignment + 1;
+      if (__builtin_add_overflow(address, blocks * kStorageAlignment, &address)) {
+        fail("{}: the operands together are larger than the address space",
+             Operation::of(operation).label());
+      }
+    }
+  }
+  return storage;
+}
+
+}  // namespace kgen::codegen

@@ -1,0 +1,55 @@
+// A call with no memory behind it: what manifests, the command line and messages speak of.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "codegen/ops/operation.hpp"
+#include "codegen/types/operands.hpp"
+
+namespace kgen::codegen {
+
+/// Storage starts at a multiple of this many bytes.
+inline constexpr std::size_t kStorageAlignment = 256;
+
+/// One operand, such as `x=f32[8]:[-1]+7` or `f32(2.5)`.
+struct OperandSpec {
+  std::string name;  ///< May be empty for a built-in.
+  Dtype dtype = Dtype::F32;
+  std::optional<Scalar> scalar;  ///< If set, the fields below are unused.
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> strides;
+  std::int64_t offset = 0;  ///< Elements from the start of the storage to the first element.
+
+  /// From the start of the storage to the end of the last element reached.
+  std::size_t storage_bytes() const;
+};
+
+/// Operands that own their views.
+struct BoundOperands {
+  std::vector<Input> inputs;
+  std::vector<View> outputs;
+
+  Operands operands() const noexcept { return {inputs, outputs}; }
+};
+
+struct Call {
+  Elementwise operation;
+  std::vector<OperandSpec> inputs;
+  std::vector<OperandSpec> outputs;
+
+  /// A live call, with each pointer's misalignment as its offset.
+  static Call of(const Operation& operation, Operands operands);
+
+  /// Views over `storage`, which has one pointer an operand, inputs first; a scalar's is ignored.
+  BoundOperands bind(std::span<void* const> storage, Location location) const;
+
+  /// Made-up addresses at which the operands do not overlap: enough to lower and plan.
+  std::vector<void*> storage_nowhere() const;
+  BoundOperands bind_nowhere() const { return bind(storage_nowhere(), Device::host()); }
+};
+
+}  // namespace kgen::codegen

@@ -1,0 +1,205 @@
+#include "codegen/manifest/notation.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "codegen/types/dtype.hpp"
+#include "codegen/types/scalar.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+/// Takes tokens from the front of an operand's text.
+class Tokens {
+ public:
+  explicit Tokens(std::string_view text) : rest_(trimmed(text)) {}
+
+  bool accept(char symbol) {
+    if (!rest_.starts_with(symbol)) return false;
+    take(1);
+    return true;
+  }
+
+  /// Everything before the next of the symbols.
+  std::string_view until(std::string_view symbols) {
+    return trimmed(take(std::min(rest_.size(), rest_.find_first_of(symbols))));
+  }
+
+  std::int64_t integer() {
+    std::int64_t value = 0;
+    const auto read = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+    if (read.ec == std::errc::invalid_argument) expected("a whole number");
+    const std::string_view digits = take(static_cast<std::size_t>(read.ptr - rest_.data()));
+    if (read.ec != std::errc()) fail("{} is past the limit of 2^62 bytes", quoted_excerpt(digits));
+    return value;
+  }
+
+  std::vector<std::int64_t> list() {
+    if (!accept('[')) expected("'['");
+    std::vector<std::int64_t> items;
+    items.reserve(4);
+    while (!accept(']')) {
+      if (items.size() == kMaxRank) fail("the rank is past the limit of {}", kMaxRank);
+      items.push_back(integer());
+      if (!accept(',') && !rest_.starts_with(']')) expected("',' or ']'");
+    }
+    return items;
+  }
+
+  bool done() const { return rest_.empty(); }
+
+  [[noreturn]] void expected(std::string_view what) const {
+    fail("expected {} at {}", what, done() ? "the end" : quoted_excerpt(rest_));
+  }
+
+ private:
+  std::string_view take(std::size_t size) {
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    while (!done() && (rest_[0] == ' ' || (rest_[0] >= '\t' && rest_[0] <= '\r'))) {
+      rest_.remove_prefix(1);
+    }
+    return taken;
+  }
+
+  std::string_view rest_;
+};
+
+void read_layout(Tokens& tokens, OperandSpec& operand) {
+  operand.shape = tokens.list();
+  if (tokens.accept(':')) {
+    operand.strides = tokens.list();
+    if (operand.strides.size() != operand.shape.size()) {
+      fail("{} strides for a shape of rank {}", operand.strides.size(), operand.shape.size());
+    }
+  } else {
+    const View dense(nullptr, operand.dtype, operand.shape, Device::host());
+    operand.strides.assign(dense.strides().begin(), dense.strides().end());
+  }
+  if (tokens.accept('+')) operand.offset = tokens.integer();
+  static_cast<void>(operand.storage_bytes());  // Refuses a view that fits no storage.
+}
+
+OperandSpec read_operand(Tokens tokens) {
+  OperandSpec operand;
+  std::string_view word = tokens.until("=[(");
+  if (tokens.accept('=')) {
+    if (word.empty()) fail("expected a name before '='");
+    operand.name = word;
+    word = tokens.until("[(");
+  }
+  if (word.empty()) tokens.expected("a dtype");
+  operand.dtype = parse_dtype(word);
+  if (tokens.done()) tokens.expected("a shape, such as [64,128], or a value, such as (2),");
+  if (tokens.accept('(')) {
+    const std::string_view value = tokens.until(")");
+    if (!tokens.accept(')')) tokens.expected("')'");
+    operand.scalar = parse_number(operand.dtype, value);
+  } else {
+    read_layout(tokens, operand);
+  }
+  if (!tokens.done()) tokens.expected("nothing more");
+  return operand;
+}
+
+std::string format_dims(std::span<const std::int64_t> dims) {
+  std::string text = "[";
+  for (const std::int64_t dim : dims) {
+    if (text.size() > 1) text += ',';
+    text += std::to_string(dim);
+  }
+  return text + "]";
+}
+
+std::vector<OperandSpec> parse_operands(const std::vector<std::string>& texts) {
+  std::vector<OperandSpec> operands;
+  operands.reserve(texts.size());
+  for (const std::string& text : texts) operands.push_back(parse_operand(text));
+  return operands;
+}
+
+Elementwise expression_of(const CallText& text, const std::vector<std::string>& inputs,
+                          const std::vector<std::string>& outputs, KnownOperations* known) {
+  constexpr std::size_t kMaxKnown = 1024;
+  constexpr std::size_t kMaxKeyBytes = 8192;
+  const ElementwiseOptions& options = text.options;
+  if (known == nullptr) return {text.operation, inputs, outputs, options};
+
+  // Unambiguous, because the sizes are given and no name holds '='.
+  std::string key = fmt::format("{:d}{:d} {} {} {} ", options.exact, options.fast_math,
+                                inputs.size(), text.operation.size(), options.preamble.size());
+  key.append(text.operation).append(options.preamble);
+  for (const auto* names : {&inputs, &outputs}) {
+    for (const std::string& name : *names) key.append(name).push_back('=');
+  }
+  if (const auto found = known->find(key); found != known->end()) return found->second;
+  Elementwise operation(text.operation, inputs, outputs, options);
+  if (known->size() == kMaxKnown) known->clear();
+  if (key.size() <= kMaxKeyBytes) known->emplace(std::move(key), operation);
+  return operation;
+}
+
+}  // namespace
+
+OperandSpec parse_operand(std::string_view text) {
+  try {
+    return read_operand(Tokens(text));
+  } catch (const InvalidArgument& error) {
+    fail("operand {}: {}", quoted_excerpt(text), error.what());
+  }
+}
+
+std::string format_view(const View& view) {
+  std::string text = std::string(info(view.dtype()).name) + format_dims(view.shape());
+  std::int64_t step = 1;
+  for (std::size_t axis = view.rank(); axis-- > 0;) {
+    if (view.strides()[axis] != step || __builtin_mul_overflow(step, view.shape()[axis], &step) ||
+        (step == 0 && axis > 0)) {
+      return text + ":" + format_dims(view.strides());
+    }
+  }
+  return text;
+}
+
+std::string format_operand(const OperandSpec& operand) {
+  std::string text = operand.name.empty() ? "" : operand.name + "=";
+  if (operand.scalar) {
+    return fmt::format("{}{}({})", text, info(operand.dtype).name, format_number(*operand.scalar));
+  }
+  text += format_view({nullptr, operand.dtype, operand.shape, operand.strides, Device::host()});
+  return operand.offset == 0 ? text : fmt::format("{}+{}", text, operand.offset);
+}
+
+std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, const char* prefix) {
+  std::vector<std::string> names;
+  names.reserve(operands.size());
+  for (OperandSpec& operand : operands) {
+    if (operand.name.empty()) operand.name = prefix + std::to_string(names.size());
+    names.push_back(operand.name);
+  }
+  return names;
+}
+
+Call parse_call(const CallText& text, KnownOperations* known) {
+  if (const std::size_t count = text.inputs.size() + text.outputs.size(); count > kMaxOperands) {
+    fail("{} operands are past the limit of {}", count, kMaxOperands);
+  }
+  if (text.outputs.empty()) fail("a call needs at least one output");
+  std::vector<OperandSpec> inputs = parse_operands(text.inputs);
+  std::vector<OperandSpec> outputs = parse_operands(text.outputs);
+  for (const OperandSpec& output : outputs) {
+    if (output.scalar) {
+      fail("output {} is a value; write {}[] for one element in memory",
+           quoted_excerpt(format_operand(output)), info(output.dtype).name);
+    }
+  }
+  Elementwise operation =
+      text.is_builtin ? Elementwise::builtin(lower_case(trimmed(text.operation)), text.options)
+                      : expression_of(text, complete_names(inputs, "in"),
+                                      complete_names(outputs, "out"), known);
+  return {std::move(operation), std::move(inputs), std::move(outputs)};
+}
+
+}  // namespace kgen::codegen

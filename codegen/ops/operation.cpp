@@ -1,0 +1,181 @@
+#include "codegen/ops/operation.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "codegen/ops/builtins.hpp"
+#include "codegen/ops/lexer.hpp"
+#include "codegen/types/dtype.hpp"
+#include "kgen/operand.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kgen {
+namespace codegen {
+namespace {
+
+constexpr std::size_t kMaxCodeBytes = std::size_t{1} << 20;
+constexpr std::size_t kMaxNameBytes = 1024;
+
+// Those of C++20, and the extension that GCC and NVRTC make one; each lies between spaces.
+constexpr std::string_view kKeywords =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
+    " char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr"
+    " constinit continue decltype default delete do double dynamic_cast else enum explicit export"
+    " extern false float for friend goto if inline int long mutable namespace new noexcept not"
+    " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
+    " return short signed sizeof static static_assert static_cast struct switch template this"
+    " thread_local throw true try typedef typeid typename typeof union unsigned using virtual void"
+    " volatile wchar_t while xor xor_eq ";
+
+bool is_well_formed_name(std::string_view name) noexcept {
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  const auto is_allowed = [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '_';
+  };
+  return !name.empty() && is_letter(name[0]) && std::all_of(name.begin(), name.end(), is_allowed) &&
+         name.find("__") == std::string_view::npos;
+}
+
+// Why a name cannot be an operand's, or nothing.
+std::string_view objection_to(const std::string& name) {
+  if (name.size() > kMaxNameBytes) return "is longer than the limit of 1024 bytes";
+  if (!is_well_formed_name(name)) {
+    return "must be a letter followed by letters, digits and single underscores";
+  }
+  if (kKeywords.find(' ' + name + ' ') != std::string_view::npos) return "is a C++ keyword";
+  if (std::any_of(kDtypes.begin(), kDtypes.end(),
+                  [&name](const DtypeInfo& dtype) { return dtype.name == name; })) {
+    return "is a dtype";
+  }
+  if (name == "cast" || name == "index" || name == "coord" || name.starts_with("kgen_")) {
+    return "is reserved, as are cast, index, coord and all that start with kgen_";
+  }
+  return {};
+}
+
+void check_operand_names(const Operation& operation) {
+  const std::size_t count = operation.inputs.size() + operation.outputs.size();
+  if (count > kMaxOperands) {
+    fail("{} has {} operands; the limit is {}", operation.label(), count, kMaxOperands);
+  }
+  if (operation.outputs.empty()) fail("{} has no output; name at least one", operation.label());
+  std::vector<std::string_view> seen;
+  for (const auto* names : {&operation.inputs, &operation.outputs}) {
+    for (const std::string& name : *names) {
+      if (const std::string_view objection = objection_to(name); !objection.empty()) {
+        fail("{}: the operand name {} {}", operation.label(), quoted_excerpt(name), objection);
+      }
+      if (std::find(seen.begin(), seen.end(), name) != seen.end()) {
+        fail("{}: two operands are named {}; to update in place, pass the view under two names",
+             operation.label(), quoted_excerpt(name));
+      }
+      seen.emplace_back(name);
+    }
+  }
+}
+
+void check_code(const Operation& operation) {
+  const std::size_t bytes = operation.expression.size() + operation.options.preamble.size();
+  if (bytes > kMaxCodeBytes) {
+    fail("the expression and preamble take {} bytes; the limit is 1 MiB ({} bytes)", bytes,
+         kMaxCodeBytes);
+  }
+  if (trimmed(operation.expression).empty()) {
+    fail("the expression is empty; write one such as \"y = x\"");
+  }
+  if (operation.expression.find('\0') != std::string::npos ||
+      operation.options.preamble.find('\0') != std::string::npos) {
+    fail("{}: an expression or preamble may not hold a NUL byte", operation.label());
+  }
+}
+
+// The preamble's functions cannot see these names, but its macros can carry them in.
+void note_special_names(Operation& operation) {
+  const std::vector<Token> expression = tokenize(operation.expression);
+  const std::vector<Token> preamble = tokenize(operation.options.preamble);
+  const auto uses = [&](std::string_view name) {
+    const auto is_it = [name](const Token& t) { return t.is_free_name() && t.text == name; };
+    const auto is_in_macro = [&](const Token& t) { return t.in_directive && is_it(t); };
+    return !has_outer_local(expression, name) &&
+           (std::any_of(expression.begin(), expression.end(), is_it) ||
+            std::any_of(preamble.begin(), preamble.end(), is_in_macro));
+  };
+  operation.uses_coord = uses("coord");
+  operation.uses_index = operation.uses_coord || uses("index");
+  operation.can_fail = operation.uses_coord || uses("kgen_check");
+}
+
+// Free text is given with its length, so that no two operations run together into the same text.
+void identify(Operation& operation) {
+  std::string& text = operation.identity;
+  if (operation.builtin.empty()) {
+    text =
+        fmt::format("expression {} {}\ninputs", operation.expression.size(), operation.expression);
+    for (const std::string& name : operation.inputs) text.append(" ").append(name);
+    text += "\noutputs";
+    for (const std::string& name : operation.outputs) text.append(" ").append(name);
+  } else {
+    text = "builtin " + operation.builtin;
+  }
+  if (const std::string& preamble = operation.options.preamble; !preamble.empty()) {
+    text += fmt::format("\npreamble {} {}", preamble.size(), preamble);
+  }
+  if (operation.options.exact) text += "\nexact";
+  if (operation.options.fast_math) text += "\nfast_math";
+  operation.digest = Digest::of(text);
+}
+
+}  // namespace
+
+std::string Operation::label() const {
+  return builtin.empty() ? quoted_excerpt(trimmed(expression)) : builtin;
+}
+
+const Operation& copy_operation() {
+  static const auto* const copy = new Elementwise(Elementwise::builtin("copy"));
+  return Operation::of(*copy);
+}
+
+const Operation& reshape_copy_operation() {
+  static const auto* const reshape_copy = new Elementwise(Elementwise::builtin("reshape_copy"));
+  return Operation::of(*reshape_copy);
+}
+
+const Operation& fill_operation() {
+  static const auto* const fill = new Elementwise(Elementwise::builtin("fill"));
+  return Operation::of(*fill);
+}
+
+}  // namespace codegen
+
+Elementwise::Elementwise(std::string expression, std::vector<std::string> inputs,
+                         std::vector<std::string> outputs, ElementwiseOptions options) {
+  auto operation = std::make_shared<codegen::Operation>();
+  operation->expression = std::move(expression);
+  operation->inputs = std::move(inputs);
+  operation->outputs = std::move(outputs);
+  operation->options = std::move(options);
+  codegen::check_code(*operation);
+  codegen::check_operand_names(*operation);
+  codegen::note_special_names(*operation);
+  codegen::identify(*operation);
+  operation_ = std::move(operation);
+}
+
+Elementwise Elementwise::builtin(std::string_view name, ElementwiseOptions options) {
+  const codegen::Builtin& builtin = codegen::builtin_named(name);
+  if (!options.preamble.empty()) {
+    fail("{} is a built-in, which takes no preamble; write an expression instead", name);
+  }
+  auto operation = std::make_shared<codegen::Operation>();
+  operation->builtin = builtin.name;
+  operation->inputs = builtin.input_names();
+  operation->outputs = {"y"};
+  operation->options = std::move(options);
+  operation->reshapes = builtin.name == "reshape_copy";
+  codegen::identify(*operation);
+  return Elementwise(std::move(operation));
+}
+
+}  // namespace kgen

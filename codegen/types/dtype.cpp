@@ -1,0 +1,80 @@
+#include "codegen/types/dtype.hpp"
+
+#include <string>
+#include <vector>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kgen {
+namespace {
+
+const codegen::DtypeInfo& checked_info(Dtype dtype) {
+  const auto number = static_cast<std::size_t>(dtype);
+  if (number >= codegen::kDtypes.size()) fail("there is no dtype number {}", number);
+  return codegen::info(dtype);
+}
+
+struct DtypeNickname {
+  std::string_view name;
+  Dtype dtype;
+};
+
+// The names on which NumPy and PyTorch agree. They differ on "float" and "int", which are left out.
+constexpr std::array<DtypeNickname, 7> kDtypeNicknames{{
+    {"bool_", Dtype::Bool},
+    {"short", Dtype::I16},
+    {"long", Dtype::I64},
+    {"half", Dtype::F16},
+    {"single", Dtype::F32},
+    {"double", Dtype::F64},
+    {"cdouble", Dtype::C128},
+}};
+
+constexpr std::array<DtypeNickname, 3> kTorchNicknames{{
+    {"torch.int", Dtype::I32},
+    {"torch.float", Dtype::F32},
+    {"torch.cfloat", Dtype::C64},
+}};
+
+std::string_view without_module(std::string_view name) {
+  for (const std::string_view module : {"torch.", "numpy.", "np.", "ml_dtypes."}) {
+    if (name.starts_with(module)) return name.substr(module.size());
+  }
+  return name;
+}
+
+}  // namespace
+
+std::size_t size_of(Dtype dtype) {
+  return checked_info(dtype).size;
+}
+
+std::string_view name_of(Dtype dtype) {
+  return checked_info(dtype).name;
+}
+
+Dtype parse_dtype(std::string_view name) {
+  const std::string full = lower_case(trimmed(name));
+  const std::string_view bare = without_module(full);
+  for (const codegen::DtypeInfo& known : codegen::kDtypes) {
+    if (bare == known.name || bare == known.alias) return known.dtype;
+  }
+  for (const DtypeNickname& known : kDtypeNicknames) {
+    if (bare == known.name) return known.dtype;
+  }
+  for (const DtypeNickname& known : kTorchNicknames) {
+    if (full == known.name) return known.dtype;
+  }
+
+  std::string names;
+  std::vector<std::string_view> spellings;
+  for (const codegen::DtypeInfo& known : codegen::kDtypes) {
+    names.append(" ").append(known.name);
+    spellings.insert(spellings.end(), {known.name, known.alias});
+  }
+  fail("unknown dtype {} (the dtypes are{}){}", quoted_excerpt(name), names,
+       suggestion(bare, spellings));
+}
+
+}  // namespace kgen

@@ -1,0 +1,165 @@
+#include "codegen/types/overlap.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "codegen/types/dtype.hpp"
+#include "support/fixed_vector.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+/// Whether two views meet is a bounded integer equation, which is NP-hard. Views made by slicing
+/// are decided in a few steps; after this many, the answer is "they may".
+constexpr int kMaxSearchSteps = 4096;
+
+/// The sums `stride[0] * x[0] + stride[1] * x[1] + ...` with each `x[i]` from 0 to `most[i]`.
+class StrideSums {
+ public:
+  void add(std::uint64_t stride, std::uint64_t most) noexcept {
+    if (stride != 0 && most != 0) terms_.push_back({stride, most, 0, 0});
+  }
+
+  void add_axes(const View& view) noexcept {
+    for (std::size_t axis = 0; axis < view.rank(); ++axis) {
+      if (view.shape()[axis] == 1) continue;
+      add(std::abs(view.strides()[axis]) * info(view.dtype()).size, view.shape()[axis] - 1);
+    }
+  }
+
+  /// False only if no sum lies from `low` to `high`, both included.
+  bool may_reach(std::uint64_t low, std::uint64_t high) noexcept {
+    std::sort(terms_.begin(), terms_.end(),
+              [](const Term& a, const Term& b) { return a.stride < b.stride; });
+    fold();
+    return search(terms_.size(), low, high);
+  }
+
+ private:
+  struct Term {
+    std::uint64_t stride;
+    std::uint64_t most;
+    std::uint64_t below;  // The largest sum of the terms before this one.
+    std::uint64_t gcd;    // Of this stride and those before it.
+  };
+
+  /// Joins each term to the one before it if together they make one gapless progression.
+  void fold() noexcept {
+    std::size_t kept = 0;
+    for (const Term term : terms_) {
+      if (kept == 0) {
+        terms_[kept++] = {term.stride, term.most, 0, term.stride};
+        continue;
+      }
+      Term& last = terms_[kept - 1];
+      if (term.stride % last.stride == 0 && term.stride / last.stride <= last.most + 1) {
+        last.most += term.stride / last.stride * term.most;
+      } else {
+        terms_[kept++] = {term.stride, term.most, last.below + last.stride * last.most,
+                          std::gcd(last.gcd, term.stride)};
+      }
+    }
+    terms_.resize(kept);
+  }
+
+  /// Tries each value of the largest of the first `count` terms that leaves the rest a chance.
+  // NOLINTNEXTLINE(misc-no-recursion): at most one level an axis.
+  bool search(std::size_t count, std::uint64_t low, std::uint64_t high) noexcept {
+    if (low == 0) return true;
+    if (count == 0) return false;
+    const Term& term = terms_[count - 1];
+    if (high / term.gcd * term.gcd < low) return false;
+
+    const std::uint64_t least = low > term.below ? (low - term.below - 1) / term.stride + 1 : 0;
+    const std::uint64_t most = std::min(term.most, high / term.stride);
+    for (std::uint64_t x = least; x <= most; ++x) {
+      const std::uint64_t taken = x * term.stride;
+      if (++steps_ > kMaxSearchSteps) return true;
+      if (search(count - 1, low - std::min(low, taken), high - taken)) return true;
+    }
+    return false;
+  }
+
+  FixedVector<Term, 2 * kMaxRank> terms_;
+  int steps_ = 0;
+};
+
+struct MovingAxis {
+  std::uint64_t stride;
+  std::uint64_t most;
+};
+
+/// Whether some steps along `top` can be undone by steps, either way, along the smaller axes.
+bool may_cancel(MovingAxis top, std::span<const MovingAxis> smaller, std::uint64_t reach) noexcept {
+  StrideSums sums;
+  sums.add(top.stride, top.most - 1);
+  for (const MovingAxis& axis : smaller) sums.add(axis.stride, 2 * axis.most);
+  return sums.may_reach(reach - top.stride, reach - top.stride);
+}
+
+}  // namespace
+
+Reach reach_of(const View& view) noexcept {
+  Reach reach{0, 1};
+  for (std::size_t axis = 0; axis < view.rank(); ++axis) {
+    const std::int64_t last = (view.shape()[axis] - 1) * view.strides()[axis];
+    (last < 0 ? reach.low : reach.high) += last;
+  }
+  const std::int64_t size = info(view.dtype()).size;
+  return {reach.low * size, reach.high * size};
+}
+
+bool disjoint(const View& a, const View& b) noexcept {
+  const Interval first = interval_of(a);
+  const Interval second = interval_of(b);
+  if (!first.meets(second)) return true;
+
+  // Count up from the lowest byte of `a` and down from the highest of `b`: the two meet if whole
+  // strides, and what is left of an element on each side, can add up to the distance.
+  const std::uint64_t distance = second.end - 1 - first.begin;
+  const std::uint64_t slack = info(a.dtype()).size + info(b.dtype()).size - 2U;
+  StrideSums sums;
+  sums.add_axes(a);
+  sums.add_axes(b);
+  return !sums.may_reach(distance - std::min(distance, slack), distance);
+}
+
+bool distinct_elements(const View& view) noexcept {
+  FixedVector<MovingAxis, kMaxRank> axes;
+  for (std::size_t axis = view.rank(); axis-- > 0;) {
+    if (view.shape()[axis] == 1) continue;
+    if (view.strides()[axis] == 0) return false;
+    axes.push_back({static_cast<std::uint64_t>(std::abs(view.strides()[axis])),
+                    static_cast<std::uint64_t>(view.shape()[axis] - 1)});
+  }
+  const auto smaller = [](const MovingAxis& a, const MovingAxis& b) { return a.stride < b.stride; };
+  if (!std::is_sorted(axes.begin(), axes.end(), smaller)) {
+    std::sort(axes.begin(), axes.end(), smaller);
+  }
+
+  std::uint64_t reach = 0;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (axes[i].stride <= reach && may_cancel(axes[i], {axes.data(), i}, reach)) return false;
+    reach += axes[i].stride * axes[i].most;
+  }
+  return true;
+}
+
+bool same_elements(const View& input, const View& output) noexcept {
+  if (input.data() != output.data() || input.size() != output.size() ||
+      info(input.dtype()).size != info(output.dtype()).size) {
+    return false;
+  }
+  // With equal sizes, the shapes differ at most by leading ones.
+  for (std::size_t back = 1; back <= std::min(input.rank(), output.rank()); ++back) {
+    const std::size_t axis = output.rank() - back;
+    if (output.shape()[axis] != 1 &&
+        input.strides()[input.rank() - back] != output.strides()[axis]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace kgen::codegen

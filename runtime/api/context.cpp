@@ -1,0 +1,130 @@
+// Making contexts, and ordering their work.
+#include "kgen/context.hpp"
+
+#include "runtime/stream/stream.hpp"
+#include "support/fail.hpp"
+
+namespace kgen {
+namespace {
+
+using runtime::Submission;
+
+std::shared_ptr<runtime::ContextState> open_context(const Engine& engine, Device device,
+                                                    const ContextOptions& options) {
+  if (!device.is_cuda() &&
+      (options.native_context != nullptr || options.native_stream.value_or(nullptr) != nullptr)) {
+    fail("the host device cannot adopt a CUDA context or stream");
+  }
+  return std::make_shared<runtime::ContextState>(
+      engine,
+      device.is_cuda() ? runtime::make_cuda_backend(device.ordinal(), options)
+                       : runtime::make_host_backend(),
+      options.checked);
+}
+
+}  // namespace
+
+Context::Context(const Engine& engine, Device device, const ContextOptions& options)
+    : stream_(std::make_shared<runtime::Stream>(open_context(engine, device, options),
+                                                options.native_stream)) {}
+
+Device Context::device() const noexcept {
+  return properties().device;
+}
+
+const DeviceProperties& Context::properties() const noexcept {
+  return stream_->state()->backend->properties();
+}
+
+void* Context::native_context() const {
+  return Submission(*stream_, borrowed_).backend().native_context();
+}
+
+void* Context::native_stream() const {
+  const Submission submission(*stream_, borrowed_);
+  stream_->share(submission.queue());
+  return submission.queue().stream;
+}
+
+Context Context::on(void* native_stream) const noexcept {
+  return {stream_, device().is_cuda() ? std::optional(native_stream) : std::nullopt};
+}
+
+Context Context::with_new_stream() const {
+  return {std::make_shared<runtime::Stream>(stream_->state(), std::nullopt), std::nullopt};
+}
+
+void Context::synchronize() const {
+  const Submission submission(*stream_, borrowed_);
+  submission.refuse_capture("synchronize");
+  submission.backend().synchronize(submission.queue());
+  submission.launcher().checks().raise_failure(submission.life());
+}
+
+Event Context::record_event() const {
+  const Submission submission(*stream_, borrowed_);
+  return Event(submission.backend().mark(submission.queue()));
+}
+
+void Context::wait(const Event& event) const {
+  const Submission submission(*stream_, borrowed_);
+  if (event.marker_->captured()) stream_->share(submission.queue());
+  submission.backend().wait(submission.queue(), *event.marker_);
+}
+
+void Context::when_done(std::function<void()> callback) const {
+  if (!callback) fail("when_done: the callback is empty");
+  const Submission submission(*stream_, borrowed_);
+  submission.refuse_capture("when_done");
+  submission.backend().call_back(submission.queue(), [call = std::move(callback)]() noexcept {
+    try {
+      call();
+    } catch (...) {
+      // There is nobody to throw to on the driver's thread.
+    }
+  });
+}
+
+Batch Context::record(const std::function<void(const Context&)>& calls) const {
+  runtime::Recording recording;
+  // On a stream of its own, so that other threads can go on using this one.
+  const auto stream = std::make_shared<runtime::Stream>(stream_->state(), std::nullopt, &recording);
+  const Submission submission(*stream, std::nullopt);
+  return Batch(submission.backend().capture(submission.queue(), [&] {
+    // The caller may keep a copy of the context, which must not point at the recording then.
+    const std::unique_ptr<runtime::Stream, void (*)(runtime::Stream*)> ender(
+        stream.get(), [](runtime::Stream* recorder) { recorder->end_recording(); });
+    calls(Context(stream, std::nullopt));
+  }));
+}
+
+void Context::run(const Batch& batch) const {
+  const Submission submission(*stream_, borrowed_);
+  if (&batch.graph_->backend() != &submission.backend()) {
+    fail("the batch was recorded by another context; run it on a stream of that one");
+  }
+  batch.graph_->replay(submission.queue());
+}
+
+bool Event::done() const {
+  return marker_->done();
+}
+
+void Event::wait() const {
+  marker_->wait();
+}
+
+std::chrono::duration<double> Event::since(const Event& earlier) const {
+  if ((native() == nullptr) != (earlier.native() == nullptr)) {
+    fail("an event of the host device cannot be timed against one of a GPU");
+  }
+  earlier.wait();
+  wait();
+  return marker_->since(*earlier.marker_);
+}
+
+void* Event::native() const noexcept {
+  return marker_->native();
+}
+
+}  // namespace kgen

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "codegen/emit/program.hpp"
+#include "runtime/device/target.hpp"
+
+namespace kgen::runtime {
+
+/// A compiled program.
+struct Image {
+  std::string name;  ///< The kernel's symbol; empty for a caller's own source.
+  /// What the code was built for, which may be older than what was asked for.
+  Target target = Target::host();
+  std::string compiler;  ///< For people, such as "NVRTC 13.0.88".
+  std::string ptx;       ///< Empty for the host.
+  /// A cubin, or a shared object for the host. Empty if the GPU cannot run it: load the PTX then.
+  std::string binary;
+  /// The assembler's report on registers and spills, for people. Empty for the host.
+  std::string resources{};
+};
+
+/// NVRTC or the host's C++ compiler. Thread-safe.
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+
+  /// One line that tells this compiler from every other build of it, wherever it is installed;
+  /// empty if there is no compiler. Each disk hit asks, so it must not load or run the compiler.
+  virtual std::string identity() const = 0;
+
+  /// One line with the options that shape the program's code, whatever the compiler's version.
+  virtual std::string options(const codegen::Program& program) const = 0;
+
+  /// Throws CompileError if the source is at fault, Unavailable if the compiler is missing or does
+  /// not know the target, and OutOfMemory.
+  virtual Image compile(const codegen::Program& program, Target target) = 0;
+};
+
+/// Throws a CompileError made from the log of NVRTC, GCC or Clang, which quotes the lines of the
+/// expression, preamble or source that are at fault and leaves generated text out.
+[[noreturn]] void throw_compile_error(const codegen::Program& program, std::string_view log);
+
+}  // namespace kgen::runtime

@@ -1,0 +1,185 @@
+// Turns a compiler's log into a message about the user's own text.
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <optional>
+#include <vector>
+
+#include "codegen/ops/output_use.hpp"
+#include "runtime/device/compiler.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kgen::runtime {
+namespace {
+
+constexpr std::array<std::string_view, 3> kUserSections{"expression", "preamble", "source"};
+constexpr std::size_t kMostErrorsShown = 5;
+constexpr std::size_t kMostQuotedBytes = 120;
+constexpr std::size_t kMostMessageBytes = 1000;
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+using LogLines = std::vector<std::string_view>;
+
+struct UserPosition {
+  std::string_view section;
+  std::size_t line = 0;
+  std::size_t column = 0;  ///< From 1; 0 if it is not known.
+};
+
+/// Takes a number off the front of `text`; 0 if there is none.
+std::size_t take_number(std::string_view& text) {
+  std::size_t number = 0;
+  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr -
+                     text.data());
+  return number;
+}
+
+/// Reads "expression(3)", "expression:3:14" or "... at line 3 of expression".
+std::optional<UserPosition> user_position(std::string_view line) {
+  constexpr std::string_view kAtLine = "at line ";
+  for (const std::string_view section : kUserSections) {
+    if (line.starts_with(section) && line.size() > section.size()) {
+      std::string_view rest = line.substr(section.size() + 1);
+      UserPosition position{section, take_number(rest)};
+      if (rest.starts_with(':')) position.column = take_number(rest = rest.substr(1));
+      if (position.line > 0) return position;
+    } else if (line.ends_with(section) && line.rfind(kAtLine) != kNowhere) {
+      std::string_view rest = line.substr(line.rfind(kAtLine) + kAtLine.size());
+      return UserPosition{section, take_number(rest)};
+    }
+  }
+  return std::nullopt;
+}
+
+/// What follows "error:" on a line that starts a diagnostic.
+std::optional<std::string_view> error_text(std::string_view line) {
+  if (line.starts_with(' ')) return std::nullopt;  // Quoted source.
+  for (const std::string_view mark : {": error", ": fatal error", ": catastrophic error"}) {
+    const std::size_t at = line.find(mark);
+    const std::size_t colon = at == kNowhere ? kNowhere : line.find(": ", at + 1);
+    if (colon != kNowhere) return line.substr(colon + 2, kMostMessageBytes);
+  }
+  return std::nullopt;
+}
+
+LogLines section_lines(std::string_view source, std::string_view section) {
+  const std::string directive = fmt::format("#line 1 \"{}\"\n", section);
+  const std::size_t start = source.find(directive);
+  if (start == kNowhere) return {};
+  source.remove_prefix(start + directive.size());
+  return split(source.substr(0, source.find("\n#line ")), '\n');
+}
+
+/// NVRTC gives a column only by drawing a caret under its own copy of the line.
+std::size_t caret_column(const LogLines& log, std::size_t error, std::string_view text) {
+  if (error + 2 >= log.size() || trimmed(log[error + 2]) != "^") return 0;
+  const std::size_t start = log[error + 1].find(trimmed(text));
+  const std::size_t caret = log[error + 2].find('^');
+  return start <= caret ? caret - start + text.find(trimmed(text)) + 1 : 0;
+}
+
+/// An error inside a template is blamed on the user's line that led there. NVRTC and Clang name
+/// that line after the error, and GCC before it.
+std::optional<UserPosition> blame(const LogLines& log, std::size_t error) {
+  if (auto position = user_position(log[error])) return position;
+  for (std::size_t i = error; i-- > 0 && !error_text(log[i]);) {
+    if (log[i].ends_with("required from here") && user_position(log[i])) {
+      return user_position(log[i]);
+    }
+  }
+  for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {
+    if (auto position = user_position(log[i])) return position;
+  }
+  return std::nullopt;
+}
+
+std::string quote_line(std::string_view text, std::size_t column) {
+  const std::size_t skipped = column > kMostQuotedBytes ? column - kMostQuotedBytes / 2 : 0;
+  std::string shown(text.substr(std::min(skipped, text.size()), kMostQuotedBytes));
+  std::replace_if(
+      shown.begin(), shown.end(), [](char c) { return c == '\t' || c == '\r'; }, ' ');
+  if (column == 0) return "\n    " + shown;
+  return fmt::format("\n    {}\n    {:>{}}", shown, '^', column - skipped);
+}
+
+std::string describe_error(std::string_view source, const LogLines& log, std::size_t error,
+                           UserPosition position, std::string_view message) {
+  const LogLines lines = section_lines(source, position.section);
+  const bool quotable = position.line >= 1 && position.line <= lines.size();
+  const std::string_view text = quotable ? lines[position.line - 1] : "";
+  if (position.column == 0 && quotable && user_position(log[error])) {
+    position.column = caret_column(log, error, text);
+  }
+  return fmt::format("\n{}:{}{}: error: {}{}", position.section, position.line,
+                     position.column > 0 ? fmt::format(":{}", position.column) : "", message,
+                     quotable ? quote_line(text, position.column) : "");
+}
+
+/// Only the compiler sees that an output which was handed to a helper is read there. Clang names
+/// the type in a note on the overload that it turned down, the others in the error itself.
+bool is_about_an_output(const LogLines& log, std::size_t error) {
+  const auto names_output = [](std::string_view line) {
+    // Clang may leave the namespace out.
+    return (line.find("kgen::Output<") != kNowhere || line.find("'Output<") != kNowhere) &&
+           line.find("kgen_expression") == kNowhere;
+  };
+  if (names_output(log[error])) return true;
+  for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {
+    if (log[i].find("not viable") != kNowhere && names_output(log[i])) return true;
+  }
+  return false;
+}
+
+bool leaves_bracket_open(const LogLines& lines) {
+  std::ptrdiff_t depth = 0;
+  for (const std::string_view line : lines) {
+    for (const char c : line) {
+      if (c == '(' || c == '[' || c == '{') ++depth;
+      if (c == ')' || c == ']' || c == '}') --depth;
+    }
+  }
+  return depth > 0;
+}
+
+/// An error that shows only after a section is put at the section's last line.
+std::string describe_late_error(std::string_view source, std::string_view section,
+                                std::string_view message) {
+  LogLines lines = section_lines(source, section);
+  while (!lines.empty() && trimmed(lines.back()).empty()) lines.pop_back();
+  if (lines.empty()) return fmt::format("\nerror: {}", message);
+  return fmt::format("\n{}:{}: error: {}{}", section, lines.size(),
+                     leaves_bracket_open(lines) ? "a bracket is never closed" : message,
+                     quote_line(lines.back(), 0));
+}
+
+}  // namespace
+
+void throw_compile_error(const codegen::Program& program, std::string_view log) {
+  const LogLines lines = split(log, '\n');
+  std::string_view culprit = program.name.empty() ? "source" : "expression";
+  std::string report;
+  std::size_t shown = 0;
+  for (std::size_t i = 0; i < lines.size() && shown < kMostErrorsShown; ++i) {
+    const std::optional<std::string_view> message = error_text(lines[i]);
+    if (!message) continue;
+    if (const std::optional<UserPosition> position = blame(lines, i)) {
+      const std::string error = describe_error(program.source, lines, i, *position, *message);
+      if (report.find(error) != kNowhere) continue;
+      if (shown++ == 0) culprit = position->section;
+      report += error;
+      if (is_about_an_output(lines, i)) {
+        report += fmt::format("\nnote: {}", codegen::kOutputsAreWriteOnly);
+      }
+    } else if (shown == 0) {
+      // Text that is left open fails only in what follows it, and all later errors stem from that.
+      if (leaves_bracket_open(section_lines(program.source, "preamble"))) culprit = "preamble";
+      report = describe_late_error(program.source, culprit, *message);
+      break;
+    }
+  }
+  if (report.empty()) report = fmt::format("\n{}", trimmed(log.substr(0, kMostMessageBytes)));
+  fail<CompileError>("the {} does not compile:{}", culprit, report);
+}
+
+}  // namespace kgen::runtime

@@ -1,0 +1,223 @@
+#include "runtime/engine/kernel_store.hpp"
+
+#include <chrono>
+
+#include "runtime/cuda/nvrtc/nvrtc.hpp"
+#include "runtime/engine/stored_image.hpp"
+#include "runtime/host/compiler.hpp"
+#include "support/fail.hpp"
+
+namespace kgen::runtime {
+namespace {
+
+constexpr int kOldestArchitecture = 50;
+
+}  // namespace
+
+Supplier::Supplier(const Settings& settings, const Log& log, CounterSet& counters,
+                   std::unique_ptr<Compiler> device_compiler)
+    : settings_(settings),
+      log_(log),
+      counters_(counters),
+      tiers_(settings, log, counters),
+      memory_(settings.lru_entries),
+      device_compiler_(device_compiler ? std::move(device_compiler)
+                                       : make_nvrtc_compiler(settings.nvrtc)),
+      host_compiler_(make_host_compiler()) {}
+
+Compiler& Supplier::compiler_for(Target target) {
+  return target.is_host() ? *host_compiler_ : *device_compiler_;
+}
+
+cache::Key Supplier::key_for(const codegen::Program& program, Target target) {
+  return make_key(program, target, compiler_for(target));
+}
+
+std::vector<cache::Key> Supplier::runnable_keys(const codegen::Program& program, Target target) {
+  std::vector<cache::Key> keys;
+  for (int older = 0; older <= target.number() % 10; ++older) {
+    keys.push_back(key_for(program, Target::sm(target.number() - older)));
+  }
+  return keys;
+}
+
+template <class Find>
+std::optional<Supply> Supplier::remembered(const cache::Key& key, const Find& find) {
+  Origin origin = Origin::Memory;
+  const auto result = memory_.get(key.descriptor, [&]() -> std::shared_ptr<const Image> {
+    const std::optional<Supply> found = find();
+    if (!found) return nullptr;
+    origin = found->origin;
+    return found->image;
+  });
+  if (result.value == nullptr) return std::nullopt;
+
+  if (!result.made) {
+    counters_.add(&Counters::memory_hits);
+  } else if (thrash_.note_miss(key.descriptor)) {
+    log_.warn(
+        "the LRU is thrashing: kernels are evicted and then needed again. Raise KGEN_LRU_ENTRIES "
+        "above {}",
+        settings_.lru_entries);
+  }
+  if (!result.evicted.empty()) {
+    counters_.add(&Counters::memory_evictions);
+    thrash_.note_eviction(result.evicted);
+  }
+  log_.debug("{} {}: {}", key.digest.hex(), result.value->name, name_of(origin));
+  return Supply{result.value, origin};
+}
+
+Supply Supplier::for_launch(const Request& request, Target target) {
+  const std::vector<cache::Key> keys = runnable_keys(request.program, target);
+  const std::string producer = compiler_for(target).identity();
+  const bool denied = settings_.compile == CompilePolicy::Deny;
+  // This is one attempt, so that all the threads that wait for it get the same code or none.
+  const auto find_own = [&] {
+    try {
+      return fetch(keys, target, producer, denied ? nullptr : &request);
+    } catch (const Unavailable&) {
+      // A compiler that does not work is as good as none, and then any version's code will do.
+      if (producer == cache::kAnyProducer) throw;
+      std::optional<Supply> other = fetch(keys, target, cache::kAnyProducer, nullptr);
+      if (!other) throw;
+      return other;
+    }
+  };
+  try {
+    const std::optional<Supply> own = remembered(keys.front(), find_own);
+    if (own && own->origin == Origin::Compiled && settings_.compile == CompilePolicy::Warn) {
+      log_.warn("compiled a kernel for {}: {}", target.name(), request.line());
+    }
+    if (own) return *own;
+  } catch (const Unavailable& error) {
+    const std::optional<Supply> other = stand_in(request, target, cache::kAnyProducer);
+    if (!other) throw;
+    if (other->general && !warned_about_fallback_.exchange(true)) {
+      log_.warn("slower, general kernels run the calls that no bundle has, since {}", error.what());
+    }
+    return *other;
+  }
+
+  if (const std::optional<Supply> other = stand_in(request, target, producer)) return *other;
+  counters_.add(&Counters::denied);
+  fail<Unavailable>(
+      "{}, and no cache or bundle has a kernel for this call on {}. Add this line to the manifest "
+      "that `kgen warm` is given{}: {}",
+      denied ? "compiling is denied (KGEN_COMPILE=deny)" : "there is no compiler", target.name(),
+      tiers_.has_bundles() && !target.is_host()
+          ? ", or rebuild a bundle that another release of kgen made"
+          : "",
+      request.line());
+}
+
+Supply Supplier::build(const Request& request, Target target) {
+  const cache::Key key = key_for(request.program, target);
+  return *fetch({&key, 1}, target, compiler_for(target).identity(), &request, true);
+}
+
+bool Supplier::is_cached(const codegen::Program& program, Target target) {
+  const std::vector<cache::Key> keys = runnable_keys(program, target);
+  return memory_.contains(keys.front().descriptor) || tiers_.find_in_bundles(keys).entry ||
+         tiers_.find_on_disk(keys, compiler_for(target).identity()).entry;
+}
+
+std::optional<Supply> Supplier::fetch(Keys keys, Target target, std::string_view producer,
+                                      const Request* to_compile, bool share) {
+  // A bundle has device code only, so that one from elsewhere can never run on the CPU.
+  cache::Lookup missed = target.is_host() ? cache::Lookup() : tiers_.find_in_bundles(keys);
+  if (auto supply = take(missed.entry, Origin::Bundle)) return supply;
+
+  cache::Lookup on_disk = tiers_.find_on_disk(keys, producer);
+  std::unique_ptr<cache::Lease> turn;
+  if (!on_disk.entry && to_compile != nullptr && producer != cache::kAnyProducer) {
+    turn = tiers_.lease(keys.front());
+    if (turn) on_disk = tiers_.find_on_disk(keys, producer);  // The last holder may have made it.
+  }
+  if (auto supply = take(on_disk.entry, Origin::Disk)) {
+    if (missed.miss != cache::Miss::Absent) tiers_.count(missed.miss);
+    if (share) tiers_.store_on_remote(*on_disk.entry);
+    return supply;
+  }
+  tiers_.count(std::max(missed.miss, on_disk.miss));
+
+  if (auto supply = take(tiers_.find_on_remote(keys, producer), Origin::Remote)) return supply;
+  if (to_compile == nullptr) return std::nullopt;
+  return compile(*to_compile, keys.front(), target);
+}
+
+std::optional<Supply> Supplier::take(const std::optional<cache::Entry>& entry, Origin origin) {
+  std::optional<StoredImage> stored = entry ? decode_payload(entry->payload) : std::nullopt;
+  if (!stored) return std::nullopt;
+  counters_.add(origin == Origin::Bundle ? &Counters::bundle_hits
+                : origin == Origin::Disk ? &Counters::disk_hits
+                                         : &Counters::remote_hits);
+  return Supply{std::make_shared<const Image>(std::move(stored->image)), origin};
+}
+
+Supply Supplier::compile(const Request& request, const cache::Key& key, Target target) {
+  Compiler& compiler = compiler_for(target);
+  const auto start = std::chrono::steady_clock::now();
+  std::shared_ptr<const Image> image;
+  try {
+    image = std::make_shared<const Image>(compiler.compile(request.program, target));
+  } catch (const Unavailable&) {
+    throw;  // No compile took place.
+  } catch (...) {
+    counters_.add(&Counters::compile_failures);
+    throw;
+  }
+  const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
+  counters_.add(&Counters::compiled);
+  counters_.add(&Counters::compile_nanoseconds, static_cast<std::uint64_t>(time.count()));
+  log_.info("compiled {} for {} in {} ms", key.digest.hex(), target.name(),
+            time / std::chrono::milliseconds(1));
+
+  const cache::Entry entry{key.descriptor, compiler.identity(),
+                           encode_payload(*image, request.line())};
+  tiers_.store_on_disk(entry);
+  tiers_.store_on_remote(entry);
+  return {image, Origin::Compiled};
+}
+
+std::optional<Supply> Supplier::stand_in(const Request& request, Target target,
+                                         std::string_view producer) {
+  const auto as_general = [&](std::optional<Supply> supply) {
+    if (supply) {
+      supply->general = true;
+      log_.info("a slower, general kernel runs this call: {}", request.line());
+    }
+    return supply;
+  };
+  if (!request.general) return older_ptx(request.program, target);
+
+  const codegen::Program general = request.general();
+  const std::vector<cache::Key> keys = runnable_keys(general, target);
+  if (auto supply =
+          remembered(keys.front(), [&] { return fetch(keys, target, producer, nullptr); })) {
+    return as_general(supply);
+  }
+  if (auto supply = older_ptx(request.program, target)) return supply;
+  return as_general(older_ptx(general, target));
+}
+
+std::optional<Supply> Supplier::older_ptx(const codegen::Program& program, Target target) {
+  if (!tiers_.has_bundles()) return std::nullopt;
+  for (int number = target.number() - 1; number >= kOldestArchitecture; --number) {
+    const cache::Key key = key_for(program, Target::sm(number));
+    const std::optional<Supply> found =
+        take(tiers_.find_in_bundles({&key, 1}).entry, Origin::Bundle);
+    if (!found) continue;
+    if (!warned_about_ptx_.exchange(true)) {
+      log_.warn(
+          "the bundles lack {0}, so the driver compiles their PTX for sm_{1}; add {0} to --arch",
+          target.name(), number);
+    }
+    auto image = std::make_shared<Image>(*found->image);
+    image->binary.clear();
+    return Supply{std::move(image), Origin::Bundle};
+  }
+  return std::nullopt;
+}
+
+}  // namespace kgen::runtime

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "codegen/ops/operation.hpp"
+#include "codegen/plan/plan.hpp"
+#include "runtime/device/backend.hpp"
+
+namespace kgen::runtime {
+
+/// Tells which operation's `kgen_check` failed, from the ticket that its kernel left. Thread-safe.
+class CheckLog {
+ public:
+  /// What the operation's kernels are to write, and where.
+  codegen::CheckReport enrol(const codegen::Operation& operation, Backend& backend, Life life);
+
+  /// Throws CheckFailed if a ticket was left since the last call.
+  void raise_failure(Life life);
+
+ private:
+  std::mutex mutex_;
+  std::uint32_t* flag_ = nullptr;
+  std::atomic<Life> life_{kNoLife};
+  // Kept for good, since a graph may leave a ticket long after its kernel was evicted.
+  std::map<std::string, std::uint32_t> tickets_;  // By label.
+};
+
+}  // namespace kgen::runtime

@@ -1,0 +1,164 @@
+#include "runtime/launch/host_copy.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "codegen/lower/check.hpp"
+#include "runtime/stream/reachability.hpp"
+#include "runtime/stream/stream.hpp"
+
+namespace kgen::runtime {
+namespace {
+
+/// A host view's distinct elements, packed with their axes in the order that they have in memory.
+class Packing {
+ public:
+  explicit Packing(const View& view) : view_(view), strides_(view.rank(), 0) {
+    std::vector<std::size_t> order;
+    for (std::size_t axis = 0; axis < view.rank(); ++axis) {
+      if (view.shape()[axis] > 1 && view.strides()[axis] != 0) order.push_back(axis);
+    }
+    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+      return std::abs(view.strides()[a]) < std::abs(view.strides()[b]);
+    });
+
+    const auto size = static_cast<std::int64_t>(size_of(view.dtype()));
+    std::int64_t count = 1;
+    std::int64_t run = 1;
+    for (const std::size_t axis : order) {
+      const std::int64_t extent = view.shape()[axis];
+      if (outer_.empty() && view.strides()[axis] == run) {
+        run *= extent;
+      } else {
+        outer_.push_back({extent, view.strides()[axis] * size});
+      }
+      strides_[axis] = count;
+      count *= extent;
+    }
+    run_bytes_ = static_cast<std::size_t>(run) * size_of(view.dtype());
+    bytes_ = static_cast<std::size_t>(count) * size_of(view.dtype());
+  }
+
+  std::size_t bytes() const { return bytes_; }
+
+  /// Whether the view is its own packed form.
+  bool is_packed() const { return outer_.empty(); }
+
+  View packed_at(void* address, Device device) const {
+    return {address, view_.dtype(), view_.shape(), strides_, device};
+  }
+
+  /// Whether another view is laid out as the packed form is, so that no kernel is needed.
+  bool matches(const View& other) const {
+    if (other.dtype() != view_.dtype() || other.rank() != view_.rank()) return false;
+    for (std::size_t axis = 0; axis < other.rank(); ++axis) {
+      const std::int64_t extent = other.shape()[axis];
+      if (extent != view_.shape()[axis]) return false;
+      if (extent > 1 && other.strides()[axis] != strides_[axis]) return false;
+    }
+    return true;
+  }
+
+  void pack(std::byte* packed) const {
+    for_each_run([&](const std::byte* run) {
+      std::memcpy(packed, run, run_bytes_);
+      packed += run_bytes_;
+    });
+  }
+
+  void unpack(const std::byte* packed) const {
+    for_each_run([&](const std::byte* run) {
+      std::memcpy(const_cast<std::byte*>(run), packed, run_bytes_);
+      packed += run_bytes_;
+    });
+  }
+
+ private:
+  struct Axis {
+    std::int64_t extent;
+    std::int64_t step;  // In bytes.
+  };
+
+  template <class Visit>
+  void for_each_run(Visit visit) const {
+    std::vector<std::int64_t> position(outer_.size(), 0);
+    std::int64_t offset = 0;
+    for (std::size_t done = 0; done < bytes_; done += run_bytes_) {
+      visit(static_cast<const std::byte*>(view_.data()) + offset);
+      for (std::size_t i = 0; i < outer_.size(); ++i) {
+        if (++position[i] < outer_[i].extent) {
+          offset += outer_[i].step;
+          break;
+        }
+        offset -= (outer_[i].extent - 1) * outer_[i].step;
+        position[i] = 0;
+      }
+    }
+  }
+
+  const View& view_;
+  std::vector<std::int64_t> strides_;
+  std::vector<Axis> outer_;  // The axes outside a run of adjacent elements, fastest first.
+  std::size_t run_bytes_;
+  std::size_t bytes_;
+};
+
+void run_copy(const Submission& submission, const View& target, const View& source) {
+  const Input input(source);
+  submission.launcher().run(submission, codegen::copy_operation(), {{&input, 1}, {&target, 1}});
+}
+
+/// Waits, so that the host memory may go as soon as this returns.
+void move_bytes(const Submission& submission, const void* target, const void* source,
+                std::size_t bytes) {
+  submission.backend().copy(submission.queue(), const_cast<void*>(target), source, bytes);
+  submission.backend().synchronize(submission.queue());
+}
+
+}  // namespace
+
+void copy_across_host(const Submission& submission, const View& target, const View& source) {
+  const codegen::Operation& copy = codegen::copy_operation();
+  const Input input(source);
+  codegen::check_call(copy, {{&input, 1}, {&target, 1}});
+  if (target.size() == 0) return;
+  submission.refuse_capture("a copy to or from ordinary host memory");
+
+  const bool uploading = source.location().kind == MemoryKind::Host;
+  const View& on_host = uploading ? source : target;
+  const View& on_device = uploading ? target : source;
+  check_placement(
+      submission, copy,
+      uploading ? codegen::Operands{{}, {&target, 1}} : codegen::Operands{{&input, 1}, {}});
+
+  const Packing packing(on_host);
+  const bool direct = packing.matches(on_device);
+  Temporaries temporaries(submission);
+  const View packed =
+      direct ? on_device
+             : packing.packed_at(temporaries.get(packing.bytes()), submission.backend().device());
+  const auto scratch =
+      packing.is_packed() ? nullptr : std::make_unique_for_overwrite<std::byte[]>(packing.bytes());
+  const void* const host_bytes = scratch ? scratch.get() : on_host.data();
+
+  if (uploading) {
+    if (scratch) {
+      // Work queued earlier may still be writing the host's bytes.
+      submission.backend().synchronize(submission.queue());
+      packing.pack(scratch.get());
+    }
+    move_bytes(submission, packed.data(), host_bytes, packing.bytes());
+    if (direct) return;
+    run_copy(submission, target, packed);
+    submission.backend().synchronize(submission.queue());
+  } else {
+    if (!direct) run_copy(submission, packed, source);
+    move_bytes(submission, host_bytes, packed.data(), packing.bytes());
+    if (scratch) packing.unpack(scratch.get());
+  }
+}
+
+}  // namespace kgen::runtime

@@ -1,0 +1,147 @@
+#include "runtime/launch/launch_cache.hpp"
+
+#include <algorithm>
+
+#include "codegen/types/overlap.hpp"
+
+namespace kgen::runtime {
+namespace {
+
+/// All that matters of a view but its extents and strides. It never equals a dtype's number.
+std::uint64_t summarise(const View& view) noexcept {
+  const Location location = view.location();
+  const auto misalignment = reinterpret_cast<std::uintptr_t>(view.data()) % codegen::kPlanAlignment;
+  return static_cast<std::uint64_t>(view.dtype()) | (view.rank() + 1) << 8 | misalignment << 16 |
+         static_cast<std::uint64_t>(location.kind) << 24 | std::uint64_t{view.read_only()} << 28 |
+         std::uint64_t{location.device.is_cuda()} << 29 |
+         static_cast<std::uint64_t>(location.device.ordinal()) << 32;
+}
+
+}  // namespace
+
+void Recipe::assign(codegen::Operands operands, const codegen::Plan& plan,
+                    codegen::LaunchShape shape) noexcept {
+  views_.clear();
+  std::uint32_t word = 0;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (const View* const view = operands.view(i)) {
+      const codegen::Reach reach = codegen::reach_of(*view);
+      views_.push_back({plan.arguments[word], static_cast<std::uint64_t>(reach.low),
+                        static_cast<std::uint64_t>(reach.high - reach.low), word, 0});
+    }
+    word += static_cast<std::uint32_t>(codegen::argument_words(plan.variant.operands[i]));
+  }
+  first_output_ = views_.size() - operands.outputs.size();
+  shape_ = shape;
+  arguments_.resize(plan.arguments.size());
+  std::copy(plan.arguments.begin(), plan.arguments.end(), arguments_.begin());
+}
+
+void Recipe::allow_in_place(codegen::Operands operands) noexcept {
+  for (std::size_t o = 0; o < operands.outputs.size(); ++o) {
+    const View& output = operands.outputs[o];
+    std::uint32_t bit = 1;
+    for (const Input& input : operands.inputs) {
+      const View* const view = input.view();
+      if (view == nullptr) continue;
+      if (codegen::same_elements(view->at(output.data()), output)) {
+        views_[first_output_ + o].in_place |= bit;
+      }
+      bit <<= 1;
+    }
+  }
+}
+
+bool Recipe::admits(const std::uint64_t* arguments) const noexcept {
+  for (const Footprint& view : views_) {
+    const std::uint64_t address = arguments[view.word];
+    if (address == 0 || (address ^ view.address) % codegen::kPlanAlignment != 0) return false;
+  }
+  for (std::size_t o = first_output_; o < views_.size(); ++o) {
+    const Footprint& output = views_[o];
+    for (std::size_t i = 0; i < o; ++i) {
+      const Footprint& other = views_[i];
+      const std::uint64_t distance = arguments[other.word] - arguments[output.word];
+      const std::uint64_t gap = distance + other.low - output.low;
+      const bool apart = gap >= output.bytes && -gap >= other.bytes;
+      const bool as_before = distance == other.address - output.address;
+      const bool in_place = distance == 0 && (output.in_place >> i & 1) != 0;
+      if (!apart && !as_before && !in_place) return false;
+    }
+  }
+  return true;
+}
+
+Signature::Signature(const codegen::Operation& operation, codegen::Operands operands) noexcept {
+  if (operands.size() > kRecipeOperands) return;
+  // A weak hash will do, since the words are compared too.
+  constexpr std::uint64_t kMix = 0x9e3779b97f4a7c15;
+  std::uint64_t hash = operation.digest.low;
+  std::uint64_t* word = words_.data();
+  *word++ = operands.inputs.size();
+
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const View* const view = operands.view(i);
+    const std::size_t rank = view != nullptr ? view->rank() : 0;
+    if (static_cast<std::size_t>(word - words_.data()) + 1 + 2 * rank > kRecipeWords) return;
+    const std::uint64_t summary =
+        view != nullptr ? summarise(*view) : static_cast<std::uint64_t>(operands.inputs[i].dtype());
+    *word++ = summary;
+    hash = hash * kMix + summary;
+    if (view == nullptr) continue;
+
+    const std::span<const std::int64_t> shape = view->shape();
+    const std::span<const std::int64_t> strides = view->strides();
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      const auto extent = static_cast<std::uint64_t>(shape[axis]);
+      const auto stride = static_cast<std::uint64_t>(strides[axis]);
+      *word++ = extent;
+      *word++ = stride;
+      hash = hash * kMix + (extent * kMix + stride * 31);
+    }
+  }
+  words_.resize(static_cast<std::size_t>(word - words_.data()));
+  hash = (hash ^ hash >> 32) * kMix;
+  hash_ = hash ^ hash >> 32;
+}
+
+const Memo::Entry* Memo::find(const codegen::Operation& operation,
+                              const Signature& signature) const noexcept {
+  const std::size_t set = signature.hash() % kSets;
+  for (std::size_t way = 0; way < kWays; ++way) {
+    if (sets_[set].hashes[way] != signature.hash()) continue;
+    const Entry& entry = entries_[set * kWays + way];
+    if (entry.kernel != nullptr && entry.signature == signature.words() &&
+        codegen::Operation::of(*entry.operation) == operation) {
+      return &entry;
+    }
+  }
+  return nullptr;
+}
+
+Memo::Entry& Memo::claim(const codegen::Operation& operation, const Signature& signature,
+                         const std::shared_ptr<Kernel>& kernel) {
+  const std::size_t index = signature.hash() % kSets;
+  Set& set = sets_[index];
+  std::size_t way =
+      std::find(set.hashes.begin(), set.hashes.end(), signature.hash()) - set.hashes.begin();
+  if (way == kWays) way = set.next_victim++ % kWays;
+  set.hashes[way] = signature.hash();
+
+  Entry& entry = entries_[index * kWays + way];
+  entry.kernel = kernel;
+  // Threads share an operation, so its count of owners is left alone where that is possible.
+  if (!entry.operation || &codegen::Operation::of(*entry.operation) != &operation) {
+    entry.operation = operation.handle();
+  }
+  entry.signature = signature.words();
+  return entry;
+}
+
+void Memo::forget_evicted() noexcept {
+  for (Entry& entry : entries_) {
+    if (entry.kernel != nullptr && !entry.kernel->residence.resident) entry.kernel = nullptr;
+  }
+}
+
+}  // namespace kgen::runtime

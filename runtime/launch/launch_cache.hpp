@@ -1,0 +1,107 @@
+// How a call that was planned once is launched again without planning. Nothing here allocates.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "codegen/plan/plan.hpp"
+#include "runtime/launch/kernel.hpp"
+#include "support/fixed_vector.hpp"
+
+namespace kgen::runtime {
+
+/// Calls past these sizes are rare and slow anyway, so they are planned every time.
+inline constexpr std::size_t kRecipeOperands = 32;
+inline constexpr std::size_t kRecipeWords = 160;
+
+using RecipeWords = FixedVector<std::uint64_t, kRecipeWords>;
+
+/// A finished launch, and the conditions under which it holds for other pointers and scalars.
+class Recipe {
+ public:
+  static bool can_hold(codegen::Operands operands, const codegen::Plan& plan) noexcept {
+    return operands.size() <= kRecipeOperands && plan.arguments.size() <= kRecipeWords;
+  }
+
+  /// The operands are those of a valid call that takes this one launch and no temporary.
+  void assign(codegen::Operands operands, const codegen::Plan& plan,
+              codegen::LaunchShape shape) noexcept;
+
+  /// Also admits each input at the very address of an output that has the same layout.
+  void allow_in_place(codegen::Operands operands) noexcept;
+
+  /// The kernel's arguments for the first operands. Their own words come first, in order.
+  const RecipeWords& arguments() const noexcept { return arguments_; }
+  codegen::LaunchShape shape() const noexcept { return shape_; }
+
+  /// Whether a copy of the arguments, with other operands written in, is as good as a new plan:
+  /// each pointer is aligned as before, and meets an output only as it did before.
+  bool admits(const std::uint64_t* arguments) const noexcept;
+
+ private:
+  struct Footprint {
+    std::uint64_t address;
+    std::uint64_t low;  // From the address to the first byte reached, modulo 2^64.
+    std::uint64_t bytes;
+    std::uint32_t word;      // Where the address lies in the arguments.
+    std::uint32_t in_place;  // For an output, a bit for each view that may share its address.
+  };
+
+  FixedVector<Footprint, kRecipeOperands> views_;
+  std::size_t first_output_ = 0;
+  codegen::LaunchShape shape_{};
+  RecipeWords arguments_;
+};
+
+/// All of a call's operands but their addresses and values.
+class Signature {
+ public:
+  Signature(const codegen::Operation& operation, codegen::Operands operands) noexcept;
+
+  /// False if the call is too large to have one.
+  bool complete() const noexcept { return !words_.empty(); }
+  std::uint64_t hash() const noexcept { return hash_; }
+  const RecipeWords& words() const noexcept { return words_; }
+
+ private:
+  RecipeWords words_;
+  std::uint64_t hash_ = 0;
+};
+
+/// The recipes of recent calls, by signature. The caller locks.
+class Memo {
+ public:
+  struct Entry {
+    std::shared_ptr<Kernel> kernel;  // Null if the entry is empty.
+    std::optional<Elementwise> operation;
+    RecipeWords signature;
+    Recipe recipe;
+  };
+
+  const Entry* find(const codegen::Operation& operation, const Signature& signature) const noexcept;
+
+  /// The entry for a signature, in place of an older one. The caller sets its recipe.
+  Entry& claim(const codegen::Operation& operation, const Signature& signature,
+               const std::shared_ptr<Kernel>& kernel);
+
+  /// Drops the entries that use kernels which are no longer resident.
+  void forget_evicted() noexcept;
+
+ private:
+  // Enough for the distinct calls of a large model's step, with few of them sharing a set.
+  static constexpr std::size_t kSets = 64;
+  static constexpr std::size_t kWays = 4;
+
+  struct Set {
+    std::array<std::uint64_t, kWays> hashes{};
+    std::size_t next_victim = 0;
+  };
+
+  std::array<Set, kSets> sets_{};
+  std::array<Entry, kSets * kWays> entries_;
+};
+
+}  // namespace kgen::runtime

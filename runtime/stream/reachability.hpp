@@ -1,0 +1,32 @@
+// Whether a device can reach the memory that a call names.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "codegen/ops/operation.hpp"
+#include "codegen/types/operands.hpp"
+#include "kgen/device.hpp"
+
+namespace kgen::runtime {
+
+class Submission;
+
+/// "host" or "cuda:0".
+std::string name_of(Device device);
+
+/// Throws InvalidArgument unless the device can address every view that has elements. A checked
+/// context also asks where each really lives, and whether it stays within its allocation.
+void check_placement(const Submission& submission, const codegen::Operation& operation,
+                     codegen::Operands operands);
+
+/// Throws InvalidArgument for a null or wrapping range and, in a checked context, for one that
+/// leaves its allocation. `what` names the call.
+void check_range(const Submission& submission, std::string_view what, const void* start,
+                 std::size_t bytes);
+
+/// Throws InvalidArgument during a capture, saying why the call needs a temporary.
+void refuse_staging_in_capture(const Submission& submission, const codegen::Operation& operation);
+
+}  // namespace kgen::runtime

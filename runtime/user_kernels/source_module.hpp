@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/device/backend.hpp"
+#include "runtime/launch/kernel_table.hpp"
+#include "runtime/user_kernels/ptx_entries.hpp"
+
+namespace kgen::runtime {
+
+class Submission;
+
+/// A caller's own source, loaded in one context. Immutable but for its residence.
+class SourceModule {
+ public:
+  struct Function {
+    std::string name;
+    PtxEntry entry;
+    Code::Function loaded;
+  };
+
+  SourceModule(const Submission& submission, std::string_view source, bool fast_math,
+               const Image& image);
+
+  const std::string& source() const noexcept { return source_; }
+  bool fast_math() const noexcept { return fast_math_; }
+  const std::vector<Function>& functions() const noexcept { return functions_; }
+
+  /// Whether it can be launched there: it was loaded by that context, in its present life.
+  bool serves(const Submission& submission) const noexcept;
+
+  /// By its name or its symbol. Null if there is none.
+  const Function* find(std::string_view name) const noexcept;
+
+  /// Throws InvalidArgument, listing the functions, if there is none.
+  const Function& get(std::string_view name) const;
+
+  void launch(const Submission& submission, const Function& function, const Grid& grid,
+              List<Argument> arguments) const;
+
+  Residence residence;
+
+ private:
+  std::shared_ptr<Backend> backend_;
+  Life life_;
+  std::string source_;
+  bool fast_math_;
+  std::shared_ptr<Code> code_;
+  std::vector<Function> functions_;
+};
+
+}  // namespace kgen::runtime

@@ -1,0 +1,121 @@
+#include "support/file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <ctime>
+#include <system_error>
+
+#include "support/fail.hpp"
+
+namespace kgen {
+namespace {
+
+/// Asks the kernel each time: a process id repeats across containers, and a seed across forks.
+std::string draft_path(const std::string& path) {
+  std::uint64_t random = 0;
+  if (getentropy(&random, sizeof random) != 0) fail_from_errno("name a draft of", path);
+  return fmt::format("{}.{:016x}{}", path, random, Draft::kSuffix);
+}
+
+}  // namespace
+
+void fail_from_errno(std::string_view action, std::string_view path) {
+  fail<FileError>("cannot {} {}: {}", action, path, std::generic_category().message(errno));
+}
+
+File File::open(const std::string& path, int flags) {
+  std::optional<File> file = open_if_present(path, flags);
+  if (!file) fail_from_errno((flags & O_CREAT) != 0 ? "create" : "open", path);
+  return std::move(*file);
+}
+
+std::optional<File> File::open_if_present(const std::string& path, int flags) {
+  // Without O_NONBLOCK, a FIFO in the file's place would hang the caller.
+  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, kFileMode);
+  if (descriptor >= 0) return File(descriptor, path);
+  if (errno != ENOENT) fail_from_errno((flags & O_CREAT) != 0 ? "create" : "open", path);
+  return std::nullopt;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+struct stat File::status() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) fail_from_errno("examine", path_);
+  return status;
+}
+
+std::string File::read(std::uint64_t offset, std::size_t size) const {
+  std::string bytes(size, '\0');
+  std::size_t done = 0;
+  while (done < size) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        pread(descriptor_, bytes.data() + done, size - done, static_cast<off_t>(offset + done)));
+    if (count < 0) fail_from_errno("read", path_);
+    if (count == 0) break;
+    done += static_cast<std::size_t>(count);
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+void File::write(std::uint64_t offset, std::string_view bytes) const {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(
+        descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done)));
+    if (count <= 0) fail_from_errno("write", path_);
+    done += static_cast<std::size_t>(count);
+  }
+}
+
+void File::append(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    if (count <= 0) fail_from_errno("write", path_);
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void File::touch() const noexcept {
+  // The filesystem's own clock is too coarse to order uses, but only the owner may set another.
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  const std::array<timespec, 2> times{now, now};
+  if (futimens(descriptor_, times.data()) != 0 && errno == EPERM) futimens(descriptor_, nullptr);
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_from_errno("write", path_);
+}
+
+Draft::Draft(std::string path)
+    : path_(std::move(path)), file_(File::open(draft_path(path_), O_WRONLY | O_CREAT | O_EXCL)) {}
+
+Draft::~Draft() {
+  if (!published_) unlink(file_.path().c_str());
+}
+
+void Draft::publish() {
+  file_.close();
+  if (std::rename(file_.path().c_str(), path_.c_str()) != 0) fail_from_errno("write", path_);
+  published_ = true;
+}
+
+void make_directories(const std::string& path) {
+  const auto made = [&] { return mkdir(path.c_str(), kDirectoryMode) == 0 || errno == EEXIST; };
+  if (made()) return;
+  const std::size_t slash = path.rfind('/');
+  if (errno == ENOENT && slash != std::string::npos && slash > 0) {
+    make_directories(path.substr(0, slash));
+    if (made()) return;
+  }
+  fail_from_errno("create", path);
+}
+
+}  // namespace kgen

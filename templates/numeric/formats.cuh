@@ -1,0 +1,124 @@
+// The dtypes that C++ lacks, and how each dtype is read.
+#pragma once
+
+#include "templates/base.cuh"
+
+namespace kgen {
+
+//: bit_cast
+template <class To, class From>
+__device__ To bit_cast(From value) {
+  To result;
+  memcpy(&result, &value, sizeof result);
+  return result;
+}
+
+//: Kind kind_of
+// In the order of promotion.
+enum Kind { kBool, kUnsigned, kSigned, kFloat, kComplex };
+
+// Not a variable: NVRTC would give that device memory, to be allocated and filled at each load.
+template <class T>
+__device__ constexpr Kind kind_of() {
+  if (T(0.5) > T(0)) return T(2) == T(1) ? kBool : kFloat;
+  return T(-1) < T(1) ? kSigned : kUnsigned;
+}
+
+//: bool8
+// Any byte but 0 is true.
+struct bool8 {
+  u8 bits;
+};
+
+//: f16
+struct f16 {
+  u16 bits;
+};
+
+//: bf16
+struct bf16 {
+  u16 bits;
+};
+
+//: f8e4m3
+// No infinities; the largest value is 448.
+struct f8e4m3 {
+  u8 bits;
+};
+
+//: f8e5m2
+struct f8e5m2 {
+  u8 bits;
+};
+
+//: portable_decode
+// The value of a float with the given fields, in a format with infinities unless it is e4m3.
+template <int kExponentBits, int kFractionBits>
+__device__ float portable_decode(u32 bits) {
+  constexpr u32 kSign = 1u << (kExponentBits + kFractionBits);
+  constexpr u32 kBias = (1u << (kExponentBits - 1)) - 1;
+  constexpr u32 kFirstSpecial = kSign - (kExponentBits == 4 ? 1 : 1u << kFractionBits);
+  const u32 magnitude = bits & (kSign - 1);
+  const u32 aligned = magnitude << (23 - kFractionBits);
+  float value = bit_cast<float>(aligned + ((127 - kBias) << 23));
+  if (magnitude >= kFirstSpecial) value = bit_cast<float>(aligned | 0x7f800000);
+  if (magnitude >> kFractionBits == 0) {
+    value = float(magnitude) * bit_cast<float>((128 - kBias - kFractionBits) << 23);
+  }
+  return bits & kSign ? -value : value;
+}
+
+//: read
+// A stored element as an expression sees it.
+template <class T>
+__device__ T read(T x) {
+  return x;
+}
+
+//: read with bool8
+__device__ inline bool read(bool8 x) {
+  return x.bits != 0;
+}
+
+//: read with f16
+__device__ inline float read(f16 x) {
+#ifdef __CUDA_ARCH__
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(x.bits));
+  return value;
+#else
+  return portable_decode<5, 10>(x.bits);
+#endif
+}
+
+//: read with bf16
+__device__ inline float read(bf16 x) {
+  return bit_cast<float>(u32(x.bits) << 16);
+}
+
+//: read with f8e4m3
+__device__ inline float read(f8e4m3 x) {
+#if __CUDA_ARCH__ >= 890
+  u32 pair;
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16(x.bits)));
+  return read(f16{u16(pair)});
+#else
+  return portable_decode<4, 3>(x.bits);
+#endif
+}
+
+//: read with f8e5m2
+// It is the upper half of an f16.
+__device__ inline float read(f8e5m2 x) {
+  return read(f16{u16(x.bits << 8)});
+}
+
+//: read_with_sign
+// The conversion instructions drop a NaN's sign, which signbit and copysign can see.
+template <class T>
+__device__ float read_with_sign(T x) {
+  return copysignf(read(x), x.bits >> (8 * sizeof x - 1) ? -1.0f : 1.0f);
+}
+
+//:
+}  // namespace kgen

@@ -1,0 +1,201 @@
+// The built-ins on real numbers that are neither an operator nor in the maths library.
+#pragma once
+
+#include "templates/numeric/maths.cuh"
+#include "templates/numeric/operators.cuh"
+
+namespace kgen::language {
+
+//: isnan
+template <class T>
+__device__ bool isnan(T x) {
+  return x != x;
+}
+
+//: isinf
+template <class T>
+__device__ bool isinf(T x) {
+  return fabs(x) == INFINITY;
+}
+
+//: isfinite
+template <class T>
+__device__ bool isfinite(T x) {
+  return fabs(x) < INFINITY;
+}
+
+//: signbit
+template <class T>
+__device__ bool signbit(T x) {
+  return copysign(1.0f, x) < 0;
+}
+
+//: abs
+template <class T>
+__device__ T abs(T x) {
+  if constexpr (kind_of<T>() == kFloat) {
+    return fabs(x);
+  } else {
+    return kind_of<T>() == kSigned && i64(x) < 0 ? negative(x) : x;
+  }
+}
+
+//: sign
+template <class T>
+__device__ T sign(T x) {
+  return x != x ? x : x == 0 ? T(0) : x > 0 ? T(1) : T(-1);
+}
+
+//: real
+KGEN_IDENTITY(real)
+//: conj
+KGEN_IDENTITY(conj)
+
+//: imag
+template <class T>
+__device__ T imag(T) {
+  return 0;
+}
+
+//: KGEN_ROUNDING
+// Integers stay as they are.
+#define KGEN_ROUNDING(name, function)       \
+  __device__ inline float name(float x) {   \
+    return ::function##f(x);                \
+  }                                         \
+  __device__ inline double name(double x) { \
+    return ::function(x);                   \
+  }                                         \
+  KGEN_IDENTITY(name)
+
+//: ceil
+KGEN_ROUNDING(ceil, ceil)
+//: floor
+KGEN_ROUNDING(floor, floor)
+//: trunc
+KGEN_ROUNDING(trunc, trunc)
+//: round
+KGEN_ROUNDING(round, rint)
+
+//: maximum
+template <class A, class B, class C = Common<A, B>>
+__device__ C maximum(A a, B b) {
+  return C(a) > C(b) || a != a ? C(a) : C(b);
+}
+
+//: minimum
+template <class A, class B, class C = Common<A, B>>
+__device__ C minimum(A a, B b) {
+  return C(a) < C(b) || a != a ? C(a) : C(b);
+}
+
+//: clip
+template <class T, class Low, class High, class C = Common<Common<T, Low>, High>>
+__device__ C clip(T x, Low low, High high) {
+  return minimum(maximum(C(x), C(low)), C(high));
+}
+
+//: remainder
+// It has the divisor's sign.
+template <class A, class B, class C = Common<A, B>>
+__device__ C remainder(A a, B b) {
+  const C x = C(a), y = C(b);
+  C rest;
+  if constexpr (kind_of<C>() == kFloat) {
+    rest = fmod(x, y);
+    if (rest == 0) return copysign(rest, y);
+  } else {
+    if (y == 0 || (kind_of<C>() == kSigned && y == C(-1))) return 0;
+    rest = C(x % y);
+  }
+  return rest != 0 && (rest > 0) != (y > 0) ? C(rest + y) : rest;
+}
+
+//: floor_divide
+template <class A, class B, class C = Common<A, B>>
+__device__ C floor_divide(A a, B b) {
+  const C x = C(a), y = C(b);
+  if constexpr (kind_of<C>() == kFloat) {
+    if (x == 0 || y == 0 || isinf(x) || isinf(y)) return x / y;
+    // floor(x / y) would be one too many where the quotient rounds up to a whole number.
+    const C rest = fmod(x, y);
+    const C quotient = rint((x - rest) / y) - C(rest != 0 && (rest > 0) != (y > 0));
+    return quotient == 0 ? C(0) : quotient;
+  } else {
+    if (y == 0) return 0;
+    if (kind_of<C>() == kSigned && y == C(-1)) return negative(x);
+    const C quotient = C(x / y), rest = C(x - quotient * y);
+    return C(quotient - C(rest != 0 && (rest > 0) != (y > 0)));
+  }
+}
+
+//: pow
+template <class C>
+__device__ C complex_power(C z, C w);
+
+template <class A, class B, class C = Common<A, B>>
+__device__ C pow(A a, B b) {
+  const C x = C(a), y = C(b);
+  if constexpr (kind_of<C>() == kComplex) {
+    return complex_power(x, y);
+  } else if constexpr (kind_of<C>() == kFloat) {
+    // The commonest power by far, and the general code would not keep up with memory.
+    if (y == 2) return x * x;
+    return sizeof(C) == 4 ? C(::powf(float(x), float(y))) : C(::pow(double(x), double(y)));
+  } else {
+    // A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
+    if (kind_of<C>() == kSigned && i64(y) < 0 && x != 1 && x != C(-1)) return 0;
+    auto power = wrapping(C(1)), factor = wrapping(x);
+    for (auto bits = wrapping(y); bits != 0; bits >>= 1, factor *= factor) {
+      if (bits & 1) power *= factor;
+    }
+    return C(power);
+  }
+}
+
+//: logaddexp
+template <class A, class B, class F = Floating<A, B>>
+__device__ F logaddexp(A a, B b) {
+  const F x = F(a), y = F(b);
+  // Equal infinities have no difference.
+  return maximum(x, y) + log1p(exp(x == y ? F(0) : -fabs(x - y)));
+}
+
+//: nextafter_in
+// The neighbour in a 16-bit float. A step in float would round straight back.
+template <class Dtype>
+__device__ float nextafter_in(float from, float toward) {
+  const Dtype stored = convert<Dtype>(from);
+  const float x = read(stored), y = cast<Dtype>(toward);
+  if (x == y) return y;
+  if (x != x || y != y) return x + y;
+  if (x == 0) return read(Dtype{u16(y > 0 ? 0x0001 : 0x8001)});
+  return read(Dtype{u16((y > x) == (x > 0) ? stored.bits + 1 : stored.bits - 1)});
+}
+
+//: relu
+template <class T>
+__device__ T relu(T x) {
+  return maximum(x, T(0));
+}
+
+//: sigmoid
+template <class T, class F = Floating<T>>
+__device__ F sigmoid(T x) {
+  return 1 / (1 + exp(-F(x)));
+}
+
+//: silu
+template <class T, class F = Floating<T>>
+__device__ F silu(T x) {
+  return F(x) / (1 + exp(-F(x)));
+}
+
+//: gelu
+template <class T, class F = Floating<T>>
+__device__ F gelu(T x) {
+  return F(0.5) * F(x) * (1 + erf(F(x) * F(0.70710678118654752440)));
+}
+
+//:
+}  // namespace kgen::language

@@ -1,0 +1,222 @@
+// The maths library, overloaded so that floats stay floats and integers become floats.
+#pragma once
+
+#include "templates/numeric/casts.cuh"
+#include "templates/numeric/promotion.cuh"
+
+namespace kgen::language {
+
+//: int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t size_t ptrdiff_t
+using int8_t = i8;
+using int16_t = i16;
+using int32_t = i32;
+using int64_t = i64;
+using uint8_t = u8;
+using uint16_t = u16;
+using uint32_t = u32;
+using uint64_t = u64;
+using size_t = u64;
+using ptrdiff_t = i64;
+
+//: intptr_t uintptr_t intmax_t uintmax_t
+using intptr_t = i64;
+using uintptr_t = u64;
+using intmax_t = i64;
+using uintmax_t = u64;
+
+//: INFINITY
+#ifdef __CUDA_ARCH__
+constexpr float INFINITY = 1.0f / 0.0f;
+#else
+constexpr float INFINITY = __builtin_huge_valf();
+#endif
+
+//: NAN
+#ifdef __CUDA_ARCH__
+constexpr float NAN = -(0.0f / 0.0f);  // The quotient has its sign bit set.
+#else
+constexpr float NAN = __builtin_nanf("");
+#endif
+
+//: M_PI
+constexpr double M_PI = 3.14159265358979323846;
+
+//: M_E
+constexpr double M_E = 2.71828182845904523536;
+
+//: cast
+// Rounds to a dtype, and gives the type that it reads as.
+template <class Dtype, class T>
+__device__ Read<Dtype> cast(T x) {
+  return read(convert<Dtype>(x));
+}
+
+//: KGEN_UNARY
+#define KGEN_UNARY(name)                    \
+  __device__ inline float name(float x) {   \
+    return ::name##f(x);                    \
+  }                                         \
+  __device__ inline double name(double x) { \
+    return ::name(x);                       \
+  }                                         \
+  template <class T>                        \
+  __device__ float name(T x) {              \
+    return ::name##f(x);                    \
+  }
+
+//: KGEN_BINARY
+#define KGEN_BINARY(name)                               \
+  template <class A, class B, class F = Floating<A, B>> \
+  __device__ F name(A a, B b) {                         \
+    if constexpr (sizeof(F) == 4) {                     \
+      return ::name##f(a, b);                           \
+    } else {                                            \
+      return ::name(F(a), F(b));                        \
+    }                                                   \
+  }
+
+//: acos
+KGEN_UNARY(acos)
+//: acosh
+KGEN_UNARY(acosh)
+//: asin
+KGEN_UNARY(asin)
+//: asinh
+KGEN_UNARY(asinh)
+//: atan
+KGEN_UNARY(atan)
+//: atanh
+KGEN_UNARY(atanh)
+//: cbrt
+KGEN_UNARY(cbrt)
+//: cos
+KGEN_UNARY(cos)
+//: cosh
+KGEN_UNARY(cosh)
+//: erf
+KGEN_UNARY(erf)
+//: erfc
+KGEN_UNARY(erfc)
+//: exp
+KGEN_UNARY(exp)
+//: exp10
+KGEN_UNARY(exp10)
+//: exp2
+KGEN_UNARY(exp2)
+//: expm1
+KGEN_UNARY(expm1)
+//: fabs
+KGEN_UNARY(fabs)
+//: lgamma
+KGEN_UNARY(lgamma)
+//: log
+KGEN_UNARY(log)
+//: log10
+KGEN_UNARY(log10)
+//: log1p
+KGEN_UNARY(log1p)
+//: log2
+KGEN_UNARY(log2)
+//: nearbyint
+KGEN_UNARY(nearbyint)
+//: rint
+KGEN_UNARY(rint)
+//: rsqrt
+KGEN_UNARY(rsqrt)
+//: sin
+KGEN_UNARY(sin)
+//: sinh
+KGEN_UNARY(sinh)
+//: sqrt
+KGEN_UNARY(sqrt)
+//: tan
+KGEN_UNARY(tan)
+//: tanh
+KGEN_UNARY(tanh)
+//: tgamma
+KGEN_UNARY(tgamma)
+
+//: atan2
+KGEN_BINARY(atan2)
+//: copysign
+KGEN_BINARY(copysign)
+//: fdim
+KGEN_BINARY(fdim)
+//: fmax
+KGEN_BINARY(fmax)
+//: fmin
+KGEN_BINARY(fmin)
+//: fmod
+KGEN_BINARY(fmod)
+//: hypot
+KGEN_BINARY(hypot)
+//: nextafter
+KGEN_BINARY(nextafter)
+
+//: fma
+template <class A, class B, class C, class F = Floating<Floating<A, B>, C>>
+__device__ F fma(A a, B b, C c) {
+  if constexpr (sizeof(F) == 4) {
+    return ::fmaf(a, b, c);
+  } else {
+    return ::fma(F(a), F(b), F(c));
+  }
+}
+
+//: ldexp
+__device__ inline float ldexp(float x, int exponent) {
+  return ::ldexpf(x, exponent);
+}
+template <class T>
+__device__ Floating<T> ldexp(T x, int exponent) {
+  return Floating<T>(::ldexp(double(x), exponent));
+}
+
+//: frexp
+__device__ inline float frexp(float x, int* exponent) {
+  return ::frexpf(x, exponent);
+}
+__device__ inline double frexp(double x, int* exponent) {
+  return ::frexp(x, exponent);
+}
+
+//: modf
+__device__ inline float modf(float x, float* whole) {
+  return ::modff(x, whole);
+}
+__device__ inline double modf(double x, double* whole) {
+  return ::modf(x, whole);
+}
+
+//: sincos
+__device__ inline void sincos(float x, float* sine, float* cosine) {
+  ::sincosf(x, sine, cosine);
+}
+__device__ inline void sincos(double x, double* sine, double* cosine) {
+  ::sincos(x, sine, cosine);
+}
+
+//: min
+// As in CUDA, a NaN loses to a number.
+template <class A, class B, class C = decltype(A() + B())>
+__device__ C min(A a, B b) {
+  if constexpr (kind_of<C>() == kFloat) {
+    return fmin(a, b);
+  } else {
+    return C(a) < C(b) ? C(a) : C(b);
+  }
+}
+
+//: max
+// As in CUDA, a NaN loses to a number.
+template <class A, class B, class C = decltype(A() + B())>
+__device__ C max(A a, B b) {
+  if constexpr (kind_of<C>() == kFloat) {
+    return fmax(a, b);
+  } else {
+    return C(a) > C(b) ? C(a) : C(b);
+  }
+}
+
+//:
+}  // namespace kgen::language

@@ -1,0 +1,205 @@
+#include "codegen/plan/plan.hpp"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <map>
+#include <random>
+#include <set>
+
+#include "codegen/kernels/explain.hpp"
+#include "codegen/kernels/tiled/padding.hpp"
+#include "codegen/manifest/manifest.hpp"
+#include "codegen/plan/kernel_id.hpp"
+#include "codegen/types/dtype.hpp"
+#include "kgen/error.hpp"
+#include "tests/support/planning.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+using test::call_of;
+using test::copy_of;
+using test::plan_of;
+using test::program_of;
+
+std::uint64_t kernel_of(const Call& call) {
+  return KernelId::hash(Operation::of(call.operation), plan_of(call));
+}
+
+TEST(Plan, IndexWidthFollowsTheOffsetsReached) {
+  const auto wide = [](const char* output, const char* input) {
+    return plan_of(copy_of(output, input)).variant.walk.wide;
+  };
+  EXPECT_FALSE(wide("f32[536870913]", "f32[536870913]"));
+  EXPECT_FALSE(wide("u8[1,3]:[1099511627776,1]", "u8[3]"));
+  EXPECT_TRUE(wide("u8[3]", "u8[3]:[1073741832]"));
+  EXPECT_TRUE(wide("u8[3]:[-1073741832]+2147483664", "u8[3]"));
+  EXPECT_TRUE(wide("u8[2147483647]", "u8[]"));
+}
+
+TEST(Plan, TheStrideOfAnAxisOfOneElementDoesNotMatter) {
+  const std::string plain = program_of(copy_of("f32[4,1,5]", "f32[4,1,5]")).descriptor;
+  for (const char* stride : {"0", "-7", "1099511627776"}) {
+    const std::string view = fmt::format("f32[4,1,5]:[5,{},1]", stride);
+    EXPECT_EQ(program_of(copy_of(view, view)).descriptor, plain);
+  }
+}
+
+TEST(Plan, NewSizesSoonStopNeedingNewKernels) {
+  const Elementwise add = Elementwise::builtin("add");
+  const auto transpose = [](int n) {
+    return copy_of(fmt::format("f32[{},64]", n), fmt::format("f32[{0},64]:[1,{0}]", n));
+  };
+  const auto padded_add = [&](int n, int padding) {
+    const std::string view = fmt::format("f32[64,{}]:[{},1]", n, n + padding);
+    return call_of(add, {view}, {view, view});
+  };
+  const auto check = [](const auto& family) {
+    std::set<std::uint64_t> kernels;
+    for (int n = 1; n <= 4096; ++n) kernels.insert(kernel_of(family(n)));
+    const std::size_t known = kernels.size();
+    EXPECT_LE(known, 32U);
+    for (int n = 4097; n <= 8192; ++n) kernels.insert(kernel_of(family(n)));
+    EXPECT_EQ(kernels.size(), known);
+  };
+  check(transpose);
+  for (const int padding : {3, 8}) check([&](int n) { return padded_add(n, padding); });
+}
+
+TEST(Plan, RealModelsNeedFewKernels) {
+  std::set<std::uint64_t> all;
+  std::map<std::string, std::size_t> counts;
+  for (const auto& file : std::filesystem::directory_iterator("bench/workloads/models")) {
+    std::set<std::uint64_t> kernels;
+    ManifestReader reader(file.path().string());
+    while (const auto entry = reader.next()) kernels.insert(kernel_of(*entry->call()));
+    counts[file.path().stem()] = kernels.size();
+    all.merge(kernels);
+  }
+  EXPECT_LE(counts.at("llama_dynamic"), 60U);
+  EXPECT_LE(all.size(), 300U);
+}
+
+TEST(Plan, DescriptorsDifferExactlyWhenSourcesDo) {
+  const auto difference = [](ElementwiseOptions options = {}, const char* text = "y = a - b") {
+    return Elementwise(text, {"a", "b"}, {"y"}, std::move(options));
+  };
+  const std::vector calls{
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "f32[64,64]"}),
+      call_of(difference(), {"i32[64,64]"}, {"f32[64,64]", "f32[64,64]"}),
+      call_of(difference(), {"f32[64,64]"}, {"i32[64,64]", "f32[64,64]"}),
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "i32[64,64]"}),
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "f32(1)"}),
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "f32[]"}),
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "f32[64]"}),
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "f32[64,1]"}),
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "f32[64,64]+1"}),
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "f32[64,64]:[1,64]"}),
+      call_of(difference(), {"f32[64,64]"}, {"f32[64,64]", "f32[64,64]:[1073741824,1]"}),
+      call_of(difference({}, "y = b - a"), {"f32[64,64]"}, {"f32[64,64]", "f32[64,64]"}),
+      call_of(difference({.preamble = "// x"}), {"f32[64,64]"}, {"f32[64,64]", "f32[64,64]"}),
+      call_of(difference({.fast_math = true}), {"f32[64,64]"}, {"f32[64,64]", "f32[64,64]"}),
+      call_of(difference({.exact = true}), {"f32[1,23]"}, {"f32[1,23]", "f32[1,23]"}),
+      call_of(difference({.exact = true}), {"f32[12,3]"}, {"f32[12,3]", "f32[12,3]"}),
+  };
+  std::set<std::string> descriptors;
+  for (const Call& call : calls) {
+    descriptors.insert(program_of(call).descriptor);
+    const KernelId id(Operation::of(call.operation), plan_of(call));
+    for (const Call& other : calls) {
+      EXPECT_EQ(id.matches(Operation::of(other.operation), plan_of(other)), &call == &other);
+    }
+  }
+  EXPECT_EQ(descriptors.size(), calls.size());
+  EXPECT_EQ(program_of(call_of(difference(), {"f32[7]"}, {"f32[7]", "f32(2)"})).descriptor,
+            program_of(calls[4]).descriptor);
+}
+
+TEST(Plan, OneGeneralKernelServesEveryLayout) {
+  const std::string general = program_of(copy_of("f16[]", "f32[]"), Specialisation::General).source;
+  for (const char* input :
+       {"f32[]", "f32[64]+1", "f32[64,64]:[1,64]", "f32[64,1]:[2147483648,1]"}) {
+    EXPECT_EQ(program_of(copy_of("f16[64,64]", input), Specialisation::General).source, general);
+  }
+}
+
+OperandSpec random_permutation(std::mt19937& random, const std::vector<std::int64_t>& shape) {
+  OperandSpec spec{"", kDtypes[random() % kDtypes.size()].dtype, {}, shape, shape};
+  std::vector<std::size_t> order;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    order.insert(order.begin() + static_cast<int>(random() % (axis + 1)), axis);
+  }
+  std::int64_t stride = 1;
+  for (const std::size_t axis : order) {
+    spec.strides[axis] = stride;
+    stride *= shape[axis];
+  }
+  spec.offset = random() % 4 == 0 ? 1 : 0;
+  return spec;
+}
+
+int shared_bytes(const Variant& variant) {
+  const PerGroup<int> box = variant.walk.tile.box();
+  const int cells = box[kR] * box[kX] * box[kY] * box[kZ];
+  int bytes = 0;
+  for (const OperandVariant& operand : variant.operands) {
+    if (!operand.staged()) continue;
+    const Padding padding = choose_padding(variant, operand);
+    bytes += (cells + cells / padding.every * padding.cells) * info(operand.dtype).size + 15;
+  }
+  return bytes;
+}
+
+TEST(Plan, EveryLaunchFitsEveryGpu) {
+  std::mt19937 random(2);
+  const Elementwise operation("y = a + b + c", {"a", "b", "c"}, {"y"});
+  for (int round = 0; round < 20000; ++round) {
+    std::vector<std::int64_t> shape(random() % 5 + 1);
+    const std::size_t bits = 36 / shape.size();
+    std::int64_t count = 1;
+    for (auto& extent : shape)
+      count *= extent = 1 + std::int64_t(random() % (2UL << random() % bits));
+    const auto operand = [&] { return random_permutation(random, shape); };
+    const Plan plan = plan_of({operation, {operand(), operand(), operand()}, {operand()}});
+
+    const LaunchShape launch = launch_shape(plan, {132, 1024});
+    const WalkVariant& walk = plan.variant.walk;
+    const auto& steps = walk.tile.steps;
+    const std::int64_t per_block = walk.shape == KernelShape::Tiled
+                                       ? steps[kR] * steps[kX] * steps[kY] * steps[kZ]
+                                       : launch.threads * walk.lanes * walk.depth;
+    ASSERT_GE(launch.blocks * per_block, count) << "round " << round;
+    ASSERT_LE(launch.threads, most_threads(plan.variant));
+    ASSERT_LE(shared_bytes(plan.variant), 48 << 10) << "round " << round;
+  }
+}
+
+TEST(Explain, NamesAScatteredInputEvenIfARunIsOneElement) {
+  const std::string transposed = "c128[99,101]:[1,99]";
+  const Call call = call_of(Elementwise("y = a + b + c", {"a", "b", "c"}, {"y"}), {"c128[99,101]"},
+                            {transposed, transposed, transposed});
+  const auto costs = explain(Operation::of(call.operation), call.bind_nowhere().operands()).costs;
+  ASSERT_EQ(costs.size(), 1U);
+  EXPECT_TRUE(costs[0].starts_with("c moves element by element")) << costs[0];
+}
+
+// UBSan is what sees these go wrong.
+TEST(Plan, ExtentsNearTheLimitDoNotOverflow) {
+  for (const Call& call :
+       {copy_of("u8[2,2,1152921504606846975]", "c128[2,1,1]"),
+        copy_of("u8[2,2,288230376151711745,3]", "u8[2,2,288230376151711745,3]:[3,7,11,1]")}) {
+    EXPECT_THROW(launch_shape(plan_of(call), {}), InvalidArgument);
+  }
+}
+
+TEST(Plan, BlocksRespectTheKernelsAndTheDevicesLimits) {
+  const Plan plan = plan_of(copy_of("f32[1048576]", "f32[1048576]"));
+  EXPECT_EQ(launch_shape(plan, {132, 96}).threads, 64U);
+  EXPECT_GE(launch_shape(plan_of(copy_of("f32[65536]", "f32[65536]")), {132}).blocks, 132U);
+  EXPECT_THROW(launch_shape(plan, {132, 1024, 100}), InvalidArgument);
+}
+
+}  // namespace
+}  // namespace kgen::codegen

@@ -1,7 +1,0 @@
-kgen_add_test(kgen_fake_driver_tests kgen_runtime)
-target_include_directories(kgen_fake_driver_tests SYSTEM PRIVATE ${KGEN_CUDA_INCLUDE_DIR})
-
-add_library(kgen_fake_nvrtc MODULE nvrtc/fake_nvrtc.cpp)
-kgen_configure(kgen_fake_nvrtc)
-target_include_directories(kgen_fake_nvrtc SYSTEM PRIVATE ${KGEN_CUDA_INCLUDE_DIR})
-add_dependencies(kgen_fake_driver_tests kgen_fake_nvrtc)

@@ -1,1 +1,0 @@
-kgen_add_test(notation_test kgen_codegen)

@@ -1,0 +1,293 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <iostream>
+#include <memory>
+
+#include "codegen/kernels/explain.hpp"
+#include "codegen/manifest/manifest.hpp"
+#include "runtime/engine/settings.hpp"
+#include "runtime/inspect/trace.hpp"
+#include "runtime/stream/reachability.hpp"
+#include "support/fail.hpp"
+#include "tools/kgen/commands/commands.hpp"
+#include "tools/kgen/common/call_arguments.hpp"
+#include "tools/kgen/common/sample_data.hpp"
+
+namespace kgen::cli {
+namespace {
+
+constexpr std::size_t kBatches = 5;
+constexpr int kCallsPerBatch = 10;
+constexpr int kWarmUpCalls = 3;
+
+/// Operands start at multiples of this, as large allocations of their own would.
+constexpr std::size_t kOperandSpacing = std::size_t{2} << 20;
+
+struct BenchArguments {
+  std::vector<std::string> manifests;
+  std::string device = "cuda:0";
+  std::string min_bytes = "1";
+  std::vector<std::string> filters;
+  bool exact = false;
+  bool json = false;
+};
+
+struct BenchCase {
+  std::string name;
+  std::string group;
+  std::uint64_t count;
+  codegen::Call call;
+  std::size_t bytes = 0;  ///< Traffic: each distinct element of each operand, once.
+  std::string shape{};
+  std::vector<std::size_t> offsets{};  ///< Of each operand in the shared allocation.
+  std::size_t footprint = 0;
+
+  double seconds = 0;
+  double memcpy_seconds = 0;
+
+  double share() const { return memcpy_seconds / seconds; }
+};
+
+std::size_t spaced(std::size_t bytes) {
+  return (bytes + kOperandSpacing - 1) / kOperandSpacing * kOperandSpacing;
+}
+
+std::size_t distinct_bytes(const codegen::OperandSpec& operand) {
+  if (operand.scalar) return 0;
+  double bytes = static_cast<double>(size_of(operand.dtype));
+  for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
+    if (operand.strides[axis] != 0) bytes *= static_cast<double>(operand.shape[axis]);
+  }
+  // Sliding windows reach the same elements again.
+  return static_cast<std::size_t>(std::min(bytes, static_cast<double>(operand.storage_bytes())));
+}
+
+Elementwise with_exact(const Elementwise& handle) {
+  const codegen::Operation& operation = codegen::Operation::of(handle);
+  ElementwiseOptions options = operation.options;
+  options.exact = true;
+  if (!operation.builtin.empty()) return Elementwise::builtin(operation.builtin, options);
+  return {operation.expression, operation.inputs, operation.outputs, options};
+}
+
+/// The median time of one call of `work`.
+template <class Work>
+double median_seconds(const Context& context, Work work) {
+  for (int i = 0; i < kWarmUpCalls; ++i) work();
+  std::vector<Event> marks{context.record_event()};
+  for (std::size_t batch = 0; batch < kBatches; ++batch) {
+    for (int i = 0; i < kCallsPerBatch; ++i) work();
+    marks.push_back(context.record_event());
+  }
+  std::array<double, kBatches> times{};
+  for (std::size_t i = 0; i < kBatches; ++i) times[i] = marks[i + 1].since(marks[i]).count();
+  context.synchronize();
+  std::sort(times.begin(), times.end());
+  return times[kBatches / 2] / kCallsPerBatch;
+}
+
+class Bench {
+ public:
+  explicit Bench(const BenchArguments& arguments)
+      : arguments_(arguments),
+        min_bytes_(runtime::parse_size(arguments.min_bytes, "--min-bytes")) {}
+
+  int run() {
+    const Device device = parse_device(arguments_.device);
+    for (const std::string& path : arguments_.manifests) read(path);
+    if (cases_.empty()) fail("no call is left to time");
+    const Context context(engine_, device);
+    compile_all(context);
+    measure_all(context);
+    if (!cases_.empty()) summarise(context.properties());
+    return status_;
+  }
+
+ private:
+  /// Runs `step`. If it fails, says so and lets the other cases go on.
+  template <class Step>
+  bool attempt(const std::string& where, Step step) {
+    int status = kBadInput;
+    try {
+      step();
+      return true;
+    } catch (const InvalidArgument& error) {
+      note(where + error.what());
+    } catch (const CompileError& error) {
+      note(where + error.what());
+    } catch (const Error& error) {
+      note(where + error.what());
+      status = kFailed;
+    }
+    status_ = std::max(status_, status);
+    ++failed_;
+    return false;
+  }
+
+  void read(const std::string& path) {
+    codegen::ManifestReader reader =
+        path == "-" ? codegen::ManifestReader(std::cin, "stdin") : codegen::ManifestReader(path);
+    for (;;) {
+      std::optional<codegen::ManifestEntry> entry;
+      if (!attempt("", [&] { entry = reader.next(); })) continue;
+      if (!entry) return;
+      if (entry->call() == nullptr || entry->multi || !selected(*entry)) continue;
+      const std::string where = reader.where();
+      attempt(where + ": ", [&] {
+        add({entry->name.empty() ? where.substr(where.rfind('/') + 1) : entry->name, entry->group,
+             entry->count, *entry->call()});
+      });
+    }
+  }
+
+  bool selected(const codegen::ManifestEntry& entry) const {
+    const auto matches = [&entry](const std::string& filter) {
+      return entry.name.find(filter) != std::string::npos || entry.group == filter;
+    };
+    const std::vector<std::string>& filters = arguments_.filters;
+    return filters.empty() || std::any_of(filters.begin(), filters.end(), matches);
+  }
+
+  void add(BenchCase item) {
+    codegen::Call& call = item.call;
+    if (arguments_.exact) call.operation = with_exact(call.operation);
+    const codegen::BoundOperands nowhere = call.bind_nowhere();
+    for (const auto* operands : {&call.inputs, &call.outputs}) {
+      for (const codegen::OperandSpec& operand : *operands) {
+        item.bytes += distinct_bytes(operand);
+        item.offsets.push_back(item.footprint);
+        item.footprint += spaced(operand.storage_bytes());
+      }
+    }
+    if (item.bytes < min_bytes_) return;
+    item.footprint = std::max(item.footprint, 2 * spaced(item.bytes / 2));
+
+    const Inspection inspection(engine_, call.operation, nowhere.inputs, nowhere.outputs, {"host"});
+    const std::vector<runtime::Trace::Launch>& launches = runtime::Trace::of(inspection).launches;
+    if (launches.empty()) return;
+    item.shape = codegen::explain(codegen::Operation::of(launches.back().operation),
+                                  launches.back().operands.operands())
+                     .shape;
+    cases_.push_back(std::move(item));
+  }
+
+  /// On several threads. A call that does not compile fails again, and is reported, when it is run.
+  void compile_all(const Context& context) const {
+    std::vector<std::string> lines;
+    for (const BenchCase& item : cases_)
+      lines.push_back(codegen::format_manifest_line({item.call}));
+    engine_.compile_ahead(std::move(lines), arch_name(context.properties())).wait();
+  }
+
+  void measure_all(const Context& context) {
+    std::size_t largest = 0;
+    for (const BenchCase& item : cases_) {
+      if (item.footprint > largest && context.would_fit(item.footprint)) largest = item.footprint;
+      name_width_ = std::max(name_width_, item.name.size());
+    }
+    const Buffer memory = context.allocate(largest);
+    if (!arguments_.json) {
+      fmt::print("{:<{}}  {:<8}{:>10}{:>11}{:>9}{:>8}\n", "call", name_width_, "shape", "MB", "us",
+                 "GB/s", "share");
+    }
+    std::vector<BenchCase> measured;
+    for (BenchCase& item : cases_) {
+      if (!attempt(item.name + ": ", [&] { measure(context, memory, item); })) continue;
+      if (!arguments_.json) print_row(item);
+      measured.push_back(std::move(item));
+    }
+    cases_ = std::move(measured);
+  }
+
+  static void measure(const Context& context, const Buffer& memory, BenchCase& item) {
+    if (item.footprint > memory.size()) {
+      fail<OutOfMemory>("its {} bytes do not fit the device", item.footprint);
+    }
+    auto* const base = static_cast<std::byte*>(memory.data());
+    std::vector<void*> storage;
+    for (const std::size_t offset : item.offsets) storage.push_back(base + offset);
+    for (std::size_t i = 0; i < item.call.inputs.size(); ++i) {
+      const codegen::OperandSpec& input = item.call.inputs[i];
+      fill_with_samples(context, storage[i], input.storage_bytes(), input.dtype, i);
+    }
+    const codegen::BoundOperands bound = item.call.bind(storage, context.device());
+    item.seconds = median_seconds(
+        context, [&] { context.run(item.call.operation, bound.inputs, bound.outputs); });
+
+    const std::size_t half = item.bytes / 2;
+    fill_with_samples(context, base, half, Dtype::F32, 0);
+    item.memcpy_seconds =
+        median_seconds(context, [&] { context.copy_bytes_async(base + spaced(half), base, half); });
+  }
+
+  void print_row(const BenchCase& item) const {
+    const auto bytes = static_cast<double>(item.bytes);
+    fmt::print("{:<{}}  {:<8}{:>10.1f}{:>11.1f}{:>9.1f}{:>8.3f}\n", item.name, name_width_,
+               item.shape, bytes / 1e6, item.seconds * 1e6, bytes / item.seconds / 1e9,
+               item.share());
+    std::fflush(stdout);
+  }
+
+  void summarise(const DeviceProperties& device) const {
+    double log_sum = 0;
+    double weighted_sum = 0;
+    double weights = 0;
+    const BenchCase* worst = cases_.data();
+    Json rows = Json::array();
+    for (const BenchCase& item : cases_) {
+      const double weight = static_cast<double>(item.bytes) * static_cast<double>(item.count);
+      log_sum += std::log(item.share());
+      weighted_sum += weight * item.share();
+      weights += weight;
+      if (item.share() < worst->share()) worst = &item;
+      Json row = Json::object();
+      row.set("name", item.name).set("group", item.group).set("shape", item.shape);
+      row.set("bytes", item.bytes).set("count", item.count).set("seconds", item.seconds);
+      rows.push(row.set("memcpy_seconds", item.memcpy_seconds).set("share", item.share()));
+    }
+    const double geometric_mean = std::exp(log_sum / static_cast<double>(cases_.size()));
+
+    if (arguments_.json) {
+      Json result = Json::object();
+      result.set("device", runtime::name_of(device.device)).set("device_name", device.name);
+      result.set("cases", rows).set("failed", failed_).set("compiled", engine_.counters().compiled);
+      result.set("geometric_mean", geometric_mean).set("weighted_mean", weighted_sum / weights);
+      print_json(result.set("worst", worst->share()).set("worst_name", worst->name));
+    } else {
+      fmt::print("\nShare of memcpy over {} calls on {}:\n", cases_.size(), device.name);
+      fmt::print("  geometric mean               {:.3f}\n", geometric_mean);
+      fmt::print("  weighted by bytes and count  {:.3f}\n", weighted_sum / weights);
+      fmt::print("  worst                        {:.3f} ({})\n", worst->share(), worst->name);
+    }
+  }
+
+  BenchArguments arguments_;
+  std::uint64_t min_bytes_;
+  Engine engine_;
+  std::vector<BenchCase> cases_;
+  std::size_t name_width_ = 4;
+  std::size_t failed_ = 0;
+  int status_ = kDone;
+};
+
+}  // namespace
+
+void add_bench(Command& root) {
+  auto arguments = std::make_shared<BenchArguments>();
+  Command command = root.add("bench", "Time each call beside a memcpy of the same traffic",
+                             "kgen bench bench/workloads/bandwidth.jsonl --filter transpose");
+  command.positional("MANIFEST", arguments->manifests, "Files of calls; - is stdin");
+  command.option("--device", "DEVICE", arguments->device, "cuda:N or host. Default: cuda:0");
+  command.option("--min-bytes", "SIZE", arguments->min_bytes,
+                 "Skip calls that move less, such as 64MB");
+  command.option("--filter", "TEXT", arguments->filters,
+                 "Time only calls whose name contains this, or whose group is this");
+  command.flag("--exact", arguments->exact, "Bake extents and strides into every kernel");
+  command.flag("--json", arguments->json, "Print one JSON object");
+  command.on_run([arguments] { return Bench(*arguments).run(); });
+}
+
+}  // namespace kgen::cli

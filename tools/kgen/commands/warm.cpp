@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <set>
+
+#include "kgen/context.hpp"
+#include "runtime/cuda/nvrtc/nvrtc.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+#include "tools/kgen/commands/commands.hpp"
+#include "tools/kgen/warm/warming.hpp"
+#include "tools/kgen/warm/workers.hpp"
+
+namespace kgen::cli {
+namespace {
+
+struct WarmArguments {
+  std::vector<std::string> manifests;
+  std::vector<std::string> arches;
+  unsigned jobs = 0;
+  std::string bundle;
+  bool json = false;
+};
+
+std::string target_names(const std::vector<runtime::Target>& targets) {
+  std::string names;
+  for (const runtime::Target target : targets) names += (names.empty() ? "" : ", ") + target.name();
+  return names;
+}
+
+/// A mistyped architecture would else get an older one's code, under a key that no GPU asks for.
+void require_known_to_nvrtc(runtime::Target target) {
+  runtime::NvrtcInfo nvrtc;
+  try {
+    nvrtc = runtime::describe_nvrtc(runtime::Settings::resolve({}).nvrtc);
+  } catch (const Unavailable&) {
+    return;  // The caches may have everything. If not, the first compile reports this.
+  }
+  if (std::find(nvrtc.targets.begin(), nvrtc.targets.end(), target) == nvrtc.targets.end()) {
+    fail("NVRTC {} does not know {}; it has {}", nvrtc.version, target.name(),
+         target_names(nvrtc.targets));
+  }
+}
+
+std::vector<runtime::Target> targets_to_warm(const WarmArguments& arguments) {
+  std::set<runtime::Target> targets;
+  for (std::string list : arguments.arches) {
+    std::replace_if(
+        list.begin(), list.end(), [](char c) { return c == ';' || c == ' '; }, ',');
+    for (const std::string_view name : split(list, ',')) {
+      if (!name.empty()) targets.insert(runtime::Target::parse(name));
+    }
+  }
+  for (const runtime::Target target : targets) {
+    if (!target.is_host()) {
+      require_known_to_nvrtc(target);
+    } else if (!arguments.bundle.empty()) {
+      fail("a bundle holds GPU code only, so --arch host does not go with --bundle");
+    }
+  }
+  if (targets.empty()) {
+    for (const DeviceProperties& gpu : gpus())
+      targets.insert(runtime::Target::sm(gpu.architecture));
+  }
+  if (targets.empty()) fail("there is no GPU here, so say what to compile for, as in --arch sm_90");
+  return {targets.begin(), targets.end()};
+}
+
+void check_bundle_path(const WarmArguments& arguments) {
+  if (arguments.bundle == "-") fail("--bundle needs a file; a bundle cannot be written to stdout");
+  for (const std::string& manifest : arguments.manifests) {
+    std::error_code error;
+    if (std::filesystem::equivalent(file_of(manifest), arguments.bundle, error) &&
+        !cache::Bundle::is_bundle(arguments.bundle)) {
+      fail("--bundle would replace the manifest {}", arguments.bundle);
+    }
+  }
+}
+
+int warm(const WarmArguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  check_bundle_path(arguments);
+  const std::vector<runtime::Target> targets = targets_to_warm(arguments);
+  Warming warming(targets, arguments.bundle);
+  for (const std::string& manifest : arguments.manifests) warming.read(manifest);
+  const Warming::Totals totals =
+      warming.build(arguments.jobs > 0 ? arguments.jobs : usable_processors());
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+
+  if (arguments.json) {
+    Json arches = Json::array();
+    for (const runtime::Target target : targets) arches.push(target.name());
+    print_json(Json::object()
+                   .set("calls", totals.calls)
+                   .set("kernels", totals.kernels)
+                   .set("general", totals.general)
+                   .set("compiled", totals.compiled)
+                   .set("failed", totals.failed)
+                   .set("arch", arches)
+                   .set("bundle", totals.bundled ? Json(arguments.bundle) : Json::null())
+                   .set("seconds", time.count()));
+  } else {
+    fmt::print("calls     {}, of which {} failed\n", totals.calls, totals.failed);
+    fmt::print("kernels   {} for {}\n", totals.kernels, target_names(targets));
+    fmt::print("compiled  {} in {:.1f} s\n", totals.compiled, time.count());
+    if (totals.bundled) {
+      fmt::print("bundle    {}, with {} general kernels besides\n", arguments.bundle,
+                 totals.general);
+    }
+  }
+  if (totals.calls == 0) note("warning: the manifests hold no calls");
+  if (totals.store_failed) {
+    note("not every kernel could be stored in the cache (KGEN_CACHE_DIR, KGEN_REMOTE)");
+    return kFailed;
+  }
+  return totals.failed > 0 ? kBadInput : kDone;
+}
+
+}  // namespace
+
+void add_warm(Command& root) {
+  const auto arguments = std::make_shared<WarmArguments>();
+  Command command = root.add("warm", "Compile the kernels of manifests into the cache, or a bundle",
+                             "kgen warm calls.jsonl --arch sm_80,sm_90 --bundle model.kgb");
+  command.positional("MANIFEST", arguments->manifests, "Manifests or bundles; - is stdin");
+  command.option("--arch", "LIST", arguments->arches,
+                 "Such as sm_80,sm_90; it needs no GPU. Default: the GPUs' own");
+  command.option("-j,--jobs", "N", arguments->jobs, "Worker processes. Default: one a processor");
+  command.option("--bundle", "FILE", arguments->bundle, "Also write the kernels to one file");
+  command.flag("--json", arguments->json, "Print one JSON object");
+  command.on_run([arguments] { return warm(*arguments); });
+}
+
+}  // namespace kgen::cli

@@ -1,0 +1,130 @@
+#include "tools/kgen/common/call_arguments.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "runtime/device/target.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kgen::cli {
+namespace {
+
+constexpr std::string_view kArchWithoutGpu = "sm_90";
+
+/// A bare word cannot be an expression, which must assign something.
+bool is_one_word(std::string_view text) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+  });
+}
+
+}  // namespace
+
+const codegen::OperandSpec& NamedCall::operand(std::size_t i) const {
+  return i < call.inputs.size() ? call.inputs[i] : call.outputs[i - call.inputs.size()];
+}
+
+std::size_t NamedCall::find_view(std::string_view name, std::string_view option) const {
+  std::string names;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (operand(i).name == name) {
+      if (operand(i).scalar) fail("{}: {} is passed by value, so it has no storage", option, name);
+      return i;
+    }
+    names += (i > 0 ? ", " : "") + operand(i).name;
+  }
+  fail("{}: no operand is named {}; there are {}", option, quoted_excerpt(name), names);
+}
+
+codegen::BoundOperands NamedCall::bind_nowhere() const {
+  const std::vector<void*> apart = call.storage_nowhere();
+  std::vector<void*> storage;
+  for (const std::size_t owner : owners) storage.push_back(apart[owner]);
+  return call.bind(storage, Device::host());
+}
+
+void CallArguments::declare(Command& command) {
+  command.positional("CALL", text.operation, "A built-in's name, or an expression");
+  command.option("--out", "OPERAND", text.outputs, "An output, such as 'y=f16[64,128]'");
+  command.option("--in", "OPERAND", text.inputs,
+                 "An input, such as 'x=f32[64,128]:[1,64]' or 'a=f32(2)'");
+  command.option("--preamble", "CODE", text.options.preamble, "Helper functions");
+  command.flag("--exact", text.options.exact, "Bake extents and strides into the kernel");
+  command.flag("--fast-math", text.options.fast_math, "Allow FMA and approximate functions");
+  command.option("--share", "NAME=NAME", shares, "Lay two operands over one storage");
+  command.flag("--json", json, "Print one JSON object");
+}
+
+NamedCall CallArguments::parse() const {
+  codegen::CallText typed = text;
+  typed.is_builtin = is_one_word(trimmed(text.operation));
+  NamedCall named{codegen::parse_call(typed), {}};
+  codegen::complete_names(named.call.inputs, "in");
+  codegen::complete_names(named.call.outputs, "out");
+  named.owners.resize(text.inputs.size() + text.outputs.size());
+  std::iota(named.owners.begin(), named.owners.end(), 0);
+
+  for (std::size_t i = 0; i < named.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      const std::string& name = named.operand(i).name;
+      if (name == named.operand(j).name) fail("two operands are named {}", quoted_excerpt(name));
+    }
+  }
+  for (const std::string& share : shares) {
+    const Assignment pair(share, "--share", "NAME=NAME");
+    std::size_t from = named.owners[named.find_view(pair.name, "--share")];
+    std::size_t to = named.owners[named.find_view(pair.value, "--share")];
+    if (named.operand(from).storage_bytes() > named.operand(to).storage_bytes())
+      std::swap(from, to);
+    std::replace(named.owners.begin(), named.owners.end(), from, to);
+  }
+  return named;
+}
+
+void InspectArguments::declare(Command& command) {
+  call.declare(command);
+  command.option("--arch", "ARCH", arch, "Such as sm_90; it needs no GPU. Default: the GPU's");
+}
+
+Inspection InspectArguments::inspect(const Engine& engine) const {
+  const NamedCall named = call.parse();
+  const codegen::BoundOperands bound = named.bind_nowhere();
+  InspectionTarget target{arch};
+  if (arch.empty()) {
+    const std::vector<DeviceProperties> found = gpus();
+    if (found.empty()) note(fmt::format("no GPU and no --arch, so using {}", kArchWithoutGpu));
+    target = found.empty() ? InspectionTarget{std::string(kArchWithoutGpu)}
+                           : InspectionTarget{arch_name(found[0]), found[0].multiprocessors};
+  }
+  return {engine, named.call.operation, bound.inputs, bound.outputs, target};
+}
+
+Assignment::Assignment(std::string_view text, std::string_view option, std::string_view form) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos || equals + 1 == text.size()) {
+    fail("{} takes {}, not {}", option, form, quoted_excerpt(text));
+  }
+  name = trimmed(text.substr(0, equals));
+  value = text.substr(equals + 1);
+}
+
+Device parse_device(std::string_view text) {
+  const std::string name = lower_case(trimmed(text));
+  if (name == "host" || name == "cpu") return Device::host();
+  if (name == "cuda") return Device::cuda(0);
+  if (constexpr std::string_view kPrefix = "cuda:"; name.starts_with(kPrefix)) {
+    int ordinal = 0;
+    const char* const end = name.data() + name.size();
+    const auto read = std::from_chars(name.data() + kPrefix.size(), end, ordinal);
+    if (read.ec == std::errc() && read.ptr == end && ordinal >= 0) return Device::cuda(ordinal);
+  }
+  fail("--device takes host or cuda:N, not {}", quoted_excerpt(text));
+}
+
+std::string arch_name(const DeviceProperties& device) {
+  return runtime::Target::sm(device.architecture).name();
+}
+
+}  // namespace kgen::cli

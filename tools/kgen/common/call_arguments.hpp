@@ -1,0 +1,66 @@
+// What the commands that take a CALL have in common.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/manifest/notation.hpp"
+#include "kgen/context.hpp"
+#include "kgen/inspection.hpp"
+#include "tools/kgen/common/command.hpp"
+
+namespace kgen::cli {
+
+/// A call whose operands all have names, and are numbered inputs first.
+struct NamedCall {
+  codegen::Call call;
+  /// For each operand, the one whose storage it lies in: itself, unless `--share` says otherwise.
+  std::vector<std::size_t> owners;
+
+  std::size_t size() const noexcept { return owners.size(); }
+  const codegen::OperandSpec& operand(std::size_t i) const;
+
+  /// The number of the view with this name. `option` is who asks, for the error.
+  std::size_t find_view(std::string_view name, std::string_view option) const;
+
+  /// Views over made-up addresses.
+  codegen::BoundOperands bind_nowhere() const;
+};
+
+struct CallArguments {
+  codegen::CallText text;
+  std::vector<std::string> shares;
+  bool json = false;
+
+  void declare(Command& command);
+  NamedCall parse() const;
+};
+
+/// A call and an architecture.
+struct InspectArguments {
+  CallArguments call;
+  std::string arch;
+
+  void declare(Command& command);
+
+  /// With no `--arch`, it is for the first GPU, or for sm_90 if there is none.
+  Inspection inspect(const Engine& engine) const;
+};
+
+/// Splits an option's "name=value". `form` is how it should look, for the error.
+struct Assignment {
+  Assignment(std::string_view text, std::string_view option, std::string_view form);
+
+  std::string name;
+  std::string value;
+};
+
+/// Reads "host", "cuda" or "cuda:N".
+Device parse_device(std::string_view text);
+
+/// What `--arch` would say for this device.
+std::string arch_name(const DeviceProperties& device);
+
+}  // namespace kgen::cli
