@@ -60,7 +60,7 @@ class BundleWriter {
   void publish();
 
  private:
-  Draft draft_;
+  AtomicFile draft_;
   std::vector<Place> places_;
   std::uint64_t end_;
 };

@@ -18,7 +18,7 @@ namespace kgen::cache {
 /// A bounded, thread-safe table of the most recently used values. A missing value is made once
 /// however many threads ask for it, and outside the lock, so other keys are served meanwhile.
 template <class T>
-class Memo {
+class LruCache {
  public:
   using Value = std::shared_ptr<const T>;
 
@@ -28,7 +28,7 @@ class Memo {
     std::string evicted{};  ///< The key that gave way, if one did.
   };
 
-  explicit Memo(std::size_t capacity) : capacity_(capacity) {}
+  explicit LruCache(std::size_t capacity) : capacity_(capacity) {}
 
   /// If `make` throws or returns null, all who wait for it share that outcome and nothing is kept.
   template <class Make>

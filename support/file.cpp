@@ -18,7 +18,7 @@ namespace {
 std::string draft_path(const std::string& path) {
   std::uint64_t random = 0;
   if (getentropy(&random, sizeof random) != 0) fail_from_errno("name a draft of", path);
-  return fmt::format("{}.{:016x}{}", path, random, Draft::kSuffix);
+  return fmt::format("{}.{:016x}{}", path, random, AtomicFile::kSuffix);
 }
 
 }  // namespace
@@ -94,14 +94,14 @@ void File::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_from_errno("write", path_);
 }
 
-Draft::Draft(std::string path)
+AtomicFile::AtomicFile(std::string path)
     : path_(std::move(path)), file_(File::open(draft_path(path_), O_WRONLY | O_CREAT | O_EXCL)) {}
 
-Draft::~Draft() {
+AtomicFile::~AtomicFile() {
   if (!published_) unlink(file_.path().c_str());
 }
 
-void Draft::publish() {
+void AtomicFile::publish() {
   file_.close();
   if (std::rename(file_.path().c_str(), path_.c_str()) != 0) fail_from_errno("write", path_);
   published_ = true;

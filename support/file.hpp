@@ -66,14 +66,14 @@ class File {
 };
 
 /// A file that appears whole or not at all. It is written beside its path, with a random suffix.
-class Draft {
+class AtomicFile {
  public:
   static constexpr std::string_view kSuffix = ".tmp";
 
-  explicit Draft(std::string path);
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft();
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
 
   const File& file() const noexcept { return file_; }
   void publish();

@@ -66,8 +66,8 @@ class BareKernel {
              codegen::Operands operands)
       : stream_(static_cast<CUstream>(gpu.native_stream())),
         plan_(codegen::make_plan(codegen::Operation::of(operation), operands)),
-        shape_(codegen::launch_shape(plan_,
-                                     {static_cast<unsigned>(gpu.properties().multiprocessors)})) {
+        shape_(codegen::launch_config(plan_,
+                                      {static_cast<unsigned>(gpu.properties().multiprocessors)})) {
     const auto image = runtime::EngineCore::of(engine)
                            ->kernel_for(codegen::Operation::of(operation), operands, plan_,
                                         runtime::Target::sm(gpu.properties().architecture))
@@ -88,7 +88,7 @@ class BareKernel {
   const runtime::cuda::Driver& api_ = cu();
   CUstream stream_;
   codegen::Plan plan_;
-  codegen::LaunchShape shape_;
+  codegen::LaunchConfig shape_;
   CUfunction function_ = nullptr;
 };
 

@@ -124,7 +124,7 @@ Usage DiskCache::store(const Key& key, const Entry& entry) {
   const Usage evicted = make_room(bytes.size());
 
   // There is no fsync: what a power cut leaves fails its checksum.
-  Draft draft(directory_.entry_path(key.digest, choose_slot(key, entry.producer)));
+  AtomicFile draft(directory_.entry_path(key.digest, choose_slot(key, entry.producer)));
   draft.file().write(0, bytes);
   draft.file().touch();
   draft.publish();

@@ -34,22 +34,22 @@ std::string render_shape(const Operation& operation, const Variant& variant) {
     files.emplace_back("access/unaligned.cuh");
   }
   if (operation.needs_place()) files.emplace_back("access/element_index.cuh");
-  switch (variant.walk.shape) {
-    case KernelShape::Flat:
+  switch (variant.walk.family) {
+    case KernelFamily::Flat:
       files.insert(files.end(), {"kernels/pointwise.cuh", "kernels/flat.cuh"});
       break;
-    case KernelShape::Multi:
+    case KernelFamily::Multi:
       files.insert(files.end(),
                    {"kernels/pointwise.cuh", "kernels/flat.cuh", "kernels/multi_tensor.cuh"});
       break;
-    case KernelShape::Strided:
-    case KernelShape::Ragged:
+    case KernelFamily::Strided:
+    case KernelFamily::Ragged:
       files.insert(files.end(), {"kernels/pointwise.cuh", "kernels/strided.cuh"});
       break;
-    case KernelShape::General:
+    case KernelFamily::General:
       files.insert(files.end(), {"kernels/pointwise.cuh", "kernels/general.cuh"});
       break;
-    case KernelShape::Tiled:
+    case KernelFamily::Tiled:
       files.insert(files.end(), {"kernels/tile.cuh", "access/l2_prefetch.cuh",
                                  "kernels/shared_tile.cuh", "kernels/tiled.cuh"});
       break;
@@ -69,7 +69,7 @@ std::string kernel_name(const Operation& operation, const Variant& variant,
     if ((i < inputs ? i : i - inputs) >= kDtypesInName) continue;
     name.append("_").append(info(variant.operands[i].dtype).name);
   }
-  return fmt::format("{}_{}_{}", name, shape_name(variant.walk.shape),
+  return fmt::format("{}_{}_{}", name, family_name(variant.walk.family),
                      Digest::of(descriptor).hex().substr(0, kKeyDigitsInName));
 }
 
@@ -96,7 +96,7 @@ Program render(const Operation& operation, const Plan& plan) {
   program.name = kernel_name(operation, variant, program.descriptor);
   program.source += entry(program.name);
   program.fast_math = operation.options.fast_math;
-  program.uses_barriers = variant.walk.shape == KernelShape::Tiled;
+  program.uses_barriers = variant.walk.family == KernelFamily::Tiled;
   return program;
 }
 

@@ -64,12 +64,14 @@ std::string_view load_type(Access access, bool wide) {
 }
 
 template <class T>
-std::string four(const PerGroup<T>& values) {
+std::string four(const PerTileAxis<T>& values) {
   return fmt::format("Four<{}, {}, {}, {}>", +values[0], +values[1], +values[2], +values[3]);
 }
 
 std::string side_type(std::string_view box, const TileSide& side) {
-  const auto name = [&](int i) { return "RXYZ"[side.order[i]]; };
+  const auto name = [&](int i) {
+    return std::array{"InnerAxis", "WriteAxis", "ReadAxis", "OuterAxis"}[side.order[i]];
+  };
   return fmt::format("Side<{}, Four<k{}, k{}, k{}, k{}>, /*Whole=*/{}, /*Lanes=*/{}>", box, name(0),
                      name(1), name(2), name(3), side.whole, side.lanes);
 }
@@ -81,7 +83,7 @@ class CallRenderer {
 
   std::string render() {
     bind_geometry();
-    if (walk_.shape == KernelShape::Tiled) {
+    if (walk_.family == KernelFamily::Tiled) {
       declare_tiling();
     } else {
       declare_sweep();
@@ -99,7 +101,7 @@ class CallRenderer {
       add(arguments_, "Geometry geometry;");
     }
     return fmt::format(
-        kCall, fmt::arg("index", walk_.wide ? "u64" : "u32"),
+        kCall, fmt::arg("index", walk_.index64 ? "u64" : "u32"),
         fmt::arg("types", fmt::join(types_, "\n")),
         fmt::arg("geometry", fmt::join(geometry_, "\n  ")),
         fmt::arg("set", is_multi() ? fmt::format(kSet, fmt::join(set_, "\n  ")) : ""),
@@ -109,7 +111,7 @@ class CallRenderer {
   }
 
  private:
-  bool is_multi() const { return walk_.shape == KernelShape::Multi; }
+  bool is_multi() const { return walk_.family == KernelFamily::Multi; }
 
   void bind_geometry() {
     if (is_multi()) {
@@ -125,7 +127,7 @@ class CallRenderer {
   Lines geometry_literals() const {
     Lines literals;
     for (const std::uint64_t word : plan_.geometry()) {
-      if (walk_.wide) {
+      if (walk_.index64) {
         add(literals, "{}U", word);
       } else {
         add(literals, "{}U", word & 0xffffffff);
@@ -138,14 +140,15 @@ class CallRenderer {
   }
 
   void declare_sweep() {
-    const std::string runs = fmt::format("/*Lanes=*/{}, /*Depth=*/{}", walk_.lanes, walk_.depth);
-    if (walk_.shape == KernelShape::Strided) {
-      add(types_, "using Walk = Strided<Index, /*Rank=*/{}, {}, /*RunsCrossRows=*/{}>;", walk_.rank,
-          runs, walk_.runs_cross_rows);
-    } else if (walk_.shape == KernelShape::Ragged) {
+    const std::string runs =
+        fmt::format("/*Lanes=*/{}, /*Depth=*/{}", walk_.vector_width, walk_.unroll);
+    if (walk_.family == KernelFamily::Strided) {
+      add(types_, "using Walk = Strided<Index, /*Rank=*/{}, {}, /*VectorsCrossRows=*/{}>;",
+          walk_.rank, runs, walk_.vectors_cross_rows);
+    } else if (walk_.family == KernelFamily::Ragged) {
       add(types_, "using Walk = Ragged<Index, /*Rank=*/{}, {}>;", walk_.rank, runs);
-    } else if (walk_.shape == KernelShape::General) {
-      add(types_, "using Walk = General</*MaxRank=*/{}, /*Depth=*/{}>;", walk_.rank, walk_.depth);
+    } else if (walk_.family == KernelFamily::General) {
+      add(types_, "using Walk = General</*MaxRank=*/{}, /*Depth=*/{}>;", walk_.rank, walk_.unroll);
     } else {
       add(types_, "using Walk = Flat<Index, {}>;", runs);
     }
@@ -160,16 +163,17 @@ class CallRenderer {
     if (tile.halo != 0) add(types_, "using BoxWithHalo = {};", four(tile.box()));
     add(types_,
         "using Walk = Writing<{}, /*Threads=*/{},\n"
-        "    /*StepsPerBlock=*/{}, /*RunsCrossRows=*/{}, /*Partial=*/{}, /*Spread=*/{}>;",
-        side_type("Box", tile.writer), tile.threads, steps_per_block(tile), walk_.runs_cross_rows,
-        tile.writer.partial, line_spread(plan_.variant));
+        "    /*StepsPerBlock=*/{}, /*VectorsCrossRows=*/{}, /*Partial=*/{}, /*Spread=*/{}>;",
+        side_type("Box", tile.writer), tile.threads, steps_per_block(tile),
+        walk_.vectors_cross_rows, tile.writer.partial, line_spread(plan_.variant));
     if (tile.halo == 0) {
       add(geometry_, "Tiling<Index, /*Ranks=*/{}, Box> tiling;", four(tile.ranks));
       start_ = "tiled<kgen_element, Walk, /*Alignment=*/1>(geometry.tiling, Fixed{}";
       return;
     }
     add(geometry_, "Tiling<Index, /*Ranks=*/{}, Box, k{}, /*Halo=*/{}> tiling;", four(tile.ranks),
-        "RXYZ"[tile.writer.along()], tile.halo);
+        std::array{"InnerAxis", "WriteAxis", "ReadAxis", "OuterAxis"}[tile.writer.along()],
+        tile.halo);
     add(geometry_, "Affine<Index, {}> address;", walk_.rank);
     start_ =
         fmt::format("tiled<kgen_element, Walk, /*Alignment=*/{}>(geometry.tiling, geometry.address",
@@ -185,7 +189,7 @@ class CallRenderer {
     if (mapping != Mapping::Affine) return {mapping == Mapping::Linear ? "Linear" : "Fixed", "{}"};
     const std::string type = fmt::format("Affine<Index, {}>", walk_.rank);
     add(geometry_, "{} {};", type, field);
-    if (walk_.shape == KernelShape::General) {
+    if (walk_.family == KernelFamily::General) {
       return {"Walk::Map", fmt::format("{{geometry.{}}}", field)};
     }
     return {type, fmt::format("geometry.{}", field)};
@@ -207,7 +211,7 @@ class CallRenderer {
       declare_staged(name, operand, map.type, where);
     } else {
       add(operands_, "{}<Walk, {}, {}, {}{}>{{{}}}", is_output ? "OutputArray" : "InputArray", type,
-          load_type(operand.access, walk_.wide_loads && !is_output), map.type,
+          load_type(operand.access, walk_.l2_prefetch && !is_output), map.type,
           operand.reversed ? ", /*Reversed=*/true" : "", where);
     }
   }
@@ -226,7 +230,7 @@ class CallRenderer {
         "             /*IsAligned=*/{2}, /*Reversed=*/{3}, /*Guarded=*/{4}, /*Wide=*/{7}>{{\n"
         "          {5}, {0}_tile{6}}}",
         name, map_type, operand.access == Access::Aligned, operand.reversed, guarded, where,
-        guarded ? fmt::format(", geometry.{}_safe", name) : "", walk_.wide_loads);
+        guarded ? fmt::format(", geometry.{}_safe", name) : "", walk_.l2_prefetch);
   }
 
   void declare_places() {

@@ -36,18 +36,19 @@ std::string describe_access(const OperandVariant& operand, int lanes) {
 }
 
 std::string describe_reason(const WalkVariant& walk) {
-  const PerGroup<std::uint16_t>& steps = walk.tile.steps;
-  switch (walk.shape) {
-    case KernelShape::Tiled:
+  const PerTileAxis<std::uint16_t>& steps = walk.tile.steps;
+  switch (walk.family) {
+    case KernelFamily::Tiled:
       return fmt::format(
           "an input's fastest axis is not the output's, so tiles of {} pass through shared memory",
-          steps[kR] * steps[kZ] == 1
-              ? fmt::format("{} x {}", steps[kY], steps[kX])
-              : fmt::format("{} x {} x {} x {}", steps[kZ], steps[kY], steps[kX], steps[kR]));
-    case KernelShape::Ragged:
+          steps[kInnerAxis] * steps[kOuterAxis] == 1
+              ? fmt::format("{} x {}", steps[kReadAxis], steps[kWriteAxis])
+              : fmt::format("{} x {} x {} x {}", steps[kOuterAxis], steps[kReadAxis],
+                            steps[kWriteAxis], steps[kInnerAxis]));
+    case KernelFamily::Ragged:
       return "the output's rows are long and start anywhere, so each is aligned on its own";
-    case KernelShape::Strided:
-      return walk.runs_cross_rows
+    case KernelFamily::Strided:
+      return walk.vectors_cross_rows
                  ? "the axes do not merge and rows are short, so accesses run on into the next row"
                  : "the operands are not all one dense line, and no input is worth a tile";
     default:
@@ -55,7 +56,7 @@ std::string describe_reason(const WalkVariant& walk) {
   }
 }
 
-void add_costs(const std::string& name, const OperandVariant& operand, const Track& track,
+void add_costs(const std::string& name, const OperandVariant& operand, const OperandLayout& track,
                const Layout& layout, std::vector<std::string>& costs) {
   const bool is_large = track.high - track.low >= layout.count / 2;
   const auto has_stride = [&](std::int64_t stride) {
@@ -83,7 +84,7 @@ void add_costs(const std::string& name, const OperandVariant& operand, const Tra
 Explanation explain(const Operation& operation, Operands operands) {
   const Plan plan = make_plan(operation, operands);
   const WalkVariant& walk = plan.variant.walk;
-  const Layout layout = normalise(operands, operation.uses_index);
+  const Layout layout = make_layout(operands, operation.uses_index);
   const auto slowest_first = [&](const std::int64_t* values) {
     return std::vector(std::make_reverse_iterator(values + layout.rank()),
                        std::make_reverse_iterator(values));
@@ -91,25 +92,25 @@ Explanation explain(const Operation& operation, Operands operands) {
 
   Explanation result;
   result.extents = slowest_first(layout.extents.data());
-  result.shape = shape_name(walk.shape);
+  result.shape = family_name(walk.family);
   result.reason = describe_reason(walk);
-  result.lanes = walk.lanes;
-  result.index_bits = walk.wide ? 64 : 32;
+  result.lanes = walk.vector_width;
+  result.index_bits = walk.index64 ? 64 : 32;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const std::string& name =
         i < layout.lead ? operation.inputs[i] : operation.outputs[i - layout.lead];
     const OperandVariant& operand = plan.variant.operands[i];
-    const Track& track = layout.tracks[i];
+    const OperandLayout& track = layout.operands[i];
     result.operands.push_back(
         {name, track.size != 0 ? slowest_first(track.strides.data()) : std::vector<std::int64_t>(),
-         describe_access(operand, walk.lanes)});
+         describe_access(operand, walk.vector_width)});
     add_costs(name, operand, track, layout, result.costs);
   }
-  if (walk.shape == KernelShape::Ragged || walk.tile.halo != 0) {
+  if (walk.family == KernelFamily::Ragged || walk.tile.halo != 0) {
     result.costs.emplace_back(
         "the output's rows are misaligned, so their ends are written element by element");
   }
-  if (walk.wide) result.costs.emplace_back("offsets past 2^31 elements need 64-bit indices");
+  if (walk.index64) result.costs.emplace_back("offsets past 2^31 elements need 64-bit indices");
   return result;
 }
 

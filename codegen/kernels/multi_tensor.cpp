@@ -71,7 +71,7 @@ class Gatherer final : public Steps {
     const bool plain = !operation_.reshapes && !operation_.uses_coord && !operation_.options.exact;
     if (plain && set.outputs.front().size() != 0 && inputs_at_risk(set) == 0) {
       const Plan plan = make_plan(operation_, set);
-      if (plan.variant.walk.shape == KernelShape::Flat && !plan.variant.walk.wide) {
+      if (plan.variant.walk.family == KernelFamily::Flat && !plan.variant.walk.index64) {
         join_group(set, plan);
         return;
       }
@@ -144,7 +144,7 @@ class Gatherer final : public Steps {
   void launch_group(const SetGroup& group) {
     Plan plan;
     plan.variant = group.variant;
-    plan.variant.walk.shape = KernelShape::Multi;
+    plan.variant.walk.family = KernelFamily::Multi;
     plan.work = group.blocks;
     plan.geometry_start = group.scalars.size() + (operation_.can_fail ? kCheckReportWords : 0);
     plan.arguments.resize(plan.geometry_start + 1 +

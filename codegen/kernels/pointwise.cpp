@@ -14,16 +14,16 @@ namespace {
 
 constexpr int kGeneralDepth = 2;
 
-bool is_broadcast(const Layout& layout, const Track& track) noexcept {
+bool is_broadcast(const Layout& layout, const OperandLayout& track) noexcept {
   const auto* const end = track.strides.begin() + layout.rank();
   return std::find(track.strides.begin(), end, 0) != end;
 }
 
 /// The most lanes with which each operand that moves along a row needs only one access.
 int widest_run(const Layout& layout) noexcept {
-  if (layout.lead_track().strides[0] != 1) return 1;
+  if (layout.lead_operand().strides[0] != 1) return 1;
   int lanes = kAccessBytes;
-  for (const Track& track : layout.tracks) {
+  for (const OperandLayout& track : layout.operands) {
     while (track.strides[0] != 0 && lanes * track.size > kAccessBytes) lanes /= 2;
   }
   while (lanes > 1 && lanes * layout.terms() > tuning::kMostTermsInRun) lanes /= 2;
@@ -31,45 +31,49 @@ int widest_run(const Layout& layout) noexcept {
 }
 
 /// Equal runs that the first output can take whole, if there are any.
-std::optional<Cut> aligned_cut(const Layout& layout, const AxisList& axes, int lanes) noexcept {
-  const Track& lead = layout.lead_track();
-  Cut cut = cut_evenly(layout, axes, layout.rank(), lanes);
+std::optional<VectorSplit> aligned_split(const Layout& layout, const AxisList& axes,
+                                         int lanes) noexcept {
+  const OperandLayout& lead = layout.lead_operand();
+  VectorSplit split = split_evenly(layout, axes, layout.rank(), lanes);
   if (const std::int64_t head = -lead.address & (lanes - 1); head != 0) {
-    cut = {&axes, lanes, layout.rank(), false, std::min(head, layout.count)};
-    if (layout.rank() == 1) return cut;
+    split = {&axes, lanes, layout.rank(), false, std::min(head, layout.count)};
+    if (layout.rank() == 1) return split;
   }
-  return writes_whole_runs(layout, lead, cut) ? std::optional(cut) : std::nullopt;
+  return stores_whole_vectors(layout, lead, split) ? std::optional(split) : std::nullopt;
 }
 
-bool has_one_element_a_row(const Layout& layout, const Track& track, const Cut& cut) noexcept {
-  return cut.span > 1 && track.strides[0] == 0 && layout.extents[0] >= cut.lanes;
+bool has_one_element_a_row(const Layout& layout, const OperandLayout& track,
+                           const VectorSplit& split) noexcept {
+  return split.span > 1 && track.strides[0] == 0 && layout.extents[0] >= split.lanes;
 }
 
 /// Whether runs that cross rows would break up the accesses of an operand that matters. One that
 /// is broadcast comes from the cache, and matters only if there is a better way.
-bool crossing_hurts(const Layout& layout, const Cut& cut, bool spare_broadcasts) noexcept {
-  return std::any_of(layout.tracks.begin(), layout.tracks.end(), [&](const Track& track) {
-    return track.size != 0 && reach_by(layout, track, cut).access == Access::Scattered &&
-           !has_one_element_a_row(layout, track, cut) &&
-           (spare_broadcasts || !is_broadcast(layout, track));
-  });
+bool crossing_hurts(const Layout& layout, const VectorSplit& split,
+                    bool spare_broadcasts) noexcept {
+  return std::any_of(
+      layout.operands.begin(), layout.operands.end(), [&](const OperandLayout& track) {
+        return track.size != 0 && choose_access(layout, track, split).access == Access::Scattered &&
+               !has_one_element_a_row(layout, track, split) &&
+               (spare_broadcasts || !is_broadcast(layout, track));
+      });
 }
 
-Cut choose_cut(const Layout& layout, const AxisList& axes) noexcept {
+VectorSplit choose_split(const Layout& layout, const AxisList& axes) noexcept {
   const int widest = widest_run(layout);
   const bool long_rows = layout.extents[0] >= tuning::kRaggedRuns * widest;
   for (int lanes = widest;; lanes /= 2) {
-    const bool is_narrow = lanes * layout.lead_track().size <= 4;
-    const std::optional<Cut> cut = aligned_cut(layout, axes, lanes);
-    if (cut &&
-        (cut->span == 1 || (is_narrow && !long_rows) || !crossing_hurts(layout, *cut, long_rows))) {
-      return *cut;
+    const bool is_narrow = lanes * layout.lead_operand().size <= 4;
+    const std::optional<VectorSplit> split = aligned_split(layout, axes, lanes);
+    if (split && (split->span == 1 || (is_narrow && !long_rows) ||
+                  !crossing_hurts(layout, *split, long_rows))) {
+      return *split;
     }
-    if (long_rows) return cut_phased(axes, 1, lanes);
+    if (long_rows) return split_at_alignment(axes, 1, lanes);
   }
 }
 
-Mapping mapping_of(const Layout& layout, const Track& track) noexcept {
+Mapping mapping_of(const Layout& layout, const OperandLayout& track) noexcept {
   if (track.low == track.high && track.strides[0] == 0) return Mapping::Fixed;
   if (track.origin != 0 || track.strides[0] != 1) return Mapping::Affine;
   for (std::size_t axis = 1; axis < layout.rank(); ++axis) {
@@ -82,15 +86,16 @@ Mapping mapping_of(const Layout& layout, const Track& track) noexcept {
 int choose_depth(const Layout& layout, const WalkVariant& walk) noexcept {
   int read = 0;
   for (std::size_t i = 0; i < layout.lead; ++i) {
-    const Track& track = layout.tracks[i];
+    const OperandLayout& track = layout.operands[i];
     if (!is_broadcast(layout, track)) read += track.size;
   }
   // A store takes a thread less long than a load, so a kernel that only writes needs more of them.
-  const int bytes = read != 0 ? walk.lanes * read : walk.lanes * layout.lead_track().size / 2;
-  const int operands = static_cast<int>(layout.tracks.size());
+  const int bytes =
+      read != 0 ? walk.vector_width * read : walk.vector_width * layout.lead_operand().size / 2;
+  const int operands = static_cast<int>(layout.operands.size());
   int depth = 1;
   while (depth * bytes < tuning::kBytesInFlight && depth < tuning::kMostDepth &&
-         2 * depth * std::max<int>(walk.lanes, operands) <= tuning::kMostUnrolled) {
+         2 * depth * std::max<int>(walk.vector_width, operands) <= tuning::kMostUnrolled) {
     depth *= 2;
   }
   return depth;
@@ -99,7 +104,7 @@ int choose_depth(const Layout& layout, const WalkVariant& walk) noexcept {
 /// The axis along which an input goes on in memory after a short row, if that is not the next one.
 std::size_t distant_continuation(const Layout& layout) noexcept {
   for (std::size_t i = 0; i < layout.lead; ++i) {
-    const Track& track = layout.tracks[i];
+    const OperandLayout& track = layout.operands[i];
     if (is_broadcast(layout, track) || layout.extents[0] >= tuning::kShortRowBytes / track.size) {
       continue;
     }
@@ -114,7 +119,7 @@ std::size_t distant_continuation(const Layout& layout) noexcept {
 /// axis that leads to those comes as early as it can without making the writes short instead.
 void bring_neighbours_close(Layout& layout) noexcept {
   std::size_t distant = distant_continuation(layout);
-  std::int64_t stretch = layout.extents[0] * layout.lead_track().size;
+  std::int64_t stretch = layout.extents[0] * layout.lead_operand().size;
   std::size_t place = 1;
   const auto is_enough = [](std::int64_t bytes) {
     return bytes >= tuning::kWriteStretchBytes && bytes % kSectorBytes == 0;
@@ -148,25 +153,26 @@ void put_axes(const Layout& layout, GeometryWriter& geometry) noexcept {
 }
 
 /// Writes the walk and returns the number of its jobs.
-std::int64_t put_walk(const Layout& layout, const Cut& cut, KernelShape shape,
+std::int64_t put_walk(const Layout& layout, const VectorSplit& split, KernelFamily shape,
                       GeometryWriter& geometry) noexcept {
   const auto jobs_in = [&](std::int64_t positions) {
-    return (positions >> std::countr_zero<unsigned>(cut.lanes)) + (positions & (cut.lanes - 1));
+    return (positions >> std::countr_zero<unsigned>(split.lanes)) + (positions & (split.lanes - 1));
   };
-  if (shape == KernelShape::Ragged) {
+  if (shape == KernelFamily::Ragged) {
     const std::int64_t rows = layout.count / layout.extents[0];
-    const std::int64_t jobs_per_row = jobs_in(layout.extents[0]) + cut.lanes - 1;
+    const std::int64_t jobs_per_row = jobs_in(layout.extents[0]) + split.lanes - 1;
     geometry.put(rows);
     geometry.put(jobs_per_row);
     geometry.put_divider(jobs_per_row);
     put_axes(layout, geometry);
-    geometry.put_map(layout, layout.lead_track(), layout.lead_track().address & (cut.lanes - 1));
+    geometry.put_map(layout, layout.lead_operand(),
+                     layout.lead_operand().address & (split.lanes - 1));
     return rows * jobs_per_row;
   }
   geometry.put(layout.count);
-  geometry.put(cut.head);
-  if (shape == KernelShape::Strided) put_axes(layout, geometry);
-  return cut.head + jobs_in(layout.count - cut.head);
+  geometry.put(split.head);
+  if (shape == KernelFamily::Strided) put_axes(layout, geometry);
+  return split.head + jobs_in(layout.count - split.head);
 }
 
 Mapping& mapping_slot(Variant& variant, std::size_t track) noexcept {
@@ -181,46 +187,46 @@ void plan_sweep(Layout& layout, Plan& plan, GeometryWriter& geometry) noexcept {
   AxisList axes;
   axes.resize(layout.rank());
   std::iota(axes.begin(), axes.end(), 0);
-  const Cut cut = choose_cut(layout, axes);
+  const VectorSplit split = choose_split(layout, axes);
 
   bool is_flat = layout.rank() == 1;
-  for (std::size_t i = 0; i < layout.tracks.size(); ++i) {
-    const Mapping mapping = mapping_of(layout, layout.tracks[i]);
+  for (std::size_t i = 0; i < layout.operands.size(); ++i) {
+    const Mapping mapping = mapping_of(layout, layout.operands[i]);
     mapping_slot(plan.variant, i) = mapping;
     is_flat &= mapping != Mapping::Affine;
   }
   for (std::size_t i = 0; i < plan.variant.operands.size(); ++i) {
     OperandVariant& operand = plan.variant.operands[i];
-    follow_cut(layout, i, cut, operand);
+    set_access(layout, i, split, operand);
     if (operand.access == Access::Scattered &&
-        has_one_element_a_row(layout, layout.tracks[i], cut)) {
+        has_one_element_a_row(layout, layout.operands[i], split)) {
       operand.access = Access::PerRow;
     }
   }
 
   WalkVariant& walk = plan.variant.walk;
-  walk.shape = is_flat      ? KernelShape::Flat
-               : cut.phased ? KernelShape::Ragged
-                            : KernelShape::Strided;
+  walk.family = is_flat        ? KernelFamily::Flat
+                : split.peeled ? KernelFamily::Ragged
+                               : KernelFamily::Strided;
   walk.rank = static_cast<std::uint8_t>(layout.rank());
-  walk.lanes = static_cast<std::uint8_t>(cut.lanes);
-  walk.depth = static_cast<std::uint8_t>(choose_depth(layout, walk));
-  walk.runs_cross_rows = cut.span > 1;
+  walk.vector_width = static_cast<std::uint8_t>(split.lanes);
+  walk.unroll = static_cast<std::uint8_t>(choose_depth(layout, walk));
+  walk.vectors_cross_rows = split.span > 1;
 
-  const std::int64_t jobs = put_walk(layout, cut, walk.shape, geometry);
-  plan.work = (jobs + walk.depth - 1) >> std::countr_zero(walk.depth);
-  for (std::size_t i = 0; i < layout.tracks.size(); ++i) {
+  const std::int64_t jobs = put_walk(layout, split, walk.family, geometry);
+  plan.work = (jobs + walk.unroll - 1) >> std::countr_zero(walk.unroll);
+  for (std::size_t i = 0; i < layout.operands.size(); ++i) {
     if (mapping_slot(plan.variant, i) != Mapping::Affine) continue;
-    geometry.put_map(layout, layout.tracks[i], layout.tracks[i].origin);
+    geometry.put_map(layout, layout.operands[i], layout.operands[i].origin);
   }
 }
 
 void plan_general(const Layout& layout, Plan& plan, GeometryWriter& geometry) noexcept {
   WalkVariant& walk = plan.variant.walk;
-  walk.shape = KernelShape::General;
+  walk.family = KernelFamily::General;
   walk.rank = kMaxRank;
-  walk.lanes = 1;
-  walk.depth = kGeneralDepth;
+  walk.vector_width = 1;
+  walk.unroll = kGeneralDepth;
   plan.work = (layout.count + kGeneralDepth - 1) / kGeneralDepth;
 
   const std::size_t spare_axes = kMaxRank - layout.rank();
@@ -229,8 +235,8 @@ void plan_general(const Layout& layout, Plan& plan, GeometryWriter& geometry) no
   for (const std::int64_t extent : layout.extents) geometry.put_divider(extent);
   geometry.put_zeros(2 * spare_axes);
 
-  for (std::size_t i = 0; i < layout.tracks.size(); ++i) {
-    const Track& track = layout.tracks[i];
+  for (std::size_t i = 0; i < layout.operands.size(); ++i) {
+    const OperandLayout& track = layout.operands[i];
     if (i < plan.variant.operands.size()) {
       if (track.size == 0) continue;
       plan.variant.operands[i].access = Access::Aligned;

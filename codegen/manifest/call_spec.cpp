@@ -52,8 +52,8 @@ std::size_t OperandSpec::storage_bytes() const {
   return static_cast<std::size_t>(offset * size + reach.high);
 }
 
-Call Call::of(const Operation& operation, Operands operands) {
-  Call call{operation.handle(), {}, {}};
+CallSpec CallSpec::of(const Operation& operation, Operands operands) {
+  CallSpec call{operation.handle(), {}, {}};
   for (const Input& input : operands.inputs) {
     call.inputs.push_back(input.view() != nullptr ? spec_of(*input.view())
                                                   : spec_of(*input.scalar()));
@@ -68,7 +68,7 @@ Call Call::of(const Operation& operation, Operands operands) {
   return call;
 }
 
-BoundOperands Call::bind(std::span<void* const> storage, Location location) const {
+BoundOperands CallSpec::bind(std::span<void* const> storage, Location location) const {
   BoundOperands bound;
   bound.inputs.reserve(inputs.size());
   bound.outputs.reserve(outputs.size());
@@ -84,7 +84,7 @@ BoundOperands Call::bind(std::span<void* const> storage, Location location) cons
   return bound;
 }
 
-std::vector<void*> Call::storage_nowhere() const {
+std::vector<void*> CallSpec::storage_nowhere() const {
   std::vector<void*> storage;
   storage.reserve(inputs.size() + outputs.size());
   std::uintptr_t address = kStorageAlignment;

@@ -36,13 +36,13 @@ struct BoundOperands {
   Operands operands() const noexcept { return {inputs, outputs}; }
 };
 
-struct Call {
+struct CallSpec {
   Elementwise operation;
   std::vector<OperandSpec> inputs;
   std::vector<OperandSpec> outputs;
 
   /// A live call, with each pointer's misalignment as its offset.
-  static Call of(const Operation& operation, Operands operands);
+  static CallSpec of(const Operation& operation, Operands operands);
 
   /// Views over `storage`, which has one pointer an operand, inputs first; a scalar's is ignored.
   BoundOperands bind(std::span<void* const> storage, Location location) const;

@@ -163,7 +163,7 @@ class LineFields {
     fail("\"{}\" must be {}", kKeys[key_], wanted);
   }
 
-  std::variant<Call, OwnSource> work(KnownOperations* known) {
+  std::variant<CallSpec, UserSource> work(KnownOperations* known) {
     if (!given_[kSource]) {
       call_.is_builtin = given_[kOp];
       return parse_call(call_, known);
@@ -171,7 +171,7 @@ class LineFields {
     for (const Key key : {kOut, kIn, kPreamble, kExact, kMulti}) {
       if (given_[key]) fail(R"("{}" does not go with "source")", kKeys[key]);
     }
-    return OwnSource{std::move(call_.operation), call_.options.fast_math};
+    return UserSource{std::move(call_.operation), call_.options.fast_math};
   }
 
   CallText call_;
@@ -208,7 +208,7 @@ std::string format_manifest_line(const ManifestEntry& entry) {
   const auto add = [&line](Key key, const Json& value) { line.set(kKeys[key], value); };
   if (!entry.name.empty()) add(kName, entry.name);
   if (!entry.group.empty()) add(kGroup, entry.group);
-  if (const Call* call = entry.call()) {
+  if (const CallSpec* call = entry.call()) {
     const Operation& operation = Operation::of(call->operation);
     const ElementwiseOptions& options = operation.options;
     if (operation.builtin.empty()) {

@@ -23,21 +23,21 @@ inline constexpr std::size_t kMaxManifestLineBytes = std::size_t{4} << 20;
 inline constexpr std::size_t kMaxJsonDepth = 16;
 
 /// A caller's own CUDA source.
-struct OwnSource {
+struct UserSource {
   std::string text;
   bool fast_math = false;
 };
 
 struct ManifestEntry {
-  std::variant<Call, OwnSource> work;
+  std::variant<CallSpec, UserSource> work;
   bool multi = false;  ///< The call's operands stand for one tensor of a multi-tensor call.
   std::string name{};
   std::string group{};
   std::uint64_t count = 1;
 
   /// Null unless the entry is of that kind.
-  const Call* call() const noexcept { return std::get_if<Call>(&work); }
-  const OwnSource* source() const noexcept { return std::get_if<OwnSource>(&work); }
+  const CallSpec* call() const noexcept { return std::get_if<CallSpec>(&work); }
+  const UserSource* source() const noexcept { return std::get_if<UserSource>(&work); }
 };
 
 /// Reads one JSON object. Throws InvalidArgument.

@@ -182,7 +182,7 @@ std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, cons
   return names;
 }
 
-Call parse_call(const CallText& text, KnownOperations* known) {
+CallSpec parse_call(const CallText& text, KnownOperations* known) {
   if (const std::size_t count = text.inputs.size() + text.outputs.size(); count > kMaxOperands) {
     fail("{} operands are past the limit of {}", count, kMaxOperands);
   }

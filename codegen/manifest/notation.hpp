@@ -40,6 +40,6 @@ struct CallText {
 using KnownOperations = std::unordered_map<std::string, Elementwise>;
 
 /// Throws InvalidArgument. Whether the shapes fit together is left to `lower`.
-Call parse_call(const CallText& text, KnownOperations* known = nullptr);
+CallSpec parse_call(const CallText& text, KnownOperations* known = nullptr);
 
 }  // namespace kgen::codegen

@@ -13,7 +13,7 @@ namespace kgen::codegen {
 namespace {
 
 constexpr auto make_builtin_table() {
-  using enum Domain;
+  using enum DtypeSet;
   using enum ResultRule;
   return std::to_array<Builtin>({
       {"abs", "x", Any, RealPart, "Magnitude. The least signed integer stays as it is"},
@@ -104,26 +104,26 @@ constexpr auto make_builtin_table() {
 
 constexpr auto kBuiltins = make_builtin_table();
 
-bool domain_holds(Domain domain, DtypeKind kind) noexcept {
+bool contains(DtypeSet accepts, DtypeKind kind) noexcept {
   const bool integer = kind == DtypeKind::Signed || kind == DtypeKind::Unsigned;
-  switch (domain) {
-    case Domain::Any:
+  switch (accepts) {
+    case DtypeSet::Any:
       return true;
-    case Domain::Real:
+    case DtypeSet::Real:
       return kind != DtypeKind::Complex;
-    case Domain::Number:
+    case DtypeSet::Number:
       return kind != DtypeKind::Bool;
-    case Domain::RealNumber:
+    case DtypeSet::RealNumber:
       return integer || kind == DtypeKind::Float;
-    case Domain::Integer:
+    case DtypeSet::Integer:
       return integer;
-    case Domain::IntegerOrBool:
+    case DtypeSet::IntegerOrBool:
       return integer || kind == DtypeKind::Bool;
   }
   return false;
 }
 
-// The dtype that a built-in computes in, which its domain must hold.
+// The dtype that a built-in computes in, which its accepts must hold.
 Dtype working_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
   switch (builtin.rule) {
     case ResultRule::Same:
@@ -168,12 +168,12 @@ Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
   }
   const Dtype working = working_dtype(builtin, inputs);
   const DtypeKind kind = info(working).kind;
-  if (!domain_holds(builtin.domain, kind)) {
+  if (!contains(builtin.accepts, kind)) {
     // The promoted dtype may be none of the inputs', so name an input.
     const auto refused = std::find_if(inputs.begin(), inputs.end(),
                                       [kind](Dtype input) { return info(input).kind == kind; });
     fail("{} does not take {}; it takes {}", builtin.name, info(*refused).name,
-         describe(builtin.domain));
+         describe(builtin.accepts));
   }
   switch (builtin.rule) {
     case ResultRule::Floating:
@@ -189,11 +189,11 @@ Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
   }
 }
 
-std::string_view describe(Domain domain) noexcept {
+std::string_view describe(DtypeSet accepts) noexcept {
   constexpr std::array<std::string_view, 6> kWords{"any dtype",    "any but complex",
                                                    "any but bool", "integers and floats",
                                                    "integers",     "integers and bool"};
-  return kWords[static_cast<std::size_t>(domain)];
+  return kWords[static_cast<std::size_t>(accepts)];
 }
 
 }  // namespace kgen::codegen

@@ -12,7 +12,7 @@
 namespace kgen::codegen {
 
 /// The promoted dtypes that a built-in takes.
-enum class Domain : std::uint8_t { Any, Real, Number, RealNumber, Integer, IntegerOrBool };
+enum class DtypeSet : std::uint8_t { Any, Real, Number, RealNumber, Integer, IntegerOrBool };
 
 /// How the result's dtype follows from the inputs'.
 enum class ResultRule : std::uint8_t {
@@ -28,7 +28,7 @@ enum class ResultRule : std::uint8_t {
 struct Builtin {
   std::string_view name;
   std::string_view parameters;  ///< Such as "x1, x2".
-  Domain domain;
+  DtypeSet accepts;
   ResultRule rule;
   std::string_view summary;  ///< In Markdown.
 
@@ -45,6 +45,6 @@ const Builtin& builtin_named(std::string_view name);
 Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs);
 
 /// Such as "integers, floats", for messages and the manual.
-std::string_view describe(Domain domain) noexcept;
+std::string_view describe(DtypeSet accepts) noexcept;
 
 }  // namespace kgen::codegen

@@ -53,7 +53,7 @@ class GeometryWriter {
   }
 
   /// An Affine. `fresh` has a bit for each axis whose steps are not derived from the one before.
-  void put_map(const Layout& layout, const Track& track, std::int64_t origin,
+  void put_map(const Layout& layout, const OperandLayout& track, std::int64_t origin,
                std::uint32_t fresh = 1) noexcept {
     put(origin);
     std::uint64_t wrap = 0;

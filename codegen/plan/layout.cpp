@@ -39,7 +39,8 @@ std::int64_t row_major_stride(const View& output, std::size_t axis) noexcept {
 }
 
 template <class StrideOf>
-void trace(Track& track, const View& output, const AxisList& axes, StrideOf stride_of) noexcept {
+void trace(OperandLayout& track, const View& output, const AxisList& axes,
+           StrideOf stride_of) noexcept {
   std::int64_t origin = 0;
   std::int64_t low = 0;
   std::int64_t high = 0;
@@ -61,12 +62,14 @@ void trace(Track& track, const View& output, const AxisList& axes, StrideOf stri
 void merge_axes(Layout& layout) noexcept {
   std::size_t kept = 0;
   for (std::size_t axis = 1; axis < layout.rank(); ++axis) {
-    const auto even = [&](const Track& track) { return layout.continues(track, kept, axis); };
-    if (std::all_of(layout.tracks.begin(), layout.tracks.end(), even)) {
+    const auto even = [&](const OperandLayout& track) {
+      return layout.continues(track, kept, axis);
+    };
+    if (std::all_of(layout.operands.begin(), layout.operands.end(), even)) {
       layout.extents[kept] *= layout.extents[axis];
     } else if (++kept != axis) {
       layout.extents[kept] = layout.extents[axis];
-      for (Track& track : layout.tracks) track.strides[kept] = track.strides[axis];
+      for (OperandLayout& track : layout.operands) track.strides[kept] = track.strides[axis];
     }
   }
   layout.extents.resize(kept + 1);
@@ -81,7 +84,7 @@ void Layout::permute(const AxisList& order) noexcept {
     std::copy(reordered.begin(), reordered.end(), values);
   };
   reorder(extents.data());
-  for (Track& track : tracks) reorder(track.strides.data());
+  for (OperandLayout& track : operands) reorder(track.strides.data());
 }
 
 void Layout::split(std::size_t axis, std::int64_t extent) noexcept {
@@ -89,13 +92,14 @@ void Layout::split(std::size_t axis, std::int64_t extent) noexcept {
     std::copy_backward(values + axis + 1, values + end, values + end + 1);
     values[axis + 1] = value;
   };
-  for (Track& track : tracks) insert_after(track.strides.data(), track.strides[axis] * extent);
+  for (OperandLayout& track : operands)
+    insert_after(track.strides.data(), track.strides[axis] * extent);
   extents.resize(rank() + 1);
   insert_after(extents.data(), extents[axis] / extent);
   extents[axis] = extent;
 }
 
-Layout normalise(Operands operands, bool with_index) noexcept {
+Layout make_layout(Operands operands, bool with_index) noexcept {
   const View& output = operands.outputs.front();
   const AxisList axes = axes_by_stride(output);
 
@@ -103,10 +107,10 @@ Layout normalise(Operands operands, bool with_index) noexcept {
   layout.lead = operands.inputs.size();
   layout.count = output.size();
   for (const std::uint8_t axis : axes) layout.extents.push_back(output.shape()[axis]);
-  layout.tracks.resize(operands.size() + (with_index ? 1 : 0));
+  layout.operands.resize(operands.size() + (with_index ? 1 : 0));
 
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    Track& track = layout.tracks[i];
+    OperandLayout& track = layout.operands[i];
     const View* view = operands.view(i);
     if (view == nullptr) {
       trace(track, output, axes, [](std::size_t) { return std::int64_t{0}; });
@@ -119,15 +123,15 @@ Layout normalise(Operands operands, bool with_index) noexcept {
     track.address += low_bits >> std::countr_zero(static_cast<unsigned>(track.size));
   }
   if (with_index) {
-    trace(layout.tracks.back(), output, axes,
+    trace(layout.operands.back(), output, axes,
           [&](std::size_t axis) { return row_major_stride(output, axis); });
   }
 
   if (axes.empty()) {
     // One element is a dense line like any other, and shares its kernel.
     layout.extents.push_back(1);
-    for (Track& track : layout.tracks) track.strides[0] = track.size != 0 ? 1 : 0;
-    if (with_index) layout.tracks.back().strides[0] = 1;
+    for (OperandLayout& track : layout.operands) track.strides[0] = track.size != 0 ? 1 : 0;
+    if (with_index) layout.operands.back().strides[0] = 1;
   }
   merge_axes(layout);
   return layout;

@@ -13,7 +13,7 @@ namespace kgen::codegen {
 using AxisList = FixedVector<std::uint8_t, kMaxRank>;
 
 /// One operand over a layout's axes. All numbers count elements.
-struct Track {
+struct OperandLayout {
   std::array<std::int64_t, kMaxRank> strides;
   std::int64_t origin;   ///< From the operand's pointer to the element visited first.
   std::int64_t address;  ///< Of that element. Only the low bits mean anything.
@@ -26,18 +26,18 @@ struct Track {
 struct Layout {
   FixedVector<std::int64_t, kMaxRank> extents;
   /// One for each operand, scalars included, and one more for the row-major index if it is used.
-  FixedVector<Track, kMaxOperands + 1> tracks;
+  FixedVector<OperandLayout, kMaxOperands + 1> operands;
   std::size_t lead;  ///< The first output's track, and so the number of inputs.
   std::int64_t count;
 
   std::size_t rank() const noexcept { return extents.size(); }
-  const Track& lead_track() const noexcept { return tracks[lead]; }
+  const OperandLayout& lead_operand() const noexcept { return operands[lead]; }
 
-  /// The products in the offsets of all tracks at one position, at most.
-  std::size_t terms() const noexcept { return tracks.size() * rank(); }
+  /// The products in the offsets of all operands at one position, at most.
+  std::size_t terms() const noexcept { return operands.size() * rank(); }
 
   /// Whether `next` carries on where `axis` ends, in this track.
-  bool continues(const Track& track, std::size_t axis, std::size_t next) const noexcept {
+  bool continues(const OperandLayout& track, std::size_t axis, std::size_t next) const noexcept {
     return track.strides[axis] * (extents[axis] - 1) == track.strides[next] - track.strides[axis];
   }
 
@@ -51,6 +51,6 @@ struct Layout {
 /// Broadcasts the inputs, drops axes of extent 1, flips and sorts the rest so that the first output
 /// is written in ascending order, and merges neighbours that every operand runs through evenly.
 /// The call must be checked and not empty.
-Layout normalise(Operands operands, bool with_index) noexcept;
+Layout make_layout(Operands operands, bool with_index) noexcept;
 
 }  // namespace kgen::codegen

@@ -20,10 +20,11 @@ constexpr std::int64_t kNarrowLimit = (std::int64_t{1} << 31) - (1 << 20);
 constexpr unsigned kWarpThreads = 32;
 
 bool needs_wide_indices(const Layout& layout) noexcept {
-  return layout.count > kNarrowLimit ||
-         std::any_of(layout.tracks.begin(), layout.tracks.end(), [](const Track& track) {
-           return track.high > kNarrowLimit || track.low < -kNarrowLimit;
-         });
+  return layout.count > kNarrowLimit || std::any_of(layout.operands.begin(), layout.operands.end(),
+                                                    [](const OperandLayout& track) {
+                                                      return track.high > kNarrowLimit ||
+                                                             track.low < -kNarrowLimit;
+                                                    });
 }
 
 /// The Shape of templates/access/element_index.cuh, with room for `capacity` axes.
@@ -72,17 +73,17 @@ Plan make_plan(const Operation& operation, Operands operands, Specialisation spe
   plan.geometry_start = word - plan.arguments.data();
   plan.arguments.resize(plan.geometry_start);
 
-  Layout layout = normalise(operands, operation.uses_index);
+  Layout layout = make_layout(operands, operation.uses_index);
   const bool general = specialisation == Specialisation::General;
   WalkVariant& walk = plan.variant.walk;
-  walk.wide = general || needs_wide_indices(layout);
+  walk.index64 = general || needs_wide_indices(layout);
   walk.exact = !general && operation.options.exact;
 
-  GeometryWriter geometry(plan.arguments, walk.wide);
+  GeometryWriter geometry(plan.arguments, walk.index64);
   if (general) {
     plan_general(layout, plan, geometry);
-  } else if (const std::optional<Groups> groups = find_groups(layout);
-             !groups || !plan_tiled(layout, *groups, plan, geometry)) {
+  } else if (const std::optional<TileAxes> tile_axes = find_tile_axes(layout);
+             !tile_axes || !plan_tiled(layout, *tile_axes, plan, geometry)) {
     plan_sweep(layout, plan, geometry);
   }
 
@@ -107,15 +108,15 @@ void set_check_report(std::uint64_t* arguments, std::size_t geometry_start,
 }
 
 unsigned most_threads(const Variant& variant) noexcept {
-  return variant.walk.shape == KernelShape::Tiled ? variant.walk.tile.threads
-                                                  : tuning::kSweepThreads;
+  return variant.walk.family == KernelFamily::Tiled ? variant.walk.tile.threads
+                                                    : tuning::kSweepThreads;
 }
 
-LaunchShape launch_shape(const Plan& plan, const LaunchLimits& limits) {
-  const KernelShape shape = plan.variant.walk.shape;
+LaunchConfig launch_config(const Plan& plan, const LaunchLimits& limits) {
+  const KernelFamily shape = plan.variant.walk.family;
   unsigned threads = most_threads(plan.variant);
   std::uint64_t blocks = plan.work;
-  if (shape != KernelShape::Tiled && shape != KernelShape::Multi) {
+  if (shape != KernelFamily::Tiled && shape != KernelFamily::Multi) {
     // Smaller blocks spread a small call over all the multiprocessors.
     while (threads > kWarpThreads &&
            (threads > limits.max_threads_per_block ||

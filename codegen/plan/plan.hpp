@@ -69,7 +69,7 @@ struct LaunchLimits {
 };
 
 /// Grids and blocks have one dimension, and shared memory is static.
-struct LaunchShape {
+struct LaunchConfig {
   unsigned blocks;
   unsigned threads;
 };
@@ -78,6 +78,6 @@ struct LaunchShape {
 unsigned most_threads(const Variant& variant) noexcept;
 
 /// Throws InvalidArgument if the limits cannot hold the work.
-LaunchShape launch_shape(const Plan& plan, const LaunchLimits& limits);
+LaunchConfig launch_config(const Plan& plan, const LaunchLimits& limits);
 
 }  // namespace kgen::codegen

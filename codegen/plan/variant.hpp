@@ -13,9 +13,9 @@
 namespace kgen::codegen {
 
 /// The walks in templates/. Ragged is a form of the strided shape and Multi of the flat one.
-enum class KernelShape : std::uint8_t { Flat, Strided, Ragged, Tiled, General, Multi };
+enum class KernelFamily : std::uint8_t { Flat, Strided, Ragged, Tiled, General, Multi };
 
-constexpr std::string_view shape_name(KernelShape shape) noexcept {
+constexpr std::string_view family_name(KernelFamily shape) noexcept {
   constexpr std::array kNames{"flat", "strided", "strided", "tiled", "general", "multi"};
   return kNames[static_cast<std::size_t>(shape)];
 }
@@ -38,19 +38,19 @@ enum class Mapping : std::uint8_t {
 };
 
 /// The groups of axes that a tile spans; see templates/kernels/tile.cuh.
-enum Group : std::uint8_t { kR, kX, kY, kZ };
+enum TileAxis : std::uint8_t { kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis };
 
 template <class T>
-using PerGroup = std::array<T, 4>;
+using PerTileAxis = std::array<T, 4>;
 
 /// How the outputs, or one staged input, go through a tile.
 struct TileSide {
-  PerGroup<Group> order{};
+  PerTileAxis<TileAxis> order{};
   std::uint8_t whole = 0;  ///< How many of the first groups lie in the tile entirely.
   std::uint8_t lanes = 0;
   bool partial = false;  ///< A line may end inside a run.
 
-  Group along() const noexcept { return order[whole]; }
+  TileAxis along() const noexcept { return order[whole]; }
 
   friend bool operator==(const TileSide&, const TileSide&) = default;
 };
@@ -77,16 +77,17 @@ struct OperandVariant {
 };
 
 struct TileVariant {
-  PerGroup<std::uint16_t> steps{};  ///< The tile's extents, without the halo.
-  PerGroup<std::uint8_t> ranks{};
+  PerTileAxis<std::uint16_t> steps{};  ///< The tile's extents, without the halo.
+  PerTileAxis<std::uint8_t> ranks{};
   std::uint16_t threads = 0;
   TileSide writer{};
   std::uint8_t halo = 0;        ///< Extra steps along the writer's lines, to align them...
   std::uint16_t alignment = 0;  ///< ...to this many elements.
 
   /// The extents of what shared memory holds.
-  PerGroup<int> box() const noexcept {
-    PerGroup<int> extents{steps[kR], steps[kX], steps[kY], steps[kZ]};
+  PerTileAxis<int> box() const noexcept {
+    PerTileAxis<int> extents{steps[kInnerAxis], steps[kWriteAxis], steps[kReadAxis],
+                             steps[kOuterAxis]};
     extents[writer.along()] += halo;
     return extents;
   }
@@ -96,16 +97,16 @@ struct TileVariant {
 
 struct WalkVariant {
   TileVariant tile{};
-  KernelShape shape = KernelShape::Flat;
+  KernelFamily family = KernelFamily::Flat;
   std::uint8_t rank = 0;
-  std::uint8_t lanes = 0;  ///< Positions in a run.
-  std::uint8_t depth = 0;  ///< Runs that a thread has in flight.
-  bool runs_cross_rows = false;
-  bool wide = false;   ///< Indices have 64 bits.
-  bool exact = false;  ///< The geometry is part of the source.
+  std::uint8_t vector_width = 0;  ///< Positions in a run.
+  std::uint8_t unroll = 0;        ///< Runs that a thread has in flight.
+  bool vectors_cross_rows = false;
+  bool index64 = false;  ///< Indices have 64 bits.
+  bool exact = false;    ///< The geometry is part of the source.
   Mapping index_mapping = Mapping::Fixed;
   std::uint8_t shape_rank = 0;  ///< Room for the caller's own axes, if `coord` is used.
-  bool wide_loads = false;      ///< See templates/access/l2_prefetch.cuh.
+  bool l2_prefetch = false;     ///< See templates/access/l2_prefetch.cuh.
 
   friend bool operator==(const WalkVariant&, const WalkVariant&) = default;
 };

@@ -16,38 +16,40 @@ inline constexpr int kAccessBytes = 16;
 inline constexpr int kSectorBytes = 32;
 
 /// A way to cut an iteration into runs of `lanes` consecutive positions.
-struct Cut {
+struct VectorSplit {
   const AxisList* axes;  ///< All the axes, in the order of the iteration.
   int lanes;
   std::size_t span;       ///< How many of the first axes one run may move along.
   bool even;              ///< Those axes hold a whole number of runs.
   std::int64_t head = 0;  ///< Positions before the first run.
-  bool phased = false;    ///< Instead, each line's runs start where the first output is aligned.
+  bool peeled = false;    ///< Instead, each line's runs start where the first output is aligned.
 };
 
 /// Runs that start at the first position, and move along the fewest of the first `most_axes` axes.
-Cut cut_evenly(const Layout& layout, const AxisList& axes, std::size_t most_axes,
-               int lanes) noexcept;
+VectorSplit split_evenly(const Layout& layout, const AxisList& axes, std::size_t most_axes,
+                         int lanes) noexcept;
 
 /// Runs that start wherever the first output is aligned, in lines of the first `line_axes` axes.
-Cut cut_phased(const AxisList& axes, std::size_t line_axes, int lanes) noexcept;
+VectorSplit split_at_alignment(const AxisList& axes, std::size_t line_axes, int lanes) noexcept;
 
-struct Reaching {
+struct AccessChoice {
   Access access;
   bool reversed;
 };
 
 /// The best way to read a track: Aligned, Unaligned, Repeated or Scattered.
-Reaching reach_by(const Layout& layout, const Track& track, const Cut& cut) noexcept;
+AccessChoice choose_access(const Layout& layout, const OperandLayout& track,
+                           const VectorSplit& split) noexcept;
 
 /// Whether a track can be written a run at a time.
-inline bool writes_whole_runs(const Layout& layout, const Track& track, const Cut& cut) noexcept {
-  const Reaching how = reach_by(layout, track, cut);
+inline bool stores_whole_vectors(const Layout& layout, const OperandLayout& track,
+                                 const VectorSplit& split) noexcept {
+  const AccessChoice how = choose_access(layout, track, split);
   return how.access == Access::Aligned && !how.reversed;
 }
 
 /// Sets the access of an operand that follows the first output's runs.
-void follow_cut(const Layout& layout, std::size_t operand, const Cut& cut,
+void set_access(const Layout& layout, std::size_t operand, const VectorSplit& split,
                 OperandVariant& variant) noexcept;
 
 }  // namespace kgen::codegen

@@ -19,7 +19,7 @@ namespace kgen {
 
 namespace runtime {
 class Graph;
-class Marker;
+class DeviceEvent;
 class PreparedCall;
 class SourceModule;
 }  // namespace runtime
@@ -41,9 +41,10 @@ class KGEN_API Event {
 
  private:
   friend class Context;
-  explicit Event(std::shared_ptr<runtime::Marker> marker) noexcept : marker_(std::move(marker)) {}
+  explicit Event(std::shared_ptr<runtime::DeviceEvent> marker) noexcept
+      : event_(std::move(marker)) {}
 
-  std::shared_ptr<runtime::Marker> marker_;
+  std::shared_ptr<runtime::DeviceEvent> event_;
 };
 
 /// A call whose operation, dtypes, shapes and strides are fixed, with its kernel kept loaded.

@@ -54,7 +54,7 @@ class KGEN_API Buffer {
 
  private:
   friend class Context;
-  Buffer(const Context& context, void* data, std::size_t size, MemoryKind kind, std::uint64_t life,
+  Buffer(const Context& context, void* data, std::size_t size, MemoryKind kind, std::uint64_t epoch,
          bool registered) noexcept;
   void swap(Buffer& other) noexcept;
 
@@ -63,7 +63,7 @@ class KGEN_API Buffer {
   void* data_ = nullptr;
   std::size_t size_ = 0;
   Location location_ = Device::host();
-  std::uint64_t life_ = 0;  // Of the device context: a reset frees its pinned memory.
+  std::uint64_t epoch_ = 0;  // Of the device context: a reset frees its pinned memory.
   bool registered_ = false;
 };
 

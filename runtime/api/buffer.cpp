@@ -11,8 +11,8 @@
 namespace kgen {
 namespace {
 
-using runtime::Source;
-using runtime::Submission;
+using runtime::CallScope;
+using runtime::MemorySource;
 
 /// `layout` moved to `offset` elements into a buffer.
 View view_within(const Buffer& buffer, const View& layout, std::int64_t offset) {
@@ -40,13 +40,13 @@ std::byte* part_of(const Buffer& buffer, std::string_view what, std::size_t byte
 }  // namespace
 
 Buffer::Buffer(const Context& context, void* data, std::size_t size, MemoryKind kind,
-               std::uint64_t life, bool registered) noexcept
+               std::uint64_t epoch, bool registered) noexcept
     : stream_(context.stream_),
       borrowed_(context.borrowed_),
       data_(data),
       size_(size),
       location_(context.device(), kind),
-      life_(life),
+      epoch_(epoch),
       registered_(registered) {}
 
 void Buffer::swap(Buffer& other) noexcept {
@@ -55,7 +55,7 @@ void Buffer::swap(Buffer& other) noexcept {
   std::swap(data_, other.data_);
   std::swap(size_, other.size_);
   std::swap(location_, other.location_);
-  std::swap(life_, other.life_);
+  std::swap(epoch_, other.epoch_);
   std::swap(registered_, other.registered_);
 }
 
@@ -68,14 +68,15 @@ void Buffer::free() noexcept {
   runtime::ContextState& state = *stream->state();
   if (pooled) state.meter.remove(size);
   try {
-    const Submission submission(*stream, borrowed_, runtime::Backend::Revive::No);
+    const CallScope scope(*stream, borrowed_, runtime::Backend::Revive::No);
     // A reset takes pinned memory and lent streams with it, but not the pool's memory.
-    if (submission.life() == life_ || (pooled && !borrowed_)) {
-      const Source host_source = registered_ ? Source::Registered : Source::Pinned;
-      state.backend->release(submission.queue(), pooled ? Source::Pool : host_source, data);
+    if (scope.epoch() == epoch_ || (pooled && !borrowed_)) {
+      const MemorySource host_source =
+          registered_ ? MemorySource::Registered : MemorySource::Pinned;
+      state.backend->release(scope.queue(), pooled ? MemorySource::Pool : host_source, data);
     } else if (pooled) {
-      const Submission own(*stream, std::nullopt);
-      state.backend->release(own.queue(), Source::Pool, data);
+      const CallScope own(*stream, std::nullopt);
+      state.backend->release(own.queue(), MemorySource::Pool, data);
     }
   } catch (const DeviceError&) {
     if (pooled) state.backend->release_orphan(data);
@@ -103,35 +104,35 @@ void Buffer::download(void* target, std::size_t bytes, std::size_t offset) const
 }
 
 Buffer Context::allocate(std::size_t bytes) const {
-  const Submission submission(*stream_, borrowed_);
-  submission.refuse_capture("allocate");
-  void* const data = bytes > 0 ? submission.allocate(bytes) : nullptr;
-  return {*this, data, bytes, Location(device()).kind, submission.life(), false};
+  const CallScope scope(*stream_, borrowed_);
+  scope.refuse_capture("allocate");
+  void* const data = bytes > 0 ? scope.allocate(bytes) : nullptr;
+  return {*this, data, bytes, Location(device()).kind, scope.epoch(), false};
 }
 
 Buffer Context::allocate_pinned(std::size_t bytes) const {
-  const Submission submission(*stream_, borrowed_);
-  void* const data = bytes > 0 ? submission.backend().allocate_pinned(bytes) : nullptr;
+  const CallScope scope(*stream_, borrowed_);
+  void* const data = bytes > 0 ? scope.backend().allocate_pinned(bytes) : nullptr;
   if (bytes > 0 && data == nullptr) {
     fail<OutOfMemory>("cannot allocate {} bytes of pinned host memory", bytes);
   }
-  return {*this, data, bytes, MemoryKind::Pinned, submission.life(), false};
+  return {*this, data, bytes, MemoryKind::Pinned, scope.epoch(), false};
 }
 
 Buffer Context::register_host(void* memory, std::size_t bytes) const {
-  const Submission submission(*stream_, borrowed_);
+  const CallScope scope(*stream_, borrowed_);
   if (bytes > 0) {
-    runtime::check_range(submission, "register_host", memory, bytes);
-    submission.backend().register_host(memory, bytes);
+    runtime::check_range(scope, "register_host", memory, bytes);
+    scope.backend().register_host(memory, bytes);
   }
-  return {*this, bytes > 0 ? memory : nullptr, bytes, MemoryKind::Pinned, submission.life(), true};
+  return {*this, bytes > 0 ? memory : nullptr, bytes, MemoryKind::Pinned, scope.epoch(), true};
 }
 
 MemoryUsage Context::memory_usage() const {
-  const Submission submission(*stream_, borrowed_);
-  MemoryUsage usage = submission.backend().memory_usage();
-  usage.in_use = submission.state().meter.in_use();
-  usage.peak = submission.state().meter.peak();
+  const CallScope scope(*stream_, borrowed_);
+  MemoryUsage usage = scope.backend().memory_usage();
+  usage.in_use = scope.state().meter.in_use();
+  usage.peak = scope.state().meter.peak();
   return usage;
 }
 
@@ -142,13 +143,13 @@ bool Context::would_fit(std::size_t bytes) const {
 }
 
 void Context::purge() const {
-  const Submission submission(*stream_, borrowed_);
-  submission.refuse_capture("purge");
-  submission.backend().purge();
+  const CallScope scope(*stream_, borrowed_);
+  scope.refuse_capture("purge");
+  scope.backend().purge();
 }
 
 Allocation Context::allocation_of(const void* address) const {
-  return Submission(*stream_, borrowed_).backend().allocation_of(address);
+  return CallScope(*stream_, borrowed_).backend().allocation_of(address);
 }
 
 }  // namespace kgen

@@ -7,7 +7,7 @@
 namespace kgen {
 namespace {
 
-using runtime::Submission;
+using runtime::CallScope;
 
 std::shared_ptr<runtime::ContextState> open_context(const Engine& engine, Device device,
                                                     const ContextOptions& options) {
@@ -37,13 +37,13 @@ const DeviceProperties& Context::properties() const noexcept {
 }
 
 void* Context::native_context() const {
-  return Submission(*stream_, borrowed_).backend().native_context();
+  return CallScope(*stream_, borrowed_).backend().native_context();
 }
 
 void* Context::native_stream() const {
-  const Submission submission(*stream_, borrowed_);
-  stream_->share(submission.queue());
-  return submission.queue().stream;
+  const CallScope scope(*stream_, borrowed_);
+  stream_->share(scope.queue());
+  return scope.queue().stream;
 }
 
 Context Context::on(void* native_stream) const noexcept {
@@ -55,28 +55,28 @@ Context Context::with_new_stream() const {
 }
 
 void Context::synchronize() const {
-  const Submission submission(*stream_, borrowed_);
-  submission.refuse_capture("synchronize");
-  submission.backend().synchronize(submission.queue());
-  submission.launcher().checks().raise_failure(submission.life());
+  const CallScope scope(*stream_, borrowed_);
+  scope.refuse_capture("synchronize");
+  scope.backend().synchronize(scope.queue());
+  scope.launcher().checks().raise_failure(scope.epoch());
 }
 
 Event Context::record_event() const {
-  const Submission submission(*stream_, borrowed_);
-  return Event(submission.backend().mark(submission.queue()));
+  const CallScope scope(*stream_, borrowed_);
+  return Event(scope.backend().mark(scope.queue()));
 }
 
 void Context::wait(const Event& event) const {
-  const Submission submission(*stream_, borrowed_);
-  if (event.marker_->captured()) stream_->share(submission.queue());
-  submission.backend().wait(submission.queue(), *event.marker_);
+  const CallScope scope(*stream_, borrowed_);
+  if (event.event_->captured()) stream_->share(scope.queue());
+  scope.backend().wait(scope.queue(), *event.event_);
 }
 
 void Context::when_done(std::function<void()> callback) const {
   if (!callback) fail("when_done: the callback is empty");
-  const Submission submission(*stream_, borrowed_);
-  submission.refuse_capture("when_done");
-  submission.backend().call_back(submission.queue(), [call = std::move(callback)]() noexcept {
+  const CallScope scope(*stream_, borrowed_);
+  scope.refuse_capture("when_done");
+  scope.backend().call_back(scope.queue(), [call = std::move(callback)]() noexcept {
     try {
       call();
     } catch (...) {
@@ -89,8 +89,8 @@ Batch Context::record(const std::function<void(const Context&)>& calls) const {
   runtime::Recording recording;
   // On a stream of its own, so that other threads can go on using this one.
   const auto stream = std::make_shared<runtime::Stream>(stream_->state(), std::nullopt, &recording);
-  const Submission submission(*stream, std::nullopt);
-  return Batch(submission.backend().capture(submission.queue(), [&] {
+  const CallScope scope(*stream, std::nullopt);
+  return Batch(scope.backend().capture(scope.queue(), [&] {
     // The caller may keep a copy of the context, which must not point at the recording then.
     const std::unique_ptr<runtime::Stream, void (*)(runtime::Stream*)> ender(
         stream.get(), [](runtime::Stream* recorder) { recorder->end_recording(); });
@@ -99,19 +99,19 @@ Batch Context::record(const std::function<void(const Context&)>& calls) const {
 }
 
 void Context::run(const Batch& batch) const {
-  const Submission submission(*stream_, borrowed_);
-  if (&batch.graph_->backend() != &submission.backend()) {
+  const CallScope scope(*stream_, borrowed_);
+  if (&batch.graph_->backend() != &scope.backend()) {
     fail("the batch was recorded by another context; run it on a stream of that one");
   }
-  batch.graph_->replay(submission.queue());
+  batch.graph_->replay(scope.queue());
 }
 
 bool Event::done() const {
-  return marker_->done();
+  return event_->done();
 }
 
 void Event::wait() const {
-  marker_->wait();
+  event_->wait();
 }
 
 std::chrono::duration<double> Event::since(const Event& earlier) const {
@@ -120,11 +120,11 @@ std::chrono::duration<double> Event::since(const Event& earlier) const {
   }
   earlier.wait();
   wait();
-  return marker_->since(*earlier.marker_);
+  return event_->since(*earlier.event_);
 }
 
 void* Event::native() const noexcept {
-  return marker_->native();
+  return event_->native();
 }
 
 }  // namespace kgen

@@ -8,12 +8,12 @@
 namespace kgen {
 namespace {
 
-using runtime::Submission;
+using runtime::CallScope;
 
-void check_transfer(const Submission& submission, const void* target, const void* source,
+void check_transfer(const CallScope& scope, const void* target, const void* source,
                     std::size_t bytes) {
-  runtime::check_range(submission, "copy_bytes", target, bytes);
-  runtime::check_range(submission, "copy_bytes", source, bytes);
+  runtime::check_range(scope, "copy_bytes", target, bytes);
+  runtime::check_range(scope, "copy_bytes", source, bytes);
   const auto to = reinterpret_cast<std::uintptr_t>(target);
   const auto from = reinterpret_cast<std::uintptr_t>(source);
   if (codegen::Interval{to, to + bytes}.meets({from, from + bytes})) {
@@ -22,32 +22,32 @@ void check_transfer(const Submission& submission, const void* target, const void
   }
 }
 
-void set_values(const Submission& submission, void* target, std::uint32_t value, std::size_t width,
+void set_values(const CallScope& scope, void* target, std::uint32_t value, std::size_t width,
                 std::size_t count) {
   if (count == 0) return;
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(count, width, &bytes)) fail("memset: {} values are too many", count);
-  runtime::check_range(submission, "memset", target, bytes);
+  runtime::check_range(scope, "memset", target, bytes);
   if (reinterpret_cast<std::uintptr_t>(target) % width != 0) {
     fail("memset: {} is not aligned to {} bytes", target, width);
   }
-  submission.backend().set(submission.queue(), target, value, width, count);
+  scope.backend().set(scope.queue(), target, value, width, count);
 }
 
 }  // namespace
 
 void Context::copy_bytes_async(void* target, const void* source, std::size_t bytes) const {
   if (bytes == 0) return;
-  const Submission submission(*stream_, borrowed_);
-  check_transfer(submission, target, source, bytes);
-  submission.backend().copy(submission.queue(), target, source, bytes);
+  const CallScope scope(*stream_, borrowed_);
+  check_transfer(scope, target, source, bytes);
+  scope.backend().copy(scope.queue(), target, source, bytes);
 }
 
 void Context::copy_bytes(void* target, const void* source, std::size_t bytes) const {
-  const Submission submission(*stream_, borrowed_);
-  submission.refuse_capture("a copy that waits");
+  const CallScope scope(*stream_, borrowed_);
+  scope.refuse_capture("a copy that waits");
   copy_bytes_async(target, source, bytes);
-  submission.backend().synchronize(submission.queue());
+  scope.backend().synchronize(scope.queue());
 }
 
 void Context::copy_from_peer_async(void* target, const Context& peer, const void* source,
@@ -56,18 +56,18 @@ void Context::copy_from_peer_async(void* target, const Context& peer, const void
   // The host device cannot reach a GPU's memory, but the GPU can reach the host's.
   if (!device().is_cuda() && peer.device().is_cuda()) return peer.copy_bytes(target, source, bytes);
 
-  Submission(*peer.stream_, peer.borrowed_).refuse_capture("copy_from_peer");
+  CallScope(*peer.stream_, peer.borrowed_).refuse_capture("copy_from_peer");
   void* const other = peer.native_context();
-  const Submission submission(*stream_, borrowed_);
-  submission.refuse_capture("copy_from_peer");
-  check_transfer(submission, target, source, bytes);
+  const CallScope scope(*stream_, borrowed_);
+  scope.refuse_capture("copy_from_peer");
+  check_transfer(scope, target, source, bytes);
 
   wait(peer.record_event());
-  runtime::Backend& backend = submission.backend();
+  runtime::Backend& backend = scope.backend();
   if (other == nullptr || other == backend.native_context()) {
-    backend.copy(submission.queue(), target, source, bytes);
+    backend.copy(scope.queue(), target, source, bytes);
   } else {
-    backend.copy_from_peer(submission.queue(), target, other, source, bytes);
+    backend.copy_from_peer(scope.queue(), target, other, source, bytes);
   }
   peer.wait(record_event());
 }
@@ -75,21 +75,21 @@ void Context::copy_from_peer_async(void* target, const Context& peer, const void
 void Context::copy_from_peer(void* target, const Context& peer, const void* source,
                              std::size_t bytes) const {
   copy_from_peer_async(target, peer, source, bytes);
-  const Submission submission(*stream_, borrowed_);
-  submission.refuse_capture("copy_from_peer");
-  submission.backend().synchronize(submission.queue());
+  const CallScope scope(*stream_, borrowed_);
+  scope.refuse_capture("copy_from_peer");
+  scope.backend().synchronize(scope.queue());
 }
 
 void Context::memset8(void* target, std::uint8_t value, std::size_t count) const {
-  set_values(Submission(*stream_, borrowed_), target, value, sizeof value, count);
+  set_values(CallScope(*stream_, borrowed_), target, value, sizeof value, count);
 }
 
 void Context::memset16(void* target, std::uint16_t value, std::size_t count) const {
-  set_values(Submission(*stream_, borrowed_), target, value, sizeof value, count);
+  set_values(CallScope(*stream_, borrowed_), target, value, sizeof value, count);
 }
 
 void Context::memset32(void* target, std::uint32_t value, std::size_t count) const {
-  set_values(Submission(*stream_, borrowed_), target, value, sizeof value, count);
+  set_values(CallScope(*stream_, borrowed_), target, value, sizeof value, count);
 }
 
 }  // namespace kgen

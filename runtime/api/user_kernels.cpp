@@ -9,8 +9,8 @@
 namespace kgen {
 namespace {
 
+using runtime::CallScope;
 using runtime::SourceModule;
-using runtime::Submission;
 
 /// Fills a GPU whatever the kernel's use of registers.
 constexpr unsigned kOwnKernelThreads = 256;
@@ -22,11 +22,11 @@ void require_gpu(Device device) {
 }
 
 /// The module itself or, in another context or after a reset, its source loaded again.
-std::shared_ptr<SourceModule> loaded_for(const Submission& submission,
+std::shared_ptr<SourceModule> loaded_for(const CallScope& scope,
                                          const std::shared_ptr<SourceModule>& module) {
-  if (module->serves(submission)) return module;
-  require_gpu(submission.backend().device());
-  return submission.launcher().module_for(submission, module->source(), module->fast_math());
+  if (module->serves(scope)) return module;
+  require_gpu(scope.backend().device());
+  return scope.launcher().module_for(scope, module->source(), module->fast_math());
 }
 
 Grid grid_for(const SourceModule::Function& function, std::int64_t elements) {
@@ -42,23 +42,23 @@ Grid grid_for(const SourceModule::Function& function, std::int64_t elements) {
 
 Module Context::compile(std::string_view source, bool fast_math) const {
   require_gpu(device());
-  const Submission submission(*stream_, borrowed_);
-  return Module(submission.launcher().module_for(submission, source, fast_math));
+  const CallScope scope(*stream_, borrowed_);
+  return Module(scope.launcher().module_for(scope, source, fast_math));
 }
 
 void Context::launch(const Module& module, std::string_view function, const Grid& grid,
                      List<Argument> arguments) const {
-  const Submission submission(*stream_, borrowed_);
-  const auto loaded = loaded_for(submission, module.module_);
-  loaded->launch(submission, loaded->get(function), grid, arguments);
+  const CallScope scope(*stream_, borrowed_);
+  const auto loaded = loaded_for(scope, module.module_);
+  loaded->launch(scope, loaded->get(function), grid, arguments);
 }
 
 void Context::launch(const Module& module, std::string_view function, std::int64_t elements,
                      List<Argument> arguments) const {
-  const Submission submission(*stream_, borrowed_);
-  const auto loaded = loaded_for(submission, module.module_);
+  const CallScope scope(*stream_, borrowed_);
+  const auto loaded = loaded_for(scope, module.module_);
   const SourceModule::Function& found = loaded->get(function);
-  loaded->launch(submission, found, grid_for(found, elements), arguments);
+  loaded->launch(scope, found, grid_for(found, elements), arguments);
 }
 
 std::vector<std::string> Module::functions() const {

@@ -10,19 +10,19 @@ namespace kgen::runtime {
 namespace cuda {
 namespace {
 
-class CudaMarker final : public Marker {
+class CudaMarker final : public DeviceEvent {
  public:
   CudaMarker(std::shared_ptr<CudaBackend> backend, bool captured)
       : backend_(std::move(backend)),
         api_(backend_->api()),
-        life_(backend_->life()),
+        epoch_(backend_->epoch()),
         captured_(captured) {
     api_.check(api_.EventCreate(&event_, CU_EVENT_DEFAULT), "making an event");
   }
   CudaMarker(const CudaMarker&) = delete;
   CudaMarker& operator=(const CudaMarker&) = delete;
   ~CudaMarker() override {
-    release_if_alive(*backend_, life_, [&] { api_.EventDestroy(event_); });
+    release_if_alive(*backend_, epoch_, [&] { api_.EventDestroy(event_); });
   }
 
   bool done() const override {
@@ -35,7 +35,7 @@ class CudaMarker final : public Marker {
     api_.check(ask([&] { return api_.EventSynchronize(event_); }), "waiting for an event");
   }
 
-  std::chrono::duration<double> since(const Marker& earlier) const override {
+  std::chrono::duration<double> since(const DeviceEvent& earlier) const override {
     auto* const start = static_cast<CUevent>(earlier.native());
     float milliseconds = 0;
     api_.check(ask([&] { return api_.EventElapsedTime(&milliseconds, start, event_); }),
@@ -46,11 +46,11 @@ class CudaMarker final : public Marker {
   void* native() const noexcept override { return event_; }
   bool captured() const noexcept override { return captured_; }
 
-  void require_alive() const { require_life(Backend::Binding(*backend_).life()); }
+  void require_alive() const { require_life(Backend::Binding(*backend_).epoch()); }
 
  private:
-  void require_life(Life life) const {
-    if (life != life_) fail<DeviceError>("the event was lost when its CUDA context was reset");
+  void require_life(ContextEpoch epoch) const {
+    if (epoch != epoch_) fail<DeviceError>("the event was lost when its CUDA context was reset");
   }
 
   template <class Question>
@@ -58,14 +58,14 @@ class CudaMarker final : public Marker {
     if (captured_)
       fail("an event recorded during graph capture can only be waited for by a stream");
     const Backend::Binding binding(*backend_);
-    require_life(binding.life());
+    require_life(binding.epoch());
     const RelaxedCapture relaxed(api_);
     return question();
   }
 
   std::shared_ptr<CudaBackend> backend_;
   const Driver& api_;
-  Life life_;
+  ContextEpoch epoch_;
   bool captured_;
   CUevent event_ = nullptr;
 };
@@ -100,13 +100,13 @@ CudaBackend::~CudaBackend() {
   if (driver_off_limits()) return;
   const RelaxedCapture relaxed(api_);
   bool needed = false;
-  release_if_alive(*this, life(), [&] {
+  release_if_alive(*this, epoch(), [&] {
     needed = !unloader_->finish();
     if (needed) return;
     release_late(std::nullopt);
     if (check_flag_ != nullptr) api_.MemFreeHost(check_flag_);
   });
-  unloader_->begin_life(kNoLife);
+  unloader_->begin_life(kNoEpoch);
   if (pool_ != nullptr) api_.MemPoolDestroy(pool_);
   // The last release would reset the context under a graph that uses our code.
   while (!needed && retains_-- > 0) api_.DevicePrimaryCtxRelease(device_);
@@ -115,7 +115,7 @@ CudaBackend::~CudaBackend() {
 Backend::Entry CudaBackend::enter(Revive revive) {
   require_driver();
   unsigned long long id = 0;
-  if (api_.CtxGetId(context_, &id) != CUDA_SUCCESS || id != life()) [[unlikely]] {
+  if (api_.CtxGetId(context_, &id) != CUDA_SUCCESS || id != epoch()) [[unlikely]] {
     id = next_life(revive);
   }
   CUcontext current = nullptr;
@@ -131,7 +131,7 @@ void CudaBackend::leave() noexcept {
 }
 
 /// Contexts are told apart by id, since one that follows a reset has the same address.
-Life CudaBackend::next_life(Revive revive) {
+ContextEpoch CudaBackend::next_life(Revive revive) {
   const std::lock_guard lock(mutex_);
   unsigned long long id = 0;
   CUresult result = api_.CtxGetId(context_, &id);
@@ -142,12 +142,12 @@ Life CudaBackend::next_life(Revive revive) {
     result = api_.CtxGetId(context_, &id);
   }
   api_.check(result, "reaching the CUDA context");
-  if (id != life()) {
+  if (id != epoch()) {
     unloader_->begin_life(id);
-    std::erase_if(late_, [](const LateRelease& late) { return late.source != Source::Pool; });
+    std::erase_if(late_, [](const LateRelease& late) { return late.source != MemorySource::Pool; });
     for (LateRelease& late : late_) late.stream.reset();
     check_flag_ = nullptr;
-    life_.store(id, std::memory_order_release);
+    epoch_.store(id, std::memory_order_release);
   }
   return id;
 }
@@ -187,7 +187,7 @@ void CudaBackend::synchronize(const Queue& queue) {
   destroy_spent_callbacks();
 }
 
-std::shared_ptr<Marker> CudaBackend::mark(const Queue& queue) {
+std::shared_ptr<DeviceEvent> CudaBackend::mark(const Queue& queue) {
   auto marker = std::make_shared<CudaMarker>(
       std::static_pointer_cast<CudaBackend>(shared_from_this()), capturing(queue));
   api_.check(api_.EventRecord(static_cast<CUevent>(marker->native()), stream_of(queue)),
@@ -195,7 +195,7 @@ std::shared_ptr<Marker> CudaBackend::mark(const Queue& queue) {
   return marker;
 }
 
-void CudaBackend::wait(const Queue& queue, const Marker& marker) {
+void CudaBackend::wait(const Queue& queue, const DeviceEvent& marker) {
   if (marker.native() == nullptr) return;  // The host device's events are done from the start.
   static_cast<const CudaMarker&>(marker).require_alive();
   api_.check(api_.StreamWaitEvent(stream_of(queue), static_cast<CUevent>(marker.native()), 0),

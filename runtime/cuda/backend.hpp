@@ -28,7 +28,7 @@ class CudaBackend final : public Backend {
 
   const Driver& api() const noexcept { return api_; }
   Unloader& unloader() const noexcept { return *unloader_; }
-  Life life() const noexcept { return life_.load(std::memory_order_acquire); }
+  ContextEpoch epoch() const noexcept { return epoch_.load(std::memory_order_acquire); }
   void* native_context() const noexcept override { return context_; }
 
   void* create_stream() override;
@@ -41,8 +41,8 @@ class CudaBackend final : public Backend {
     return queue.stream != nullptr && api_.capturing(stream_of(queue));
   }
   void synchronize(const Queue& queue) override;
-  std::shared_ptr<Marker> mark(const Queue& queue) override;
-  void wait(const Queue& queue, const Marker& marker) override;
+  std::shared_ptr<DeviceEvent> mark(const Queue& queue) override;
+  void wait(const Queue& queue, const DeviceEvent& marker) override;
   void call_back(const Queue& queue, std::function<void()> callback) override;
   std::shared_ptr<Graph> capture(const Queue& queue, const std::function<void()>& calls) override;
 
@@ -60,7 +60,7 @@ class CudaBackend final : public Backend {
   void* allocate(const Queue& queue, std::size_t bytes) override;
   void* allocate_pinned(std::size_t bytes) override;
   void register_host(void* memory, std::size_t bytes) override;
-  void release(const Queue& queue, Source source, void* memory) override;
+  void release(const Queue& queue, MemorySource source, void* memory) override;
   void release_orphan(void* memory) noexcept override;
   MemoryUsage memory_usage() const override;
   void purge() override;
@@ -83,17 +83,17 @@ class CudaBackend final : public Backend {
   /// Memory that was freed while its stream was capturing, or gone.
   struct LateRelease {
     std::optional<CUstream> stream;  // Any will do once a reset has ended the work on it.
-    Source source;
+    MemorySource source;
     void* memory;
   };
 
   Entry enter(Revive revive) override;
   void leave() noexcept override;
-  Life next_life(Revive revive);
+  ContextEpoch next_life(Revive revive);
 
   void create_pool();
   void trim_pool();
-  void release_now(CUstream stream, Source source, void* memory);
+  void release_now(CUstream stream, MemorySource source, void* memory);
   void release_later(const LateRelease& release);
   /// Carries out the late releases of one stream, or of all when the device is idle.
   void release_late(std::optional<CUstream> stream);
@@ -106,7 +106,7 @@ class CudaBackend final : public Backend {
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
   CUmemoryPool pool_ = nullptr;  // Pools and their memory outlive a reset.
-  std::atomic<Life> life_{kNoLife};
+  std::atomic<ContextEpoch> epoch_{kNoEpoch};
   std::shared_ptr<Unloader> unloader_;
   std::shared_ptr<SpentCallbacks> spent_ = std::make_shared<SpentCallbacks>();
 

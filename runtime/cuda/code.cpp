@@ -15,13 +15,14 @@ constexpr int kDependentGraphsVersion = 12030;
 
 class CudaCode final : public Code {
  public:
-  CudaCode(const Driver& api, std::shared_ptr<Unloader> unloader, CUmodule module, Life life)
-      : api_(api), unloader_(std::move(unloader)), module_(module), life_(life) {
+  CudaCode(const Driver& api, std::shared_ptr<Unloader> unloader, CUmodule module,
+           ContextEpoch epoch)
+      : api_(api), unloader_(std::move(unloader)), module_(module), epoch_(epoch) {
     unloader_->count_loaded();
   }
   CudaCode(const CudaCode&) = delete;
   CudaCode& operator=(const CudaCode&) = delete;
-  ~CudaCode() override { unloader_->retire(module_, life_, unfenced_); }
+  ~CudaCode() override { unloader_->retire(module_, epoch_, unfenced_); }
 
   Function function(const std::string& symbol) const override {
     const RelaxedCapture relaxed(api_);
@@ -43,7 +44,7 @@ class CudaCode final : public Code {
   const Driver& api_;
   std::shared_ptr<Unloader> unloader_;
   CUmodule module_;
-  Life life_;
+  ContextEpoch epoch_;
   std::atomic<bool> unfenced_{false};
   std::atomic<cuuint64_t> last_capture_{~cuuint64_t{0}};
 };
@@ -118,7 +119,7 @@ std::shared_ptr<Code> CudaBackend::load(const Queue& queue, const Image& image) 
   // The load is about to wait for the GPU, which makes this the cheapest time to unload.
   const bool tidy = unloader_->waiting() >= kUnloadBatch && !capturing(queue);
   if (tidy) unloader_->fence();
-  auto code = std::make_shared<CudaCode>(api_, unloader_, load_module(image), life());
+  auto code = std::make_shared<CudaCode>(api_, unloader_, load_module(image), epoch());
   if (tidy) unloader_->sweep();
   return code;
 }
@@ -132,7 +133,7 @@ void CudaBackend::launch(const Queue& queue, const std::shared_ptr<Code>& code,
   if (launch.grid.shared_bytes > 0) [[unlikely]] {
     allow_shared_memory(api_, launch, properties().shared_bytes_per_block);
   }
-  const bool dependent = launch.waits_itself && dependent_launch_ &&
+  const bool dependent = launch.dependent_launch && dependent_launch_ &&
                          (!captured || api_.version >= kDependentGraphsVersion);
   api_.check(dependent ? launch_dependent(api_, stream_of(queue), launch)
                        : launch_plain(api_, stream_of(queue), launch),

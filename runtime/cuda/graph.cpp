@@ -8,11 +8,11 @@ namespace {
 class CudaGraph final : public Graph {
  public:
   explicit CudaGraph(std::shared_ptr<CudaBackend> backend)
-      : backend_(std::move(backend)), api_(backend_->api()), life_(backend_->life()) {}
+      : backend_(std::move(backend)), api_(backend_->api()), epoch_(backend_->epoch()) {}
   CudaGraph(const CudaGraph&) = delete;
   CudaGraph& operator=(const CudaGraph&) = delete;
   ~CudaGraph() override {
-    release_if_alive(*backend_, life_, [&] {
+    release_if_alive(*backend_, epoch_, [&] {
       const RelaxedCapture relaxed(api_);
       if (instance_ != nullptr) api_.GraphExecDestroy(instance_);
       if (graph_ != nullptr) api_.GraphDestroy(graph_);
@@ -36,7 +36,7 @@ class CudaGraph final : public Graph {
   const Backend& backend() const noexcept override { return *backend_; }
 
   void replay(const Queue& queue) const override {
-    if (life_ != backend_->life()) {
+    if (epoch_ != backend_->epoch()) {
       fail<DeviceError>("the batch was lost when its CUDA context was reset; record it again");
     }
     // A graph's objects are not thread-safe.
@@ -82,7 +82,7 @@ class CudaGraph final : public Graph {
 
   std::shared_ptr<CudaBackend> backend_;
   const Driver& api_;
-  Life life_;
+  ContextEpoch epoch_;
   std::vector<std::shared_ptr<Code>> code_;
   mutable std::mutex mutex_;
   CUgraph graph_ = nullptr;

@@ -95,7 +95,7 @@ void CudaBackend::register_host(void* memory, std::size_t bytes) {
   api_.check(result, "registering host memory");
 }
 
-void CudaBackend::release(const Queue& queue, Source source, void* memory) {
+void CudaBackend::release(const Queue& queue, MemorySource source, void* memory) {
   if (api_.capturing(stream_of(queue))) [[unlikely]] {
     return release_later({stream_of(queue), source, memory});
   }
@@ -106,7 +106,7 @@ void CudaBackend::release(const Queue& queue, Source source, void* memory) {
 void CudaBackend::release_orphan(void* memory) noexcept {
   if (driver_off_limits()) return;  // After a fork the lock may be held by a thread that is gone.
   try {
-    release_later({std::nullopt, Source::Pool, memory});
+    release_later({std::nullopt, MemorySource::Pool, memory});
   } catch (const std::bad_alloc&) {
     // It stays allocated.
   }
@@ -118,13 +118,13 @@ void CudaBackend::release_later(const LateRelease& release) {
   any_late_ = true;
 }
 
-void CudaBackend::release_now(CUstream stream, Source source, void* memory) {
-  if (source == Source::Pool) {
+void CudaBackend::release_now(CUstream stream, MemorySource source, void* memory) {
+  if (source == MemorySource::Pool) {
     api_.MemFreeAsync(device_address(memory), stream);
     return;
   }
   api_.StreamSynchronize(stream);
-  (source == Source::Pinned ? api_.MemFreeHost : api_.MemHostUnregister)(memory);
+  (source == MemorySource::Pinned ? api_.MemFreeHost : api_.MemHostUnregister)(memory);
 }
 
 void CudaBackend::release_late(std::optional<CUstream> stream) {

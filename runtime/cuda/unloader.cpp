@@ -47,7 +47,7 @@ class Unloader::Fence {
   CUevent event_ = nullptr;
 };
 
-void Unloader::begin_life(Life life) {
+void Unloader::begin_life(ContextEpoch epoch) {
   const std::lock_guard lock(mutex_);
   for (const auto& tail : tails_) tail.second->abandon();
   for (const Group& group : groups_) {
@@ -60,7 +60,7 @@ void Unloader::begin_life(Life life) {
   unfenced_lent_work_ = unfenced_shared_work_ = false;
   {
     const std::lock_guard retirement(retirement_mutex_);
-    life_ = life;
+    epoch_ = epoch;
     owned_ = 0;
   }
   take_all();
@@ -71,10 +71,10 @@ void Unloader::count_loaded() {
   ++owned_;
 }
 
-void Unloader::retire(CUmodule module, Life life, bool unfenced) noexcept {
+void Unloader::retire(CUmodule module, ContextEpoch epoch, bool unfenced) noexcept {
   if (driver_off_limits()) return;  // After a fork the lock may be held by a thread that is gone.
   const std::lock_guard lock(retirement_mutex_);
-  if (life != life_) return;
+  if (epoch != epoch_) return;
   --owned_;
   try {
     (unfenced ? unfenced_ : retired_).push_back(module);

@@ -25,14 +25,14 @@ class Unloader {
  public:
   explicit Unloader(const Driver& api) noexcept : api_(api) {}
 
-  /// Forgets, with no driver call, all that belonged to an earlier life.
-  void begin_life(Life life);
+  /// Forgets, with no driver call, all that belonged to an earlier epoch.
+  void begin_life(ContextEpoch epoch);
 
   /// A module has been loaded, and will be retired.
   void count_loaded();
 
   /// Makes no driver call, so the driver's own thread may do it.
-  void retire(CUmodule module, Life life, bool unfenced) noexcept;
+  void retire(CUmodule module, ContextEpoch epoch, bool unfenced) noexcept;
 
   void add_private_stream(CUstream stream);
   /// The stream is new to the unloader, or was private until now.
@@ -103,7 +103,7 @@ class Unloader {
 
   // The driver's thread takes this lock, so it is never held across a driver call.
   std::mutex retirement_mutex_;
-  Life life_ = kNoLife;
+  ContextEpoch epoch_ = kNoEpoch;
   std::size_t owned_ = 0;  // Loaded and not yet retired.
   std::vector<CUmodule> retired_;
   std::vector<CUmodule> unfenced_;

@@ -17,10 +17,10 @@
 
 namespace kgen::runtime {
 
-/// Names a device context between two resets. A handle from an earlier life is dead, and must not
+/// Names a device context between two resets. A handle from an earlier epoch is dead, and must not
 /// even be destroyed.
-using Life = std::uint64_t;
-inline constexpr Life kNoLife = ~Life{0};
+using ContextEpoch = std::uint64_t;
+inline constexpr ContextEpoch kNoEpoch = ~ContextEpoch{0};
 
 /// An image loaded on a device. It is unloaded some time after its last owner lets go, which may
 /// happen on any thread, the driver's included.
@@ -40,7 +40,7 @@ struct Launch {
   Grid grid;
   void** parameters;
   std::size_t first_parameter_bytes;
-  bool waits_itself;  ///< The kernel waits for the one before it, so it may be started early.
+  bool dependent_launch;  ///< The kernel waits for the one before it, so it may be started early.
 };
 
 /// What a batch collects while it is recorded.
@@ -62,13 +62,13 @@ struct Queue {
 };
 
 /// What an Event holds.
-class Marker {
+class DeviceEvent {
  public:
-  virtual ~Marker() = default;
+  virtual ~DeviceEvent() = default;
   virtual bool done() const = 0;
   virtual void wait() const = 0;
   /// Both markers are done, and of the same kind of device.
-  virtual std::chrono::duration<double> since(const Marker& earlier) const = 0;
+  virtual std::chrono::duration<double> since(const DeviceEvent& earlier) const = 0;
   virtual void* native() const noexcept = 0;
   /// Whether a stream that waits for it joins a capture.
   virtual bool captured() const noexcept { return false; }
@@ -85,7 +85,7 @@ class Graph {
 };
 
 /// Where a buffer's bytes come from.
-enum class Source : std::uint8_t { Pool, Pinned, Registered };
+enum class MemorySource : std::uint8_t { Pool, Pinned, Registered };
 
 /// One device context. Thread-safe. All but the plain accessors must be called within a Binding.
 class Backend : public std::enable_shared_from_this<Backend> {
@@ -112,8 +112,8 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
   virtual bool capturing(const Queue& queue) const = 0;
   virtual void synchronize(const Queue& queue) = 0;
-  virtual std::shared_ptr<Marker> mark(const Queue& queue) = 0;
-  virtual void wait(const Queue& queue, const Marker& marker) = 0;
+  virtual std::shared_ptr<DeviceEvent> mark(const Queue& queue) = 0;
+  virtual void wait(const Queue& queue, const DeviceEvent& marker) = 0;
   virtual void call_back(const Queue& queue, std::function<void()> callback) = 0;
 
   /// Records what `calls` puts on a queue that has a recording.
@@ -126,7 +126,8 @@ class Backend : public std::enable_shared_from_this<Backend> {
   /// Says that code is being evicted, and so will be again.
   virtual void expect_evictions() noexcept = 0;
 
-  /// Where kernels report a failed check: a word that the host can read, the same for a whole life.
+  /// Where kernels report a failed check: a word that the host can read, the same for a whole
+  /// epoch.
   virtual std::uint32_t* check_flag() = 0;
 
   /// Each gives null if there is too little memory even after a purge. The queue is not capturing.
@@ -134,7 +135,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
   virtual void* allocate_pinned(std::size_t bytes) = 0;
   virtual void register_host(void* memory, std::size_t bytes) = 0;
   /// Takes effect after the work on the queue.
-  virtual void release(const Queue& queue, Source source, void* memory) = 0;
+  virtual void release(const Queue& queue, MemorySource source, void* memory) = 0;
 
   /// For pool memory whose stream was lost in a reset. It needs no binding, and the memory goes
   /// back when the context is next used.
@@ -155,7 +156,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
  protected:
   struct Entry {
-    Life life;
+    ContextEpoch epoch;
     bool must_leave;
   };
 
@@ -180,19 +181,19 @@ class Backend::Binding {
     if (entry_.must_leave) backend_.leave();
   }
 
-  Life life() const noexcept { return entry_.life; }
+  ContextEpoch epoch() const noexcept { return entry_.epoch; }
 
  private:
   Backend& backend_;
   Entry entry_;
 };
 
-/// For destructors: runs `release` within a binding if the handles of that life still exist.
+/// For destructors: runs `release` within a binding if the handles of that epoch still exist.
 template <class Release>
-void release_if_alive(Backend& backend, Life life, Release release) noexcept {
+void release_if_alive(Backend& backend, ContextEpoch epoch, Release release) noexcept {
   try {
     const Backend::Binding binding(backend, Backend::Revive::No);
-    if (binding.life() == life) release();
+    if (binding.epoch() == epoch) release();
   } catch (...) {
     // What is out of reach, or fails to go, goes with its context or process.
   }

@@ -34,22 +34,22 @@ void CounterSet::add(std::uint64_t Counters::*counter, std::uint64_t amount) {
 Counters CounterSet::read() const {
   const std::lock_guard lock(mutex_);
   Counters counters = totals_;
-  for (const HitTally* tally : tallies_) tally->add_to(counters);
+  for (const HitCounters* tally : tallies_) tally->add_to(counters);
   return counters;
 }
 
-HitTally::HitTally(CounterSet& set) : set_(set) {
+HitCounters::HitCounters(CounterSet& set) : set_(set) {
   const std::lock_guard lock(set_.mutex_);
   set_.tallies_.push_back(this);
 }
 
-HitTally::~HitTally() {
+HitCounters::~HitCounters() {
   const std::lock_guard lock(set_.mutex_);
   add_to(set_.totals_);
   std::erase(set_.tallies_, this);
 }
 
-void HitTally::add_to(Counters& counters) const noexcept {
+void HitCounters::add_to(Counters& counters) const noexcept {
   counters.memory_hits += hits_.load(std::memory_order_relaxed);
   counters.fallbacks += fallbacks_.load(std::memory_order_relaxed);
 }

@@ -9,7 +9,7 @@
 
 namespace kgen::runtime {
 
-class HitTally;
+class HitCounters;
 
 /// An engine's counters. Thread-safe.
 class CounterSet {
@@ -18,21 +18,21 @@ class CounterSet {
   Counters read() const;
 
  private:
-  friend class HitTally;
+  friend class HitCounters;
 
   mutable std::mutex mutex_;
   Counters totals_;
-  std::vector<const HitTally*> tallies_;
+  std::vector<const HitCounters*> tallies_;
 };
 
 /// A context's share of the counters that every launch touches, on a cache line of its own. The set
 /// must outlive it.
-class alignas(64) HitTally {
+class alignas(64) HitCounters {
  public:
-  explicit HitTally(CounterSet& set);
-  HitTally(const HitTally&) = delete;
-  HitTally& operator=(const HitTally&) = delete;
-  ~HitTally();
+  explicit HitCounters(CounterSet& set);
+  HitCounters(const HitCounters&) = delete;
+  HitCounters& operator=(const HitCounters&) = delete;
+  ~HitCounters();
 
   /// A launch found its kernel in the context's own table.
   void count_hit() noexcept { hits_.fetch_add(1, std::memory_order_relaxed); }

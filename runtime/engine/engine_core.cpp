@@ -24,18 +24,18 @@ EngineCore::EngineCore(EngineOptions options, std::unique_ptr<Compiler> device_c
       log_(settings_.log_level, std::move(options.log)),
       recorder_(settings_.record.empty() ? nullptr
                                          : std::make_unique<Recorder>(settings_.record, log_)),
-      supplier_(std::make_unique<Supplier>(settings_, log_, counters_, std::move(device_compiler))),
-      preloader_(std::make_unique<Preloader>(*supplier_)) {
+      store_(std::make_unique<KernelStore>(settings_, log_, counters_, std::move(device_compiler))),
+      preloader_(std::make_unique<Preloader>(*store_)) {
   codegen::index_prelude();
 }
 
 EngineCore::~EngineCore() = default;
 
-Supply EngineCore::kernel_for(const codegen::Operation& operation, codegen::Operands operands,
-                              const codegen::Plan& plan, Target target) {
+KernelLookup EngineCore::kernel_for(const codegen::Operation& operation, codegen::Operands operands,
+                                    const codegen::Plan& plan, Target target) {
   return kernel_for(
       {codegen::render(operation, plan),
-       [&] { return codegen::format_manifest_line({codegen::Call::of(operation, operands)}); },
+       [&] { return codegen::format_manifest_line({codegen::CallSpec::of(operation, operands)}); },
        [&] {
          return codegen::render(
              operation, codegen::make_plan(operation, operands, codegen::Specialisation::General));
@@ -43,38 +43,38 @@ Supply EngineCore::kernel_for(const codegen::Operation& operation, codegen::Oper
       target);
 }
 
-Supply EngineCore::kernel_for_source(std::string_view source, bool fast_math, Target target) {
-  const codegen::OwnSource own{std::string(source), fast_math};
+KernelLookup EngineCore::kernel_for_source(std::string_view source, bool fast_math, Target target) {
+  const codegen::UserSource own{std::string(source), fast_math};
   return kernel_for({program_of(own), [&] { return codegen::format_manifest_line({own}); }},
                     target);
 }
 
-Supply EngineCore::kernel_for(const Request& request, Target target) {
+KernelLookup EngineCore::kernel_for(const KernelRequest& request, Target target) {
   // A call that was refused belongs in the record, but one that cannot compile would fail `warm`.
   try {
-    Supply supply = supplier_->for_launch(request, target);
+    KernelLookup lookup = store_->for_launch(request, target);
     if (recorder_) recorder_->record(request);
-    return supply;
+    return lookup;
   } catch (const Unavailable&) {
     if (recorder_) recorder_->record(request);
     throw;
   }
 }
 
-Supply EngineCore::build(const Request& request, Target target) {
-  return supplier_->build(request, target);
+KernelLookup EngineCore::build(const KernelRequest& request, Target target) {
+  return store_->build(request, target);
 }
 
 std::string EngineCore::key_of(const codegen::Program& program, Target target) {
-  return supplier_->key_for(program, target).digest.hex();
+  return store_->key_for(program, target).digest.hex();
 }
 
 std::string EngineCore::descriptor_of(const codegen::Program& program, Target target) {
-  return supplier_->key_for(program, target).descriptor;
+  return store_->key_for(program, target).descriptor;
 }
 
 bool EngineCore::is_cached(const codegen::Program& program, Target target) {
-  return supplier_->is_cached(program, target);
+  return store_->is_cached(program, target);
 }
 
 std::vector<std::string> EngineCore::preload(const std::string& path, Target target) {

@@ -21,7 +21,7 @@ namespace kgen::runtime {
 
 class Preloader;
 class Recorder;
-class Supplier;
+class KernelStore;
 
 enum class Origin : std::uint8_t { Memory, Bundle, Disk, Remote, Compiled };
 
@@ -29,7 +29,7 @@ enum class Origin : std::uint8_t { Memory, Bundle, Disk, Remote, Compiled };
 std::string_view name_of(Origin origin);
 
 /// The engine's answer to a request for a kernel.
-struct Supply {
+struct KernelLookup {
   std::shared_ptr<const Image> image;
   Origin origin;
   /// Compiling is denied or impossible, so this is the general kernel. Each launch must be planned
@@ -38,7 +38,7 @@ struct Supply {
 };
 
 /// A program that a call needs.
-struct Request {
+struct KernelRequest {
   codegen::Program program;
   /// The call's manifest line, for records, entries and messages. Only a miss asks for it.
   std::function<std::string()> line;
@@ -61,17 +61,17 @@ class EngineCore {
 
   /// The whole miss path of a launch: memory, bundles, disk, remote, then the compiler or the
   /// general kernel, with recording and counting. Throws CompileError or Unavailable.
-  Supply kernel_for(const codegen::Operation& operation, codegen::Operands operands,
-                    const codegen::Plan& plan, Target target);
+  KernelLookup kernel_for(const codegen::Operation& operation, codegen::Operands operands,
+                          const codegen::Plan& plan, Target target);
 
   /// The same for a caller's own CUDA source.
-  Supply kernel_for_source(std::string_view source, bool fast_math, Target target);
+  KernelLookup kernel_for_source(std::string_view source, bool fast_math, Target target);
 
   /// The same for any program.
-  Supply kernel_for(const Request& request, Target target);
+  KernelLookup kernel_for(const KernelRequest& request, Target target);
 
   /// Code built for this very target, for reading or shipping: it is never general or recorded.
-  Supply build(const Request& request, Target target);
+  KernelLookup build(const KernelRequest& request, Target target);
 
   /// The program's key as `kgen cache` shows it.
   std::string key_of(const codegen::Program& program, Target target);
@@ -97,7 +97,7 @@ class EngineCore {
   Log log_;
   CounterSet counters_;
   std::unique_ptr<Recorder> recorder_;  // Null unless calls are recorded.
-  std::unique_ptr<Supplier> supplier_;
+  std::unique_ptr<KernelStore> store_;
   std::unique_ptr<Preloader> preloader_;  // Last, since its threads use the rest.
 };
 

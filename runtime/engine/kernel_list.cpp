@@ -14,7 +14,7 @@ void* made_up_storage() {
 
 }  // namespace
 
-codegen::Program program_of(const codegen::OwnSource& source) {
+codegen::Program program_of(const codegen::UserSource& source) {
   if (source.text.find('\0') != std::string::npos) fail("the source holds a NUL byte");
   return {.name = {},
           .source = "#line 1 \"source\"\n" + source.text,

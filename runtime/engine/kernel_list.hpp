@@ -15,7 +15,7 @@
 namespace kgen::runtime {
 
 /// The program for a caller's own source. Throws InvalidArgument if the text holds a NUL.
-codegen::Program program_of(const codegen::OwnSource& source);
+codegen::Program program_of(const codegen::UserSource& source);
 
 /// The distinct kernels that manifest entries need, in order of first need.
 class KernelList {
@@ -29,7 +29,7 @@ class KernelList {
     std::optional<std::size_t> stand_in{};  ///< Where its general kernel is, if the list has those.
 
     /// Refers to this kernel, which must outlive it.
-    Request request() const {
+    KernelRequest request() const {
       return {program, [this] { return line; }};
     }
   };

@@ -14,8 +14,8 @@ constexpr int kOldestArchitecture = 50;
 
 }  // namespace
 
-Supplier::Supplier(const Settings& settings, const Log& log, CounterSet& counters,
-                   std::unique_ptr<Compiler> device_compiler)
+KernelStore::KernelStore(const Settings& settings, const Log& log, CounterSet& counters,
+                         std::unique_ptr<Compiler> device_compiler)
     : settings_(settings),
       log_(log),
       counters_(counters),
@@ -25,15 +25,15 @@ Supplier::Supplier(const Settings& settings, const Log& log, CounterSet& counter
                                        : make_nvrtc_compiler(settings.nvrtc)),
       host_compiler_(make_host_compiler()) {}
 
-Compiler& Supplier::compiler_for(Target target) {
+Compiler& KernelStore::compiler_for(Target target) {
   return target.is_host() ? *host_compiler_ : *device_compiler_;
 }
 
-cache::Key Supplier::key_for(const codegen::Program& program, Target target) {
+cache::Key KernelStore::key_for(const codegen::Program& program, Target target) {
   return make_key(program, target, compiler_for(target));
 }
 
-std::vector<cache::Key> Supplier::runnable_keys(const codegen::Program& program, Target target) {
+std::vector<cache::Key> KernelStore::runnable_keys(const codegen::Program& program, Target target) {
   std::vector<cache::Key> keys;
   for (int older = 0; older <= target.number() % 10; ++older) {
     keys.push_back(key_for(program, Target::sm(target.number() - older)));
@@ -42,10 +42,10 @@ std::vector<cache::Key> Supplier::runnable_keys(const codegen::Program& program,
 }
 
 template <class Find>
-std::optional<Supply> Supplier::remembered(const cache::Key& key, const Find& find) {
+std::optional<KernelLookup> KernelStore::remembered(const cache::Key& key, const Find& find) {
   Origin origin = Origin::Memory;
   const auto result = memory_.get(key.descriptor, [&]() -> std::shared_ptr<const Image> {
-    const std::optional<Supply> found = find();
+    const std::optional<KernelLookup> found = find();
     if (!found) return nullptr;
     origin = found->origin;
     return found->image;
@@ -65,10 +65,10 @@ std::optional<Supply> Supplier::remembered(const cache::Key& key, const Find& fi
     thrash_.note_eviction(result.evicted);
   }
   log_.debug("{} {}: {}", key.digest.hex(), result.value->name, name_of(origin));
-  return Supply{result.value, origin};
+  return KernelLookup{result.value, origin};
 }
 
-Supply Supplier::for_launch(const Request& request, Target target) {
+KernelLookup KernelStore::for_launch(const KernelRequest& request, Target target) {
   const std::vector<cache::Key> keys = runnable_keys(request.program, target);
   const std::string producer = compiler_for(target).identity();
   const bool denied = settings_.compile == CompilePolicy::Deny;
@@ -79,19 +79,19 @@ Supply Supplier::for_launch(const Request& request, Target target) {
     } catch (const Unavailable&) {
       // A compiler that does not work is as good as none, and then any version's code will do.
       if (producer == cache::kAnyProducer) throw;
-      std::optional<Supply> other = fetch(keys, target, cache::kAnyProducer, nullptr);
+      std::optional<KernelLookup> other = fetch(keys, target, cache::kAnyProducer, nullptr);
       if (!other) throw;
       return other;
     }
   };
   try {
-    const std::optional<Supply> own = remembered(keys.front(), find_own);
+    const std::optional<KernelLookup> own = remembered(keys.front(), find_own);
     if (own && own->origin == Origin::Compiled && settings_.compile == CompilePolicy::Warn) {
       log_.warn("compiled a kernel for {}: {}", target.name(), request.line());
     }
     if (own) return *own;
   } catch (const Unavailable& error) {
-    const std::optional<Supply> other = stand_in(request, target, cache::kAnyProducer);
+    const std::optional<KernelLookup> other = stand_in(request, target, cache::kAnyProducer);
     if (!other) throw;
     if (other->general && !warned_about_fallback_.exchange(true)) {
       log_.warn("slower, general kernels run the calls that no bundle has, since {}", error.what());
@@ -99,7 +99,7 @@ Supply Supplier::for_launch(const Request& request, Target target) {
     return *other;
   }
 
-  if (const std::optional<Supply> other = stand_in(request, target, producer)) return *other;
+  if (const std::optional<KernelLookup> other = stand_in(request, target, producer)) return *other;
   counters_.add(&Counters::denied);
   fail<Unavailable>(
       "{}, and no cache or bundle has a kernel for this call on {}. Add this line to the manifest "
@@ -111,22 +111,22 @@ Supply Supplier::for_launch(const Request& request, Target target) {
       request.line());
 }
 
-Supply Supplier::build(const Request& request, Target target) {
+KernelLookup KernelStore::build(const KernelRequest& request, Target target) {
   const cache::Key key = key_for(request.program, target);
   return *fetch({&key, 1}, target, compiler_for(target).identity(), &request, true);
 }
 
-bool Supplier::is_cached(const codegen::Program& program, Target target) {
+bool KernelStore::is_cached(const codegen::Program& program, Target target) {
   const std::vector<cache::Key> keys = runnable_keys(program, target);
   return memory_.contains(keys.front().descriptor) || tiers_.find_in_bundles(keys).entry ||
          tiers_.find_on_disk(keys, compiler_for(target).identity()).entry;
 }
 
-std::optional<Supply> Supplier::fetch(Keys keys, Target target, std::string_view producer,
-                                      const Request* to_compile, bool share) {
+std::optional<KernelLookup> KernelStore::fetch(Keys keys, Target target, std::string_view producer,
+                                               const KernelRequest* to_compile, bool share) {
   // A bundle has device code only, so that one from elsewhere can never run on the CPU.
   cache::Lookup missed = target.is_host() ? cache::Lookup() : tiers_.find_in_bundles(keys);
-  if (auto supply = take(missed.entry, Origin::Bundle)) return supply;
+  if (auto lookup = take(missed.entry, Origin::Bundle)) return lookup;
 
   cache::Lookup on_disk = tiers_.find_on_disk(keys, producer);
   std::unique_ptr<cache::Lease> turn;
@@ -134,28 +134,30 @@ std::optional<Supply> Supplier::fetch(Keys keys, Target target, std::string_view
     turn = tiers_.lease(keys.front());
     if (turn) on_disk = tiers_.find_on_disk(keys, producer);  // The last holder may have made it.
   }
-  if (auto supply = take(on_disk.entry, Origin::Disk)) {
+  if (auto lookup = take(on_disk.entry, Origin::Disk)) {
     if (missed.miss != cache::Miss::Absent) tiers_.count(missed.miss);
     if (share) tiers_.store_on_remote(*on_disk.entry);
-    return supply;
+    return lookup;
   }
   tiers_.count(std::max(missed.miss, on_disk.miss));
 
-  if (auto supply = take(tiers_.find_on_remote(keys, producer), Origin::Remote)) return supply;
+  if (auto lookup = take(tiers_.find_on_remote(keys, producer), Origin::Remote)) return lookup;
   if (to_compile == nullptr) return std::nullopt;
   return compile(*to_compile, keys.front(), target);
 }
 
-std::optional<Supply> Supplier::take(const std::optional<cache::Entry>& entry, Origin origin) {
+std::optional<KernelLookup> KernelStore::take(const std::optional<cache::Entry>& entry,
+                                              Origin origin) {
   std::optional<StoredImage> stored = entry ? decode_payload(entry->payload) : std::nullopt;
   if (!stored) return std::nullopt;
   counters_.add(origin == Origin::Bundle ? &Counters::bundle_hits
                 : origin == Origin::Disk ? &Counters::disk_hits
                                          : &Counters::remote_hits);
-  return Supply{std::make_shared<const Image>(std::move(stored->image)), origin};
+  return KernelLookup{std::make_shared<const Image>(std::move(stored->image)), origin};
 }
 
-Supply Supplier::compile(const Request& request, const cache::Key& key, Target target) {
+KernelLookup KernelStore::compile(const KernelRequest& request, const cache::Key& key,
+                                  Target target) {
   Compiler& compiler = compiler_for(target);
   const auto start = std::chrono::steady_clock::now();
   std::shared_ptr<const Image> image;
@@ -180,32 +182,32 @@ Supply Supplier::compile(const Request& request, const cache::Key& key, Target t
   return {image, Origin::Compiled};
 }
 
-std::optional<Supply> Supplier::stand_in(const Request& request, Target target,
-                                         std::string_view producer) {
-  const auto as_general = [&](std::optional<Supply> supply) {
-    if (supply) {
-      supply->general = true;
+std::optional<KernelLookup> KernelStore::stand_in(const KernelRequest& request, Target target,
+                                                  std::string_view producer) {
+  const auto as_general = [&](std::optional<KernelLookup> lookup) {
+    if (lookup) {
+      lookup->general = true;
       log_.info("a slower, general kernel runs this call: {}", request.line());
     }
-    return supply;
+    return lookup;
   };
   if (!request.general) return older_ptx(request.program, target);
 
   const codegen::Program general = request.general();
   const std::vector<cache::Key> keys = runnable_keys(general, target);
-  if (auto supply =
+  if (auto lookup =
           remembered(keys.front(), [&] { return fetch(keys, target, producer, nullptr); })) {
-    return as_general(supply);
+    return as_general(lookup);
   }
-  if (auto supply = older_ptx(request.program, target)) return supply;
+  if (auto lookup = older_ptx(request.program, target)) return lookup;
   return as_general(older_ptx(general, target));
 }
 
-std::optional<Supply> Supplier::older_ptx(const codegen::Program& program, Target target) {
+std::optional<KernelLookup> KernelStore::older_ptx(const codegen::Program& program, Target target) {
   if (!tiers_.has_bundles()) return std::nullopt;
   for (int number = target.number() - 1; number >= kOldestArchitecture; --number) {
     const cache::Key key = key_for(program, Target::sm(number));
-    const std::optional<Supply> found =
+    const std::optional<KernelLookup> found =
         take(tiers_.find_in_bundles({&key, 1}).entry, Origin::Bundle);
     if (!found) continue;
     if (!warned_about_ptx_.exchange(true)) {
@@ -215,7 +217,7 @@ std::optional<Supply> Supplier::older_ptx(const codegen::Program& program, Targe
     }
     auto image = std::make_shared<Image>(*found->image);
     image->binary.clear();
-    return Supply{std::move(image), Origin::Bundle};
+    return KernelLookup{std::move(image), Origin::Bundle};
   }
   return std::nullopt;
 }

@@ -13,13 +13,13 @@
 namespace kgen::runtime {
 
 /// Decides where each kernel comes from, and counts it. Its public functions are EngineCore's.
-class Supplier {
+class KernelStore {
  public:
-  Supplier(const Settings& settings, const Log& log, CounterSet& counters,
-           std::unique_ptr<Compiler> device_compiler);
+  KernelStore(const Settings& settings, const Log& log, CounterSet& counters,
+              std::unique_ptr<Compiler> device_compiler);
 
-  Supply for_launch(const Request& request, Target target);
-  Supply build(const Request& request, Target target);
+  KernelLookup for_launch(const KernelRequest& request, Target target);
+  KernelLookup build(const KernelRequest& request, Target target);
   bool is_cached(const codegen::Program& program, Target target);
   cache::Key key_for(const codegen::Program& program, Target target);
 
@@ -33,23 +33,24 @@ class Supplier {
 
   /// Tries memory, and else keeps there what `find` gives.
   template <class Find>
-  std::optional<Supply> remembered(const cache::Key& key, const Find& find);
+  std::optional<KernelLookup> remembered(const cache::Key& key, const Find& find);
 
   /// Tries the other tiers. With a request, it compiles what they lack.
-  std::optional<Supply> fetch(Keys keys, Target target, std::string_view producer,
-                              const Request* to_compile, bool share = false);
-  std::optional<Supply> take(const std::optional<cache::Entry>& entry, Origin origin);
-  Supply compile(const Request& request, const cache::Key& key, Target target);
+  std::optional<KernelLookup> fetch(Keys keys, Target target, std::string_view producer,
+                                    const KernelRequest* to_compile, bool share = false);
+  std::optional<KernelLookup> take(const std::optional<cache::Entry>& entry, Origin origin);
+  KernelLookup compile(const KernelRequest& request, const cache::Key& key, Target target);
 
   /// What a launch can make do with when its own kernel cannot be compiled.
-  std::optional<Supply> stand_in(const Request& request, Target target, std::string_view producer);
-  std::optional<Supply> older_ptx(const codegen::Program& program, Target target);
+  std::optional<KernelLookup> stand_in(const KernelRequest& request, Target target,
+                                       std::string_view producer);
+  std::optional<KernelLookup> older_ptx(const codegen::Program& program, Target target);
 
   const Settings& settings_;
   const Log& log_;
   CounterSet& counters_;
   Tiers tiers_;
-  cache::Memo<Image> memory_;
+  cache::LruCache<Image> memory_;
   ThrashWatch thrash_;
   std::unique_ptr<Compiler> device_compiler_;
   std::unique_ptr<Compiler> host_compiler_;

@@ -118,10 +118,10 @@ void Preloader::fetch_all(const KernelList& list, Target target, FirstError& err
         if (stopping_) fail<Unavailable>("the engine was destroyed before its kernels were ready");
         const KernelList::Kernel& kernel = list.kernels()[i];
         if (kernel.general) return;
-        Request request = kernel.request();
+        KernelRequest request = kernel.request();
         if (kernel.stand_in)
           request.general = [&] { return list.kernels()[*kernel.stand_in].program; };
-        supplier_.for_launch(request, target);
+        store_.for_launch(request, target);
       });
     }
   };

@@ -18,7 +18,7 @@ namespace kgen::runtime {
 /// Fetches lists of kernels on several threads. Its public functions are EngineCore's.
 class Preloader {
  public:
-  explicit Preloader(Supplier& supplier) : supplier_(supplier) {}
+  explicit Preloader(KernelStore& store) : store_(store) {}
   Preloader(const Preloader&) = delete;
   Preloader& operator=(const Preloader&) = delete;
 
@@ -39,7 +39,7 @@ class Preloader {
   void fetch_all(const KernelList& list, Target target, FirstError& error);
   void fetch_calls(const std::vector<std::string>& calls, Target target);
 
-  Supplier& supplier_;
+  KernelStore& store_;
   std::atomic<bool> stopping_{false};
   std::mutex mutex_;
   std::list<Task> tasks_;

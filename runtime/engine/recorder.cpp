@@ -40,7 +40,7 @@ void append_line(const std::string& path, std::string line) {
 
 }  // namespace
 
-void Recorder::record(const Request& request) {
+void Recorder::record(const KernelRequest& request) {
   if (!is_new(request.program)) return;
   try {
     append_line(path_, request.line());

@@ -16,7 +16,7 @@ class Recorder {
   Recorder(std::string path, const Log& log) : path_(std::move(path)), log_(log) {}
 
   /// A manifest that cannot be written costs one warning.
-  void record(const Request& request);
+  void record(const KernelRequest& request);
 
  private:
   bool is_new(const codegen::Program& program);

@@ -53,11 +53,11 @@ struct HostCode final : Code {
   HostModule module;
 };
 
-class HostMarker final : public Marker {
+class HostMarker final : public DeviceEvent {
  public:
   bool done() const override { return true; }
   void wait() const override {}
-  std::chrono::duration<double> since(const Marker& earlier) const override {
+  std::chrono::duration<double> since(const DeviceEvent& earlier) const override {
     return time_ - static_cast<const HostMarker&>(earlier).time_;
   }
   void* native() const noexcept override { return nullptr; }
@@ -93,10 +93,10 @@ class HostBackend final : public Backend {
 
   bool capturing(const Queue& queue) const override { return queue.recording != nullptr; }
   void synchronize(const Queue& /*queue*/) override {}
-  std::shared_ptr<Marker> mark(const Queue& /*queue*/) override {
+  std::shared_ptr<DeviceEvent> mark(const Queue& /*queue*/) override {
     return std::make_shared<HostMarker>();
   }
-  void wait(const Queue& /*queue*/, const Marker& marker) override { marker.wait(); }
+  void wait(const Queue& /*queue*/, const DeviceEvent& marker) override { marker.wait(); }
   void call_back(const Queue& /*queue*/, std::function<void()> callback) override { callback(); }
 
   std::shared_ptr<Graph> capture(const Queue& queue, const std::function<void()>& calls) override {
@@ -127,23 +127,23 @@ class HostBackend final : public Backend {
   std::uint32_t* check_flag() override { return &check_flag_; }
 
   void* allocate(const Queue& /*queue*/, std::size_t bytes) override {
-    return obtain(bytes, Source::Pool);
+    return obtain(bytes, MemorySource::Pool);
   }
-  void* allocate_pinned(std::size_t bytes) override { return obtain(bytes, Source::Pinned); }
+  void* allocate_pinned(std::size_t bytes) override { return obtain(bytes, MemorySource::Pinned); }
 
   void register_host(void* memory, std::size_t bytes) override {
     const std::lock_guard lock(mutex_);
-    if (!blocks_.try_emplace(memory, Block{bytes, Source::Registered}).second) {
+    if (!blocks_.try_emplace(memory, Block{bytes, MemorySource::Registered}).second) {
       fail("register_host: the {} bytes at {} are already pinned or belong to a buffer", bytes,
            memory);
     }
   }
 
-  void release(const Queue& /*queue*/, Source source, void* memory) override {
+  void release(const Queue& /*queue*/, MemorySource source, void* memory) override {
     const std::lock_guard lock(mutex_);
-    if (source == Source::Pool) reserved_ -= blocks_.at(memory).size;
+    if (source == MemorySource::Pool) reserved_ -= blocks_.at(memory).size;
     blocks_.erase(memory);
-    if (source != Source::Registered) ::operator delete(memory, kHostAlignment);
+    if (source != MemorySource::Registered) ::operator delete(memory, kHostAlignment);
   }
 
   MemoryUsage memory_usage() const override {
@@ -165,7 +165,8 @@ class HostBackend final : public Backend {
     if (std::greater_equal<const void*>()(address, static_cast<std::byte*>(base) + block.size)) {
       return {};
     }
-    const MemoryKind kind = block.source == Source::Pool ? MemoryKind::Host : MemoryKind::Pinned;
+    const MemoryKind kind =
+        block.source == MemorySource::Pool ? MemoryKind::Host : MemoryKind::Pinned;
     return {{Device::host(), kind}, base, block.size};
   }
 
@@ -192,20 +193,20 @@ class HostBackend final : public Backend {
  private:
   struct Block {
     std::size_t size;
-    Source source;
+    MemorySource source;
   };
 
   Entry enter(Revive /*revive*/) override { return {0, false}; }
   void leave() noexcept override {}
 
-  void* obtain(std::size_t bytes, Source source) {
+  void* obtain(std::size_t bytes, MemorySource source) {
     // Linux would promise more than it has, and kill the process on use.
     if (bytes > properties().memory_bytes) return nullptr;
     void* const memory = ::operator new(bytes, kHostAlignment, std::nothrow);
     if (memory == nullptr) return nullptr;
     const std::lock_guard lock(mutex_);
     blocks_[memory] = {bytes, source};
-    if (source == Source::Pool) reserved_ += bytes;
+    if (source == MemorySource::Pool) reserved_ += bytes;
     return memory;
   }
 

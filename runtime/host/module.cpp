@@ -53,8 +53,8 @@ class BlockScheduler {
 
 void run_grid_with_barriers(const HostKernel& kernel, std::uint64_t seed) {
   // Never destroyed: another thread may be running a kernel when the process exits.
-  static auto* const schedulers = new Spares<BlockScheduler>;
-  Spares<BlockScheduler>::Loan scheduler(*schedulers);
+  static auto* const schedulers = new ObjectPool<BlockScheduler>;
+  ObjectPool<BlockScheduler>::Loan scheduler(*schedulers);
   visit_in_seeded_order(kernel.state->blocks, seed, [&](unsigned block) {
     kernel.state->block = block;
     scheduler->run_block(kernel, seed);
@@ -92,12 +92,12 @@ class DefaultFloatEnvironment {
 
 struct HostModule::State {
   std::string binary;
-  Spares<KernelCopy> copies;
+  ObjectPool<KernelCopy> copies;
 };
 
 HostModule::HostModule(std::string_view binary) : state_(std::make_unique<State>()) {
   state_->binary = binary;
-  const Spares<KernelCopy>::Loan first(state_->copies, binary);
+  const ObjectPool<KernelCopy>::Loan first(state_->copies, binary);
 }
 
 HostModule::~HostModule() = default;
@@ -105,7 +105,7 @@ HostModule::~HostModule() = default;
 void HostModule::run(unsigned blocks, unsigned threads, std::span<const std::byte> arguments,
                      std::uint64_t seed) const {
   if (blocks == 0 || threads == 0) return;
-  Spares<KernelCopy>::Loan copy(state_->copies, state_->binary);
+  ObjectPool<KernelCopy>::Loan copy(state_->copies, state_->binary);
   const HostKernel& kernel = copy->kernel();
   // The parameter's own padding need not be given.
   constexpr std::size_t kLargestAlignment = 16;

@@ -55,7 +55,7 @@ std::string join_launches(const Trace& trace, Text text_of) {
 std::shared_ptr<const Image> Trace::build(const Launch& launch) const {
   const auto line = [&launch] {
     const codegen::Operation& step = codegen::Operation::of(launch.operation);
-    return codegen::format_manifest_line({codegen::Call::of(step, launch.operands.operands())});
+    return codegen::format_manifest_line({codegen::CallSpec::of(step, launch.operands.operands())});
   };
   return core->build({launch.program, line}, target).image;
 }

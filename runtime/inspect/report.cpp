@@ -68,7 +68,7 @@ KernelReport report_kernel(const Trace& trace, const Trace::Launch& launch,
   }
 
   const Resources resources = kernel.resources.value_or(Resources{});
-  kernel.launch = codegen::launch_shape(
+  kernel.launch = codegen::launch_config(
       launch.plan,
       {.multiprocessors = trace.multiprocessors, .max_threads_per_block = resources.max_threads});
   if (resources.spilled_bytes > 0) {

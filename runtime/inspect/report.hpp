@@ -17,7 +17,7 @@ struct KernelReport {
   std::string key;
   bool cached = false;  ///< Before this report compiled it.
   codegen::Explanation layout;
-  codegen::LaunchShape launch{};
+  codegen::LaunchConfig launch{};
   std::optional<Resources> resources{};
   std::string not_compiled{};  ///< Why there are no resources, if it is for want of a compiler.
 };

@@ -7,17 +7,17 @@
 namespace kgen::runtime {
 
 codegen::CheckReport CheckLog::enrol(const codegen::Operation& operation, Backend& backend,
-                                     Life life) {
+                                     ContextEpoch epoch) {
   std::uint32_t* const flag = backend.check_flag();
   const std::lock_guard lock(mutex_);
   flag_ = flag;
-  life_ = life;
+  epoch_ = epoch;
   const auto next = static_cast<std::uint32_t>(tickets_.size() + 1);
   return {flag, tickets_.try_emplace(operation.label(), next).first->second};
 }
 
-void CheckLog::raise_failure(Life life) {
-  if (life != life_) return;
+void CheckLog::raise_failure(ContextEpoch epoch) {
+  if (epoch != epoch_) return;
   const std::lock_guard lock(mutex_);
   const std::uint32_t ticket = __atomic_exchange_n(flag_, 0, __ATOMIC_RELAXED);
   if (ticket == 0) return;

@@ -16,15 +16,16 @@ namespace kgen::runtime {
 class CheckLog {
  public:
   /// What the operation's kernels are to write, and where.
-  codegen::CheckReport enrol(const codegen::Operation& operation, Backend& backend, Life life);
+  codegen::CheckReport enrol(const codegen::Operation& operation, Backend& backend,
+                             ContextEpoch epoch);
 
   /// Throws CheckFailed if a ticket was left since the last call.
-  void raise_failure(Life life);
+  void raise_failure(ContextEpoch epoch);
 
  private:
   std::mutex mutex_;
   std::uint32_t* flag_ = nullptr;
-  std::atomic<Life> life_{kNoLife};
+  std::atomic<ContextEpoch> epoch_{kNoEpoch};
   // Kept for good, since a graph may leave a ticket long after its kernel was evicted.
   std::map<std::string, std::uint32_t> tickets_;  // By label.
 };

@@ -106,40 +106,39 @@ class Packing {
   std::size_t bytes_;
 };
 
-void run_copy(const Submission& submission, const View& target, const View& source) {
+void run_copy(const CallScope& scope, const View& target, const View& source) {
   const Input input(source);
-  submission.launcher().run(submission, codegen::copy_operation(), {{&input, 1}, {&target, 1}});
+  scope.launcher().run(scope, codegen::copy_operation(), {{&input, 1}, {&target, 1}});
 }
 
 /// Waits, so that the host memory may go as soon as this returns.
-void move_bytes(const Submission& submission, const void* target, const void* source,
-                std::size_t bytes) {
-  submission.backend().copy(submission.queue(), const_cast<void*>(target), source, bytes);
-  submission.backend().synchronize(submission.queue());
+void move_bytes(const CallScope& scope, const void* target, const void* source, std::size_t bytes) {
+  scope.backend().copy(scope.queue(), const_cast<void*>(target), source, bytes);
+  scope.backend().synchronize(scope.queue());
 }
 
 }  // namespace
 
-void copy_across_host(const Submission& submission, const View& target, const View& source) {
+void copy_across_host(const CallScope& scope, const View& target, const View& source) {
   const codegen::Operation& copy = codegen::copy_operation();
   const Input input(source);
   codegen::check_call(copy, {{&input, 1}, {&target, 1}});
   if (target.size() == 0) return;
-  submission.refuse_capture("a copy to or from ordinary host memory");
+  scope.refuse_capture("a copy to or from ordinary host memory");
 
   const bool uploading = source.location().kind == MemoryKind::Host;
   const View& on_host = uploading ? source : target;
   const View& on_device = uploading ? target : source;
-  check_placement(
-      submission, copy,
+  check_reachable(
+      scope, copy,
       uploading ? codegen::Operands{{}, {&target, 1}} : codegen::Operands{{&input, 1}, {}});
 
   const Packing packing(on_host);
   const bool direct = packing.matches(on_device);
-  Temporaries temporaries(submission);
+  Temporaries temporaries(scope);
   const View packed =
       direct ? on_device
-             : packing.packed_at(temporaries.get(packing.bytes()), submission.backend().device());
+             : packing.packed_at(temporaries.get(packing.bytes()), scope.backend().device());
   const auto scratch =
       packing.is_packed() ? nullptr : std::make_unique_for_overwrite<std::byte[]>(packing.bytes());
   const void* const host_bytes = scratch ? scratch.get() : on_host.data();
@@ -147,16 +146,16 @@ void copy_across_host(const Submission& submission, const View& target, const Vi
   if (uploading) {
     if (scratch) {
       // Work queued earlier may still be writing the host's bytes.
-      submission.backend().synchronize(submission.queue());
+      scope.backend().synchronize(scope.queue());
       packing.pack(scratch.get());
     }
-    move_bytes(submission, packed.data(), host_bytes, packing.bytes());
+    move_bytes(scope, packed.data(), host_bytes, packing.bytes());
     if (direct) return;
-    run_copy(submission, target, packed);
-    submission.backend().synchronize(submission.queue());
+    run_copy(scope, target, packed);
+    scope.backend().synchronize(scope.queue());
   } else {
-    if (!direct) run_copy(submission, packed, source);
-    move_bytes(submission, host_bytes, packed.data(), packing.bytes());
+    if (!direct) run_copy(scope, packed, source);
+    move_bytes(scope, host_bytes, packed.data(), packing.bytes());
     if (scratch) packing.unpack(scratch.get());
   }
 }

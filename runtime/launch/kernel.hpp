@@ -14,8 +14,8 @@ struct Kernel {
   codegen::KernelId id;
   std::shared_ptr<Code> code{};
   Code::Function function{};
-  Life life = kNoLife;
-  bool waits_itself = false;
+  ContextEpoch epoch = kNoEpoch;
+  bool dependent_launch = false;
   /// The code is the general kernel, standing in for the one that `id` names.
   bool general = false;
   /// The flag is null unless the operation can fail.

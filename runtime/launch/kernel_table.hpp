@@ -8,7 +8,7 @@
 
 namespace kgen::runtime {
 
-/// What a LoadedTable knows of an entry, guarded by the table's lock.
+/// What a KernelTable knows of an entry, guarded by the table's lock.
 struct Residence {
   std::uint64_t last_use = 0;
   bool resident = false;
@@ -18,11 +18,11 @@ struct Residence {
 /// store and needs no look-up; the price is a scan at each eviction, which is nothing beside the
 /// load that causes it. `Entry` has a member `residence`. The caller locks.
 template <class Entry>
-class LoadedTable {
+class KernelTable {
  public:
   using Pointer = std::shared_ptr<Entry>;
 
-  explicit LoadedTable(std::size_t capacity) noexcept : capacity_(capacity) {}
+  explicit KernelTable(std::size_t capacity) noexcept : capacity_(capacity) {}
 
   void touch(Entry& entry) noexcept { entry.residence.last_use = ++clock_; }
 

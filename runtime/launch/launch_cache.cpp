@@ -19,8 +19,8 @@ std::uint64_t summarise(const View& view) noexcept {
 
 }  // namespace
 
-void Recipe::assign(codegen::Operands operands, const codegen::Plan& plan,
-                    codegen::LaunchShape shape) noexcept {
+void CachedLaunch::assign(codegen::Operands operands, const codegen::Plan& plan,
+                          codegen::LaunchConfig shape) noexcept {
   views_.clear();
   std::uint32_t word = 0;
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -37,7 +37,7 @@ void Recipe::assign(codegen::Operands operands, const codegen::Plan& plan,
   std::copy(plan.arguments.begin(), plan.arguments.end(), arguments_.begin());
 }
 
-void Recipe::allow_in_place(codegen::Operands operands) noexcept {
+void CachedLaunch::allow_in_place(codegen::Operands operands) noexcept {
   for (std::size_t o = 0; o < operands.outputs.size(); ++o) {
     const View& output = operands.outputs[o];
     std::uint32_t bit = 1;
@@ -52,7 +52,7 @@ void Recipe::allow_in_place(codegen::Operands operands) noexcept {
   }
 }
 
-bool Recipe::admits(const std::uint64_t* arguments) const noexcept {
+bool CachedLaunch::admits(const std::uint64_t* arguments) const noexcept {
   for (const Footprint& view : views_) {
     const std::uint64_t address = arguments[view.word];
     if (address == 0 || (address ^ view.address) % codegen::kPlanAlignment != 0) return false;
@@ -73,7 +73,7 @@ bool Recipe::admits(const std::uint64_t* arguments) const noexcept {
 }
 
 Signature::Signature(const codegen::Operation& operation, codegen::Operands operands) noexcept {
-  if (operands.size() > kRecipeOperands) return;
+  if (operands.size() > kMaxCachedOperands) return;
   // A weak hash will do, since the words are compared too.
   constexpr std::uint64_t kMix = 0x9e3779b97f4a7c15;
   std::uint64_t hash = operation.digest.low;
@@ -83,7 +83,7 @@ Signature::Signature(const codegen::Operation& operation, codegen::Operands oper
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const View* const view = operands.view(i);
     const std::size_t rank = view != nullptr ? view->rank() : 0;
-    if (static_cast<std::size_t>(word - words_.data()) + 1 + 2 * rank > kRecipeWords) return;
+    if (static_cast<std::size_t>(word - words_.data()) + 1 + 2 * rank > kMaxCachedWords) return;
     const std::uint64_t summary =
         view != nullptr ? summarise(*view) : static_cast<std::uint64_t>(operands.inputs[i].dtype());
     *word++ = summary;
@@ -105,8 +105,8 @@ Signature::Signature(const codegen::Operation& operation, codegen::Operands oper
   hash_ = hash ^ hash >> 32;
 }
 
-const Memo::Entry* Memo::find(const codegen::Operation& operation,
-                              const Signature& signature) const noexcept {
+const LaunchCache::Entry* LaunchCache::find(const codegen::Operation& operation,
+                                            const Signature& signature) const noexcept {
   const std::size_t set = signature.hash() % kSets;
   for (std::size_t way = 0; way < kWays; ++way) {
     if (sets_[set].hashes[way] != signature.hash()) continue;
@@ -119,8 +119,9 @@ const Memo::Entry* Memo::find(const codegen::Operation& operation,
   return nullptr;
 }
 
-Memo::Entry& Memo::claim(const codegen::Operation& operation, const Signature& signature,
-                         const std::shared_ptr<Kernel>& kernel) {
+LaunchCache::Entry& LaunchCache::claim(const codegen::Operation& operation,
+                                       const Signature& signature,
+                                       const std::shared_ptr<Kernel>& kernel) {
   const std::size_t index = signature.hash() % kSets;
   Set& set = sets_[index];
   std::size_t way =
@@ -138,7 +139,7 @@ Memo::Entry& Memo::claim(const codegen::Operation& operation, const Signature& s
   return entry;
 }
 
-void Memo::forget_evicted() noexcept {
+void LaunchCache::forget_evicted() noexcept {
   for (Entry& entry : entries_) {
     if (entry.kernel != nullptr && !entry.kernel->residence.resident) entry.kernel = nullptr;
   }

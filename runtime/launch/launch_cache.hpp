@@ -14,28 +14,28 @@
 namespace kgen::runtime {
 
 /// Calls past these sizes are rare and slow anyway, so they are planned every time.
-inline constexpr std::size_t kRecipeOperands = 32;
-inline constexpr std::size_t kRecipeWords = 160;
+inline constexpr std::size_t kMaxCachedOperands = 32;
+inline constexpr std::size_t kMaxCachedWords = 160;
 
-using RecipeWords = FixedVector<std::uint64_t, kRecipeWords>;
+using CachedWords = FixedVector<std::uint64_t, kMaxCachedWords>;
 
 /// A finished launch, and the conditions under which it holds for other pointers and scalars.
-class Recipe {
+class CachedLaunch {
  public:
   static bool can_hold(codegen::Operands operands, const codegen::Plan& plan) noexcept {
-    return operands.size() <= kRecipeOperands && plan.arguments.size() <= kRecipeWords;
+    return operands.size() <= kMaxCachedOperands && plan.arguments.size() <= kMaxCachedWords;
   }
 
   /// The operands are those of a valid call that takes this one launch and no temporary.
   void assign(codegen::Operands operands, const codegen::Plan& plan,
-              codegen::LaunchShape shape) noexcept;
+              codegen::LaunchConfig shape) noexcept;
 
   /// Also admits each input at the very address of an output that has the same layout.
   void allow_in_place(codegen::Operands operands) noexcept;
 
   /// The kernel's arguments for the first operands. Their own words come first, in order.
-  const RecipeWords& arguments() const noexcept { return arguments_; }
-  codegen::LaunchShape shape() const noexcept { return shape_; }
+  const CachedWords& arguments() const noexcept { return arguments_; }
+  codegen::LaunchConfig shape() const noexcept { return shape_; }
 
   /// Whether a copy of the arguments, with other operands written in, is as good as a new plan:
   /// each pointer is aligned as before, and meets an output only as it did before.
@@ -50,10 +50,10 @@ class Recipe {
     std::uint32_t in_place;  // For an output, a bit for each view that may share its address.
   };
 
-  FixedVector<Footprint, kRecipeOperands> views_;
+  FixedVector<Footprint, kMaxCachedOperands> views_;
   std::size_t first_output_ = 0;
-  codegen::LaunchShape shape_{};
-  RecipeWords arguments_;
+  codegen::LaunchConfig shape_{};
+  CachedWords arguments_;
 };
 
 /// All of a call's operands but their addresses and values.
@@ -64,21 +64,21 @@ class Signature {
   /// False if the call is too large to have one.
   bool complete() const noexcept { return !words_.empty(); }
   std::uint64_t hash() const noexcept { return hash_; }
-  const RecipeWords& words() const noexcept { return words_; }
+  const CachedWords& words() const noexcept { return words_; }
 
  private:
-  RecipeWords words_;
+  CachedWords words_;
   std::uint64_t hash_ = 0;
 };
 
 /// The recipes of recent calls, by signature. The caller locks.
-class Memo {
+class LaunchCache {
  public:
   struct Entry {
     std::shared_ptr<Kernel> kernel;  // Null if the entry is empty.
     std::optional<Elementwise> operation;
-    RecipeWords signature;
-    Recipe recipe;
+    CachedWords signature;
+    CachedLaunch recipe;
   };
 
   const Entry* find(const codegen::Operation& operation, const Signature& signature) const noexcept;

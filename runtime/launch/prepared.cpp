@@ -15,31 +15,30 @@ namespace runtime {
 /// Immutable once made, so launching it takes no lock.
 class PreparedCall {
  public:
-  PreparedCall(const Submission& submission, std::shared_ptr<ContextState> state,
+  PreparedCall(const CallScope& scope, std::shared_ptr<ContextState> state,
                const Elementwise& operation, List<Input> inputs, List<View> outputs);
 
-  void run(const Submission& submission, List<Argument> inputs, List<void*> outputs) const;
+  void run(const CallScope& scope, List<Argument> inputs, List<void*> outputs) const;
 
  private:
   /// What an input must be: a pointer, or a scalar of some dtype.
   using Expected = std::optional<Dtype>;
 
   const codegen::Operation& operation() const { return codegen::Operation::of(operation_); }
-  void make_recipe(const Submission& submission);
+  void make_recipe(const CallScope& scope);
   void check_arguments(List<Argument> inputs, List<void*> outputs) const;
-  bool follow_recipe(const Submission& submission, List<Argument> inputs,
-                     List<void*> outputs) const;
-  void replan(const Submission& submission, List<Argument> inputs, List<void*> outputs) const;
+  bool follow_recipe(const CallScope& scope, List<Argument> inputs, List<void*> outputs) const;
+  void replan(const CallScope& scope, List<Argument> inputs, List<void*> outputs) const;
 
   std::shared_ptr<ContextState> state_;
   Elementwise operation_;
   codegen::BoundOperands operands_;
   std::vector<Expected> expected_;
   std::vector<std::shared_ptr<Kernel>> kernels_;
-  std::optional<Recipe> recipe_;  // For the first kernel, if the call takes only that.
+  std::optional<CachedLaunch> recipe_;  // For the first kernel, if the call takes only that.
 };
 
-PreparedCall::PreparedCall(const Submission& submission, std::shared_ptr<ContextState> state,
+PreparedCall::PreparedCall(const CallScope& scope, std::shared_ptr<ContextState> state,
                            const Elementwise& operation, List<Input> inputs, List<View> outputs)
     : state_(std::move(state)), operation_(operation), operands_(placed({inputs, outputs})) {
   for (const Input& input : inputs) {
@@ -47,38 +46,36 @@ PreparedCall::PreparedCall(const Submission& submission, std::shared_ptr<Context
   }
 
   // A checked context looks at each launch's own pointers instead.
-  if (!state_->checked) check_placement(submission, this->operation(), operands_.operands());
-  Schedule schedule(submission, Schedule::Purpose::Load);
+  if (!state_->checked) check_reachable(scope, this->operation(), operands_.operands());
+  Schedule schedule(scope, Schedule::Purpose::Load);
   schedule.add(this->operation(), operands_.operands());
   for (const Schedule::Step& step : schedule.steps()) kernels_.push_back(step.ready.kernel);
-  if (kernels_.size() == 1 && !state_->checked) make_recipe(submission);
+  if (kernels_.size() == 1 && !state_->checked) make_recipe(scope);
 }
 
-void PreparedCall::make_recipe(const Submission& submission) {
+void PreparedCall::make_recipe(const CallScope& scope) {
   struct OnlyStep final : codegen::Steps {
-    OnlyStep(PreparedCall& prepared, const Submission& on) : call(prepared), submission(on) {}
+    OnlyStep(PreparedCall& prepared, const CallScope& on) : call(prepared), scope(on) {}
 
     void* temporary(std::size_t /*bytes*/) override { return nullptr; }
     void launch(const codegen::Operation& operation, codegen::Operands operands) override {
       codegen::Plan plan = codegen::make_plan(operation, operands);
-      const Launcher::Ready ready =
-          submission.launcher().ready(submission, operation, operands, plan);
-      if (!Recipe::can_hold(operands, plan)) return;
+      const Launcher::Ready ready = scope.launcher().ready(scope, operation, operands, plan);
+      if (!CachedLaunch::can_hold(operands, plan)) return;
       call.kernels_.front() = ready.kernel;
       call.recipe_.emplace().assign(operands, plan, ready.shape);
       call.recipe_->allow_in_place(operands);
     }
 
     PreparedCall& call;
-    const Submission& submission;
-  } step(*this, submission);
+    const CallScope& scope;
+  } step(*this, scope);
   codegen::lower(operation(), operands_.operands(), step);
 }
 
-void PreparedCall::run(const Submission& submission, List<Argument> inputs,
-                       List<void*> outputs) const {
+void PreparedCall::run(const CallScope& scope, List<Argument> inputs, List<void*> outputs) const {
   check_arguments(inputs, outputs);
-  if (!follow_recipe(submission, inputs, outputs)) replan(submission, inputs, outputs);
+  if (!follow_recipe(scope, inputs, outputs)) replan(scope, inputs, outputs);
 }
 
 void PreparedCall::check_arguments(List<Argument> inputs, List<void*> outputs) const {
@@ -99,13 +96,13 @@ void PreparedCall::check_arguments(List<Argument> inputs, List<void*> outputs) c
   }
 }
 
-bool PreparedCall::follow_recipe(const Submission& submission, List<Argument> inputs,
+bool PreparedCall::follow_recipe(const CallScope& scope, List<Argument> inputs,
                                  List<void*> outputs) const {
-  if (!recipe_ || &submission.state() != state_.get()) return false;
+  if (!recipe_ || &scope.state() != state_.get()) return false;
   const Kernel& kernel = *kernels_.front();
-  if (kernel.life != submission.life()) return false;
+  if (kernel.epoch != scope.epoch()) return false;
 
-  RecipeWords arguments = recipe_->arguments();
+  CachedWords arguments = recipe_->arguments();
   std::uint64_t* word = arguments.data();
   for (const Argument& input : inputs) {
     if (input.kind() != Argument::Kind::Scalar) {
@@ -119,11 +116,11 @@ bool PreparedCall::follow_recipe(const Submission& submission, List<Argument> in
   }
   for (void* const output : outputs) *word++ = reinterpret_cast<std::uintptr_t>(output);
   if (!recipe_->admits(arguments.data())) return false;
-  submission.launcher().launch(submission, kernel, recipe_->shape(), arguments);
+  scope.launcher().launch(scope, kernel, recipe_->shape(), arguments);
   return true;
 }
 
-void PreparedCall::replan(const Submission& submission, List<Argument> inputs,
+void PreparedCall::replan(const CallScope& scope, List<Argument> inputs,
                           List<void*> outputs) const {
   codegen::BoundOperands bound = operands_;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -133,20 +130,20 @@ void PreparedCall::replan(const Submission& submission, List<Argument> inputs,
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     bound.outputs[i] = operands_.outputs[i].at(outputs[i]);
   }
-  submission.launcher().run(submission, operation(), bound.operands());
+  scope.launcher().run(scope, operation(), bound.operands());
 }
 
 }  // namespace runtime
 
 Prepared Context::prepare(const Elementwise& operation, List<Input> inputs,
                           List<View> outputs) const {
-  const runtime::Submission submission(*stream_, borrowed_);
-  return Prepared(std::make_shared<runtime::PreparedCall>(submission, stream_->state(), operation,
-                                                          inputs, outputs));
+  const runtime::CallScope scope(*stream_, borrowed_);
+  return Prepared(
+      std::make_shared<runtime::PreparedCall>(scope, stream_->state(), operation, inputs, outputs));
 }
 
 void Context::run(const Prepared& call, List<Argument> inputs, List<void*> outputs) const {
-  call.call_->run(runtime::Submission(*stream_, borrowed_), inputs, outputs);
+  call.call_->run(runtime::CallScope(*stream_, borrowed_), inputs, outputs);
 }
 
 }  // namespace kgen

@@ -32,7 +32,7 @@ void Schedule::add(const codegen::Operation& operation, codegen::Operands operan
 void Schedule::add_many(const codegen::Operation& operation,
                         std::span<const codegen::Operands> sets) {
   if (purpose_ == Purpose::Run) {
-    for (const codegen::Operands& set : sets) check_placement(submission_, operation, set);
+    for (const codegen::Operands& set : sets) check_reachable(scope_, operation, set);
   }
   operation_ = &operation;
   const std::size_t earlier = steps_.size();
@@ -45,20 +45,19 @@ void Schedule::add_many(const codegen::Operation& operation,
 
 void Schedule::launch() {
   for (Step& step : steps_) {
-    submission_.launcher().launch(submission_, *step.ready.kernel, step.ready.shape,
-                                  step.arguments);
+    scope_.launcher().launch(scope_, *step.ready.kernel, step.ready.shape, step.arguments);
   }
 }
 
 void* Schedule::temporary(std::size_t bytes) {
   if (purpose_ == Purpose::Load) return nowhere(kMaxOperands);
-  refuse_staging_in_capture(submission_, *operation_);
+  refuse_staging_in_capture(scope_, *operation_);
   return temporaries_.get(bytes);
 }
 
 void Schedule::launch(const codegen::Operation& operation, codegen::Operands operands) {
   codegen::Plan plan = codegen::make_plan(operation, operands);
-  Launcher::Ready ready = submission_.launcher().ready(submission_, operation, operands, plan);
+  Launcher::Ready ready = scope_.launcher().ready(scope_, operation, operands, plan);
   steps_.push_back({std::move(ready), {plan.arguments.begin(), plan.arguments.end()}});
 }
 
@@ -66,7 +65,7 @@ void Schedule::launch_group(const codegen::Operation& operation, codegen::Operan
                             const codegen::Plan& plan) {
   if (group_unavailable_) return;
   codegen::Plan copy = plan;
-  Launcher::Ready ready = submission_.launcher().ready_group(submission_, operation, first, copy);
+  Launcher::Ready ready = scope_.launcher().ready_group(scope_, operation, first, copy);
   group_unavailable_ = ready.kernel == nullptr;
   steps_.push_back({std::move(ready), {copy.arguments.begin(), copy.arguments.end()}});
 }

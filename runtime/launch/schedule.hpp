@@ -24,8 +24,8 @@ class Schedule final : private codegen::MultiSteps {
     std::vector<std::uint64_t> arguments;
   };
 
-  Schedule(const Submission& submission, Purpose purpose) noexcept
-      : submission_(submission), purpose_(purpose), temporaries_(submission) {}
+  Schedule(const CallScope& scope, Purpose purpose) noexcept
+      : scope_(scope), purpose_(purpose), temporaries_(scope) {}
 
   void add(const codegen::Operation& operation, codegen::Operands operands);
   void add_many(const codegen::Operation& operation, std::span<const codegen::Operands> sets);
@@ -39,7 +39,7 @@ class Schedule final : private codegen::MultiSteps {
   void launch_group(const codegen::Operation& operation, codegen::Operands first,
                     const codegen::Plan& plan) override;
 
-  const Submission& submission_;
+  const CallScope& scope_;
   Purpose purpose_;
   const codegen::Operation* operation_ = nullptr;
   bool group_unavailable_ = false;

@@ -46,9 +46,9 @@ std::string name_of(Device device) {
   return device.is_cuda() ? fmt::format("cuda:{}", device.ordinal()) : "host";
 }
 
-void check_placement(const Submission& submission, const codegen::Operation& operation,
+void check_reachable(const CallScope& scope, const codegen::Operation& operation,
                      codegen::Operands operands) {
-  const Device device = submission.backend().device();
+  const Device device = scope.backend().device();
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const View* const view = operands.view(i);
     if (view == nullptr || view->size() == 0) continue;
@@ -59,9 +59,9 @@ void check_placement(const Submission& submission, const codegen::Operation& ope
           describe_operand(operation, operands, i), describe_location(view->location()),
           name_of(device));
     }
-    if (!submission.state().checked) continue;
+    if (!scope.state().checked) continue;
 
-    const Allocation allocation = submission.backend().allocation_of(view->data());
+    const Allocation allocation = scope.backend().allocation_of(view->data());
     if (!reaches(device, allocation.location)) {
       fail("{} has a pointer, {}, that is freed or in {}, which {} cannot address",
            describe_operand(operation, operands, i), view->data(),
@@ -77,22 +77,22 @@ void check_placement(const Submission& submission, const codegen::Operation& ope
   }
 }
 
-void check_range(const Submission& submission, std::string_view what, const void* start,
+void check_range(const CallScope& scope, std::string_view what, const void* start,
                  std::size_t bytes) {
   const auto begin = reinterpret_cast<std::uintptr_t>(start);
   if (start == nullptr || begin + bytes < begin) {
     fail("{}: {} bytes at {} are not memory", what, bytes, start);
   }
-  if (!submission.state().checked) return;
-  const Allocation allocation = submission.backend().allocation_of(start);
+  if (!scope.state().checked) return;
+  const Allocation allocation = scope.backend().allocation_of(start);
   if (!stays_within(allocation, {begin, begin + bytes})) {
     fail("{}: {} bytes at {} leave their allocation, which has {} bytes at {}", what, bytes, start,
          allocation.size, allocation.base);
   }
 }
 
-void refuse_staging_in_capture(const Submission& submission, const codegen::Operation& operation) {
-  if (!submission.backend().capturing(submission.queue())) return;
+void refuse_staging_in_capture(const CallScope& scope, const codegen::Operation& operation) {
+  if (!scope.backend().capturing(scope.queue())) return;
   fail(
       "{}: {}, which needs a temporary, and none can be had during graph capture; go through a "
       "buffer of your own",

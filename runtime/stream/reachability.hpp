@@ -11,22 +11,22 @@
 
 namespace kgen::runtime {
 
-class Submission;
+class CallScope;
 
 /// "host" or "cuda:0".
 std::string name_of(Device device);
 
 /// Throws InvalidArgument unless the device can address every view that has elements. A checked
 /// context also asks where each really lives, and whether it stays within its allocation.
-void check_placement(const Submission& submission, const codegen::Operation& operation,
+void check_reachable(const CallScope& scope, const codegen::Operation& operation,
                      codegen::Operands operands);
 
 /// Throws InvalidArgument for a null or wrapping range and, in a checked context, for one that
 /// leaves its allocation. `what` names the call.
-void check_range(const Submission& submission, std::string_view what, const void* start,
+void check_range(const CallScope& scope, std::string_view what, const void* start,
                  std::size_t bytes);
 
 /// Throws InvalidArgument during a capture, saying why the call needs a temporary.
-void refuse_staging_in_capture(const Submission& submission, const codegen::Operation& operation);
+void refuse_staging_in_capture(const CallScope& scope, const codegen::Operation& operation);
 
 }  // namespace kgen::runtime

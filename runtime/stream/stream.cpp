@@ -11,28 +11,28 @@ Stream::Stream(std::shared_ptr<ContextState> state, std::optional<void*> native,
       native_(native.value_or(nullptr)),
       recording_(recording) {
   const Backend::Binding binding(*state_->backend);
-  renew(binding.life());
+  renew(binding.epoch());
 }
 
 Stream::~Stream() {
   Backend& backend = *state_->backend;
-  release_if_alive(backend, life_, [&] { backend.drop_stream(native_, owned_); });
+  release_if_alive(backend, epoch_, [&] { backend.drop_stream(native_, owned_); });
 }
 
-void Stream::renew(Life life) {
+void Stream::renew(ContextEpoch epoch) {
   const std::lock_guard lock(mutex_);
-  if (life == life_) return;
+  if (epoch == epoch_) return;
   Backend& backend = *state_->backend;
   if (owned_) {
     native_ = backend.create_stream();
-  } else if (life_ == kNoLife || backend.survives_reset(native_)) {
+  } else if (epoch_ == kNoEpoch || backend.survives_reset(native_)) {
     backend.share_stream(native_);
   } else {
     fail<DeviceError>(
         "the adopted stream was lost when its CUDA context was reset; make a new kgen context");
   }
   shared_ = !owned_;
-  life_.store(life, std::memory_order_release);
+  epoch_.store(epoch, std::memory_order_release);
 }
 
 void Stream::share(const Queue& queue) {
@@ -41,7 +41,7 @@ void Stream::share(const Queue& queue) {
   if (!shared_.exchange(true)) state_->backend->share_stream(native_);
 }
 
-void Submission::refuse_capture(std::string_view what) const {
+void CallScope::refuse_capture(std::string_view what) const {
   if (backend().capturing(queue_)) {
     fail(
         "{} is not possible while the stream is captured into a graph or batch; do it before or "
@@ -50,7 +50,7 @@ void Submission::refuse_capture(std::string_view what) const {
   }
 }
 
-void* Submission::allocate(std::size_t bytes) const {
+void* CallScope::allocate(std::size_t bytes) const {
   void* const memory = backend().allocate(queue_, bytes);
   if (memory == nullptr) {
     const MemoryUsage usage = backend().memory_usage();
@@ -62,19 +62,19 @@ void* Submission::allocate(std::size_t bytes) const {
   return memory;
 }
 
-void Submission::free(void* memory, std::size_t bytes) const {
+void CallScope::free(void* memory, std::size_t bytes) const {
   state_.meter.remove(bytes);
-  backend().release(queue_, Source::Pool, memory);
+  backend().release(queue_, MemorySource::Pool, memory);
 }
 
 Temporaries::~Temporaries() {
   // Nothing is allocated during a capture, and outside one a release does not throw.
-  for (const Block& block : blocks_) submission_.free(block.memory, block.bytes);
+  for (const Block& block : blocks_) scope_.free(block.memory, block.bytes);
 }
 
 void* Temporaries::get(std::size_t bytes) {
   if (blocks_.size() == blocks_.capacity()) blocks_.reserve(2 * blocks_.size() + 1);
-  return blocks_.emplace_back(Block{submission_.allocate(bytes), bytes}).memory;
+  return blocks_.emplace_back(Block{scope_.allocate(bytes), bytes}).memory;
 }
 
 }  // namespace kgen::runtime

@@ -13,7 +13,7 @@
 namespace kgen::runtime {
 
 /// Counts the bytes that are allocated from a context's pool. Thread-safe.
-class Meter {
+class MemoryMeter {
  public:
   void add(std::size_t bytes) noexcept {
     const std::size_t now = in_use_.fetch_add(bytes, std::memory_order_relaxed) + bytes;
@@ -37,7 +37,7 @@ struct ContextState {
 
   std::shared_ptr<Backend> backend;
   Launcher launcher;
-  Meter meter;
+  MemoryMeter meter;
   bool checked;
 };
 
@@ -56,42 +56,42 @@ class Stream {
   /// Comes before anything that lets the caller capture on a queue that `queue` gave.
   void share(const Queue& queue);
 
-  /// Where work goes in the bound context's present life.
-  Queue queue(Life life, std::optional<void*> borrowed) {
-    if (life != life_.load(std::memory_order_acquire)) [[unlikely]] {
+  /// Where work goes in the bound context's present epoch.
+  Queue queue(ContextEpoch epoch, std::optional<void*> borrowed) {
+    if (epoch != epoch_.load(std::memory_order_acquire)) [[unlikely]] {
       if (borrowed) return {*borrowed};
-      renew(life);
+      renew(epoch);
     }
     if (borrowed && *borrowed != native_) return {*borrowed};
     return {native_, &shared_, recording_.load(std::memory_order_relaxed)};
   }
 
  private:
-  void renew(Life life);
+  void renew(ContextEpoch epoch);
 
   std::shared_ptr<ContextState> state_;
   const bool owned_;
-  void* native_;  // Written only before `life_` is.
-  std::atomic<Life> life_{kNoLife};
+  void* native_;  // Written only before `epoch_` is.
+  std::atomic<ContextEpoch> epoch_{kNoEpoch};
   std::atomic<bool> shared_{false};
   std::atomic<Recording*> recording_;
   std::mutex mutex_;
 };
 
 /// One call's hold on a context: it is bound to the thread, and the stream is chosen.
-class Submission {
+class CallScope {
  public:
-  Submission(Stream& stream, std::optional<void*> borrowed,
-             Backend::Revive revive = Backend::Revive::Yes)
+  CallScope(Stream& stream, std::optional<void*> borrowed,
+            Backend::Revive revive = Backend::Revive::Yes)
       : state_(*stream.state()),
         binding_(*state_.backend, revive),
-        queue_(stream.queue(binding_.life(), borrowed)) {}
+        queue_(stream.queue(binding_.epoch(), borrowed)) {}
 
   ContextState& state() const noexcept { return state_; }
   Backend& backend() const noexcept { return *state_.backend; }
   Launcher& launcher() const noexcept { return state_.launcher; }
   const Queue& queue() const noexcept { return queue_; }
-  Life life() const noexcept { return binding_.life(); }
+  ContextEpoch epoch() const noexcept { return binding_.epoch(); }
 
   /// Throws InvalidArgument during a capture, which stays valid. `what` names the call.
   void refuse_capture(std::string_view what) const;
@@ -109,7 +109,7 @@ class Submission {
 /// Pool memory that lasts for one call, and for the work that the call queued.
 class Temporaries {
  public:
-  explicit Temporaries(const Submission& submission) noexcept : submission_(submission) {}
+  explicit Temporaries(const CallScope& scope) noexcept : scope_(scope) {}
   Temporaries(const Temporaries&) = delete;
   Temporaries& operator=(const Temporaries&) = delete;
   ~Temporaries();
@@ -123,7 +123,7 @@ class Temporaries {
     std::size_t bytes;
   };
 
-  const Submission& submission_;
+  const CallScope& scope_;
   std::vector<Block> blocks_;
 };
 

@@ -119,13 +119,13 @@ void check_grid(const SourceModule::Function& function, const Grid& grid,
 
 }  // namespace
 
-SourceModule::SourceModule(const Submission& submission, std::string_view source, bool fast_math,
+SourceModule::SourceModule(const CallScope& scope, std::string_view source, bool fast_math,
                            const Image& image)
-    : backend_(submission.state().backend),
-      life_(submission.life()),
+    : backend_(scope.state().backend),
+      epoch_(scope.epoch()),
       source_(source),
       fast_math_(fast_math),
-      code_(backend_->load(submission.queue(), image)) {
+      code_(backend_->load(scope.queue(), image)) {
   std::vector<std::string> full_names;
   for (PtxEntry& entry : read_ptx_entries(image.ptx)) {
     const Code::Function loaded = code_->function(entry.symbol);
@@ -139,8 +139,8 @@ SourceModule::SourceModule(const Submission& submission, std::string_view source
   }
 }
 
-bool SourceModule::serves(const Submission& submission) const noexcept {
-  return backend_.get() == &submission.backend() && life_ == submission.life();
+bool SourceModule::serves(const CallScope& scope) const noexcept {
+  return backend_.get() == &scope.backend() && epoch_ == scope.epoch();
 }
 
 const SourceModule::Function* SourceModule::find(std::string_view name) const noexcept {
@@ -158,7 +158,7 @@ const SourceModule::Function& SourceModule::get(std::string_view name) const {
        known.empty() ? "none" : known);
 }
 
-void SourceModule::launch(const Submission& submission, const Function& function, const Grid& grid,
+void SourceModule::launch(const CallScope& scope, const Function& function, const Grid& grid,
                           List<Argument> arguments) const {
   check_launch_arguments(function, arguments);
   check_grid(function, grid, backend_->properties());
@@ -177,7 +177,7 @@ void SourceModule::launch(const Submission& submission, const Function& function
     if (argument.kind() == Argument::Kind::Scalar) addresses[i] = argument.scalar().bits().data();
     if (argument.kind() == Argument::Kind::Struct) addresses[i] = argument.address();
   }
-  backend_->launch(submission.queue(), code_,
+  backend_->launch(scope.queue(), code_,
                    {function.loaded.handle, grid, const_cast<void**>(addresses), 0, false});
 }
 

@@ -11,7 +11,7 @@
 
 namespace kgen::runtime {
 
-class Submission;
+class CallScope;
 
 /// A caller's own source, loaded in one context. Immutable but for its residence.
 class SourceModule {
@@ -22,15 +22,14 @@ class SourceModule {
     Code::Function loaded;
   };
 
-  SourceModule(const Submission& submission, std::string_view source, bool fast_math,
-               const Image& image);
+  SourceModule(const CallScope& scope, std::string_view source, bool fast_math, const Image& image);
 
   const std::string& source() const noexcept { return source_; }
   bool fast_math() const noexcept { return fast_math_; }
   const std::vector<Function>& functions() const noexcept { return functions_; }
 
-  /// Whether it can be launched there: it was loaded by that context, in its present life.
-  bool serves(const Submission& submission) const noexcept;
+  /// Whether it can be launched there: it was loaded by that context, in its present epoch.
+  bool serves(const CallScope& scope) const noexcept;
 
   /// By its name or its symbol. Null if there is none.
   const Function* find(std::string_view name) const noexcept;
@@ -38,14 +37,14 @@ class SourceModule {
   /// Throws InvalidArgument, listing the functions, if there is none.
   const Function& get(std::string_view name) const;
 
-  void launch(const Submission& submission, const Function& function, const Grid& grid,
+  void launch(const CallScope& scope, const Function& function, const Grid& grid,
               List<Argument> arguments) const;
 
   Residence residence;
 
  private:
   std::shared_ptr<Backend> backend_;
-  Life life_;
+  ContextEpoch epoch_;
   std::string source_;
   bool fast_math_;
   std::shared_ptr<Code> code_;

@@ -9,7 +9,7 @@ template <class IndexType, int Lanes, int Depth>
 struct Flat {
   using Index = IndexType;
   enum : int { kLanes = Lanes, kDepth = Depth };
-  enum : bool { kRunsCrossRows = false, kHasSingles = Lanes > 1 };
+  enum : bool { kVectorsCrossRows = false, kHasSingles = Lanes > 1 };
 
   Index count;
   Index head;  // Positions before the first output is aligned.

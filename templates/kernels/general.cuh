@@ -9,7 +9,7 @@ template <int MaxRank, int Depth>
 struct General {
   using Index = u64;
   enum : int { kLanes = 1, kDepth = Depth };
-  enum : bool { kRunsCrossRows = true, kHasSingles = false };
+  enum : bool { kVectorsCrossRows = true, kHasSingles = false };
 
   u64 count;
   u64 rank;

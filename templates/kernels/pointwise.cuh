@@ -34,7 +34,7 @@ struct SweepRun {
 
   template <class Map>
   __device__ auto offset(const Map& map, int lane = 0) const {
-    if constexpr (Walk::kRunsCrossRows) {
+    if constexpr (Walk::kVectorsCrossRows) {
       return as_signed(map(walk.point(position + lane)));
     } else {
       return as_signed(map(walk.point(position)) + lane * map.inner_stride());

@@ -25,13 +25,13 @@ struct Axes<Index, 1> {
 
 // The strided shape: runs follow the first output through memory, over any number of axes. If rows
 // are not a whole number of runs, the first output is dense and a run may go on into the next row.
-template <class IndexType, int Rank, int Lanes, int Depth, bool RunsCrossRows>
+template <class IndexType, int Rank, int Lanes, int Depth, bool VectorsCrossRows>
 struct Strided {
   using Index = IndexType;
   enum : int { kLanes = Lanes, kDepth = Depth };
   enum : bool {
-    kRunsCrossRows = RunsCrossRows,
-    kHasSingles = Lanes > 1 && (RunsCrossRows || Rank == 1)
+    kVectorsCrossRows = VectorsCrossRows,
+    kHasSingles = Lanes > 1 && (VectorsCrossRows || Rank == 1)
   };
 
   Index count;
@@ -50,7 +50,7 @@ template <class IndexType, int Rank, int Lanes, int Depth>
 struct Ragged {
   using Index = IndexType;
   enum : int { kLanes = Lanes, kDepth = Depth };
-  enum : bool { kRunsCrossRows = false, kHasSingles = true };
+  enum : bool { kVectorsCrossRows = false, kHasSingles = true };
 
   Index rows;
   Index jobs_per_row;

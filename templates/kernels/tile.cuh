@@ -9,7 +9,7 @@
 
 namespace kgen {
 
-enum Group { kR, kX, kY, kZ };
+enum Group { kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis };
 
 // A number for each group, known when the kernel is compiled.
 template <int A, int B, int C, int D>
@@ -64,13 +64,14 @@ struct Side {
   }
 
   static __device__ Cell cell(u32 line, u32 position) {
-    return {{coordinate<kR>(line, position), coordinate<kX>(line, position),
-             coordinate<kY>(line, position), coordinate<kZ>(line, position)}};
+    return {{coordinate<kInnerAxis>(line, position), coordinate<kWriteAxis>(line, position),
+             coordinate<kReadAxis>(line, position), coordinate<kOuterAxis>(line, position)}};
   }
 
   static __device__ u32 number(const Cell& cell) {
-    enum : u32 { kOfX = stride(kX), kOfY = stride(kY), kOfZ = stride(kZ) };
-    return cell.in[kR] + cell.in[kX] * kOfX + cell.in[kY] * kOfY + cell.in[kZ] * kOfZ;
+    enum : u32 { kOfX = stride(kWriteAxis), kOfY = stride(kReadAxis), kOfZ = stride(kOuterAxis) };
+    return cell.in[kInnerAxis] + cell.in[kWriteAxis] * kOfX + cell.in[kReadAxis] * kOfY +
+           cell.in[kOuterAxis] * kOfZ;
   }
 };
 
@@ -78,9 +79,9 @@ struct Side {
 template <class Ranks, int Axis>
 struct AxisPlace {
   enum : int {
-    kStartOfX = Ranks::at(kR),
-    kStartOfY = kStartOfX + Ranks::at(kX),
-    kStartOfZ = kStartOfY + Ranks::at(kY)
+    kStartOfX = Ranks::at(kInnerAxis),
+    kStartOfY = kStartOfX + Ranks::at(kWriteAxis),
+    kStartOfZ = kStartOfY + Ranks::at(kReadAxis)
   };
   enum : int { kGroup = (Axis >= kStartOfX) + (Axis >= kStartOfY) + (Axis >= kStartOfZ) };
   enum : bool {
@@ -90,7 +91,7 @@ struct AxisPlace {
 
 // The tiles of one launch. `Steps` is how far apart they are. With a halo, each also holds that
 // many cells before its start in `HaloGroup`.
-template <class IndexType, class Ranks, class Steps, int HaloGroup = kR, int Halo = 0>
+template <class IndexType, class Ranks, class Steps, int HaloGroup = kInnerAxis, int Halo = 0>
 struct Tiling {
   using Index = IndexType;
   enum : int { kRank = Ranks::kSum, kHalo = Halo };
@@ -110,11 +111,11 @@ struct Tiling {
     const Tiling& tiling;
     Index origin[4];
 
-    template <int Ignored = kR, int G = kX>
+    template <int Ignored = kInnerAxis, int G = kWriteAxis>
     __device__ bool holds(const Cell& cell) const {
       constexpr bool kChecked = G != Ignored && Steps::at(G) != 1;
       const bool inside = !kChecked || origin[G] + cell.in[G] < tiling.extents[G];
-      if constexpr (G == kZ) {
+      if constexpr (G == kOuterAxis) {
         return inside;
       } else {
         return inside & holds<Ignored, G + 1>(cell);
@@ -129,17 +130,18 @@ struct Tiling {
     template <int... Axis>
     __device__ Point<Index, kRank> point(const Cell& cell, Numbers<Axis...>) const {
       Index steps = 0;
-      const Index at[] = {origin[kR] + cell.in[kR], origin[kX] + cell.in[kX],
-                          origin[kY] + cell.in[kY], origin[kZ] + cell.in[kZ]};
+      const Index at[] = {
+          origin[kInnerAxis] + cell.in[kInnerAxis], origin[kWriteAxis] + cell.in[kWriteAxis],
+          origin[kReadAxis] + cell.in[kReadAxis], origin[kOuterAxis] + cell.in[kOuterAxis]};
       return {{(steps = AxisPlace<Ranks, Axis>::kIsFirst ? at[AxisPlace<Ranks, Axis>::kGroup]
                                                          : tiling.by_extent[Axis](steps))...}};
     }
   };
 
   __device__ Tile tile(Index number) const {
-    constexpr Index kStepX = Steps::at(kX);
-    constexpr Index kStepY = Steps::at(kY);
-    constexpr Index kStepZ = Steps::at(kZ);
+    constexpr Index kStepX = Steps::at(kWriteAxis);
+    constexpr Index kStepY = Steps::at(kReadAxis);
+    constexpr Index kStepZ = Steps::at(kOuterAxis);
     const Index stack = kStepZ == 1 ? number : number >> stack_shift;
     const Index row = by_row_length(stack);
     const Index plane = by_rows(row);
@@ -166,7 +168,7 @@ struct TileRun {
 
   template <class Map>
   __device__ auto offset(const Map& map, int lane = 0) const {
-    if constexpr (Side::kRunsCrossRows) {
+    if constexpr (Side::kVectorsCrossRows) {
       return as_signed(map(tile.point(cell(lane))));
     } else {
       return as_signed(map(tile.point(cell())) + lane * map.inner_stride());

@@ -11,10 +11,11 @@ namespace kgen {
 //
 // `StepsPerBlock`: no run crosses a multiple of this many steps along the line. `Partial`: a run
 // may reach past the end of the line. `Spread`: the lines that a warp takes are this far apart.
-template <class Side, int Threads, int StepsPerBlock, bool RunsCrossRows, bool Partial, int Spread>
+template <class Side, int Threads, int StepsPerBlock, bool VectorsCrossRows, bool Partial,
+          int Spread>
 struct Writing : Side {
   enum : int { kThreads = Threads, kDepth = 1, kStepsPerBlock = StepsPerBlock };
-  enum : bool { kRunsCrossRows = RunsCrossRows, kPartial = Partial };
+  enum : bool { kVectorsCrossRows = VectorsCrossRows, kPartial = Partial };
   enum : u32 { kLines = Side::kRuns / Side::kRunsPerLine };
 
   // Lines are dealt out in fours.

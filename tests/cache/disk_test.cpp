@@ -213,10 +213,10 @@ TEST_F(Disk, KillsDuringWritesLeaveNoBadEntry) {
 
 TEST_F(Disk, DraftsOfForkedWritersHaveDifferentNames) {
   const std::string path = scratch_ / "file";
-  const Draft own(path);
+  const AtomicFile own(path);
   for (int child = 0; child < 8; ++child) {
     test::Child([&]() -> int {
-      const Draft abandoned(path);
+      const AtomicFile abandoned(path);
       _exit(0);
     }).wait();
   }

@@ -14,7 +14,7 @@ void kgen::fuzz::try_input(std::string_view input) {
                                {std::string(lines[1])},
                                {}};
   try {
-    const codegen::Call call = codegen::parse_call(text);
+    const codegen::CallSpec call = codegen::parse_call(text);
     for (const codegen::OperandSpec& operand : call.inputs) {
       const std::string spelling = codegen::format_operand(operand);
       require(codegen::format_operand(codegen::parse_operand(spelling)) == spelling);

@@ -15,9 +15,9 @@ constexpr int kHalfWarp = 16;
 constexpr int kStaticSharedBytes = 47 << 10;
 
 /// The cells in the first groups of a side.
-int cells_in(const PerGroup<int>& box, const TileSide& side, int groups) noexcept {
+int cells_in(const PerTileAxis<int>& box, const TileSide& side, int tile_axes) noexcept {
   int cells = 1;
-  for (int i = 0; i < groups; ++i) cells *= box[side.order[i]];
+  for (int i = 0; i < tile_axes; ++i) cells *= box[side.order[i]];
   return cells;
 }
 
@@ -37,9 +37,9 @@ int writer_period(const TileVariant& tile) noexcept {
 
 Padding choose_padding(const Variant& variant, const OperandVariant& input) noexcept {
   const TileVariant& tile = variant.walk.tile;
-  const PerGroup<int> box = tile.box();
+  const PerTileAxis<int> box = tile.box();
   const TileSide& reader = input.side;
-  const Group along = tile.writer.along();
+  const TileAxis along = tile.writer.along();
   const int size = info(input.dtype).size;
   const int line = cells_in(box, reader, reader.whole + 1);
   const int stride =
@@ -75,7 +75,7 @@ int line_spread(const Variant& variant) noexcept {
   for (const OperandVariant& operand : variant.operands) {
     if (operand.staged()) spread = std::max(spread, kBankBytes / info(operand.dtype).size);
   }
-  const PerGroup<int> box = tile.box();
+  const PerTileAxis<int> box = tile.box();
   const int lines = cells_in(box, tile.writer, 4) / box[tile.writer.along()];
   return lines % (4 * spread) == 0 ? spread : 1;
 }

@@ -9,10 +9,11 @@ namespace kgen::codegen {
 namespace {
 
 /// Elements of the staged inputs, added up, may have this many bytes.
-constexpr int kMostStagedBytes = 32;
+constexpr int kMaxSharedBytes = 32;
 
 /// The axis from `first` on in which the track has its smallest stride, zero aside.
-std::size_t fastest_axis(const Layout& layout, const Track& track, std::size_t first) noexcept {
+std::size_t fastest_axis(const Layout& layout, const OperandLayout& track,
+                         std::size_t first) noexcept {
   std::size_t fastest = first;
   for (std::size_t axis = first + 1; axis < layout.rank(); ++axis) {
     const std::int64_t stride = std::abs(track.strides[axis]);
@@ -21,81 +22,82 @@ std::size_t fastest_axis(const Layout& layout, const Track& track, std::size_t f
   return fastest;
 }
 
-class GroupFinder {
+class TileAxesBuilder {
  public:
-  GroupFinder(const Layout& layout, Groups& groups) noexcept : layout_(layout), groups_(groups) {}
+  TileAxesBuilder(const Layout& layout, TileAxes& tile_axes) noexcept
+      : layout_(layout), tile_axes_(tile_axes) {}
 
-  /// Starts the groups, with the axes before `first` in R. False if no input is transposed.
+  /// Starts the tile_axes, with the axes before `first` in R. False if no input is transposed.
   bool seed(std::size_t first) noexcept {
-    groups_.extents.fill(1);
-    for (AxisList& axes : groups_.axes) axes.clear();
+    tile_axes_.extents.fill(1);
+    for (AxisList& axes : tile_axes_.axes) axes.clear();
     taken_ = 0;
-    if (first != 0) take(kR, 0, layout_.lead_track());
-    take(kX, first, layout_.lead_track());
+    if (first != 0) take(kInnerAxis, 0, layout_.lead_operand());
+    take(kWriteAxis, first, layout_.lead_operand());
 
     int staged_bytes = 0;
-    for (std::size_t i = 0; i < layout_.lead && groups_.staged.size() < kMostStaged; ++i) {
-      const Track& track = layout_.tracks[i];
+    for (std::size_t i = 0; i < layout_.lead && tile_axes_.staged.size() < kMaxShared; ++i) {
+      const OperandLayout& track = layout_.operands[i];
       const std::size_t axis = fastest_axis(layout_, track, first);
       if (axis == first || std::abs(track.strides[axis]) * track.size > kSectorBytes ||
-          staged_bytes + track.size > kMostStagedBytes) {
+          staged_bytes + track.size > kMaxSharedBytes) {
         continue;
       }
-      for (const Group group : {kY, kZ}) {
-        if (groups_.axes[group].empty()) take(group, axis, track);
-        if (groups_.axes[group][0] != axis) continue;
-        groups_.staged.push_back({i, group});
+      for (const TileAxis group : {kReadAxis, kOuterAxis}) {
+        if (tile_axes_.axes[group].empty()) take(group, axis, track);
+        if (tile_axes_.axes[group][0] != axis) continue;
+        tile_axes_.staged.push_back({i, group});
         staged_bytes += track.size;
         break;
       }
     }
-    return !groups_.staged.empty();
+    return !tile_axes_.staged.empty();
   }
 
   /// Lengthens the shortest group, again and again, by the axis that follows it in memory.
   void grow() noexcept {
-    PerGroup<bool> growing{false, true, true, !groups_.axes[kZ].empty()};
-    const auto may_grow = [&](Group group) {
-      return growing[group] && groups_.extents[group] < tuning::kLongGroup;
+    PerTileAxis<bool> growing{false, true, true, !tile_axes_.axes[kOuterAxis].empty()};
+    const auto may_grow = [&](TileAxis group) {
+      return growing[group] && tile_axes_.extents[group] < tuning::kLongGroup;
     };
     for (;;) {
-      Group shortest = kR;
-      for (const Group group : {kX, kY, kZ}) {
+      TileAxis shortest = kInnerAxis;
+      for (const TileAxis group : {kWriteAxis, kReadAxis, kOuterAxis}) {
         if (may_grow(group) &&
-            (shortest == kR || groups_.extents[group] < groups_.extents[shortest])) {
+            (shortest == kInnerAxis || tile_axes_.extents[group] < tile_axes_.extents[shortest])) {
           shortest = group;
         }
       }
-      if (shortest == kR) break;
-      if (may_grow(kX) && line_bytes(kX) % kSectorBytes != 0 &&
+      if (shortest == kInnerAxis) break;
+      if (may_grow(kWriteAxis) && line_bytes(kWriteAxis) % kSectorBytes != 0 &&
           line_bytes(shortest) >= tuning::kFairLineBytes) {
-        shortest = kX;
+        shortest = kWriteAxis;
       }
       growing[shortest] = take_next(shortest);
     }
     for (std::size_t axis = 0; axis < layout_.rank(); ++axis) {
-      if (is_free(axis)) take(kZ, axis, layout_.lead_track());
+      if (is_free(axis)) take(kOuterAxis, axis, layout_.lead_operand());
     }
   }
 
  private:
   bool is_free(std::size_t axis) const noexcept { return (taken_ >> axis & 1) == 0; }
 
-  std::int64_t line_bytes(Group group) const noexcept {
-    return groups_.extents[kR] * groups_.extents[group] * owners_[group]->size;
+  std::int64_t line_bytes(TileAxis group) const noexcept {
+    return tile_axes_.extents[kInnerAxis] * tile_axes_.extents[group] * owners_[group]->size;
   }
 
-  void take(Group group, std::size_t axis, const Track& owner) noexcept {
-    groups_.axes[group].push_back(static_cast<std::uint8_t>(axis));
-    groups_.extents[group] *= layout_.extents[axis];
+  void take(TileAxis group, std::size_t axis, const OperandLayout& owner) noexcept {
+    tile_axes_.axes[group].push_back(static_cast<std::uint8_t>(axis));
+    tile_axes_.extents[group] *= layout_.extents[axis];
     owners_[group] = &owner;
     taken_ |= 1U << axis;
   }
 
-  bool take_next(Group group) noexcept {
-    const Track& owner = *owners_[group];
+  bool take_next(TileAxis group) noexcept {
+    const OperandLayout& owner = *owners_[group];
     for (std::size_t axis = 0; axis < layout_.rank(); ++axis) {
-      if (is_free(axis) && layout_.continues(owner, groups_.axes[group].back(), axis)) {
+      if (is_free(axis) && layout_.continues(owner, tile_axes_.axes[group].back(), axis)) {
         take(group, axis, owner);
         return true;
       }
@@ -104,26 +106,26 @@ class GroupFinder {
   }
 
   const Layout& layout_;
-  Groups& groups_;
-  PerGroup<const Track*> owners_{};  // Whose memory each group follows.
+  TileAxes& tile_axes_;
+  PerTileAxis<const OperandLayout*> owners_{};  // Whose memory each group follows.
   std::uint32_t taken_ = 0;
 };
 
 }  // namespace
 
-std::optional<Groups> find_groups(const Layout& layout) noexcept {
-  std::optional<Groups> groups;
-  if (layout.rank() < 2) return groups;
+std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept {
+  std::optional<TileAxes> tile_axes;
+  if (layout.rank() < 2) return tile_axes;
 
-  GroupFinder finder(layout, groups.emplace());
+  TileAxesBuilder finder(layout, tile_axes.emplace());
   const bool has_tiny_axis =
-      layout.rank() > 2 && layout.extents[0] <= tuning::kTinyAxisBytes / layout.lead_track().size;
+      layout.rank() > 2 && layout.extents[0] <= tuning::kTinyAxisBytes / layout.lead_operand().size;
   if (finder.seed(0) || (has_tiny_axis && finder.seed(1))) {
     finder.grow();
   } else {
-    groups.reset();
+    tile_axes.reset();
   }
-  return groups;
+  return tile_axes;
 }
 
 }  // namespace kgen::codegen

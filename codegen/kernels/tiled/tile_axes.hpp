@@ -12,21 +12,21 @@
 namespace kgen::codegen {
 
 /// Shared memory has room for the tiles of this many inputs. Any others are read where they are.
-inline constexpr std::size_t kMostStaged = 4;
+inline constexpr std::size_t kMaxShared = 4;
 
 /// A layout's axes in the four groups of templates/kernels/tile.cuh.
-struct Groups {
-  struct StagedInput {
+struct TileAxes {
+  struct SharedInput {
     std::size_t operand;
-    Group fastest;
+    TileAxis fastest;
   };
 
-  PerGroup<AxisList> axes;  ///< Each fastest first.
-  PerGroup<std::int64_t> extents;
-  FixedVector<StagedInput, kMostStaged> staged;
+  PerTileAxis<AxisList> axes;  ///< Each fastest first.
+  PerTileAxis<std::int64_t> extents;
+  FixedVector<SharedInput, kMaxShared> staged;
 };
 
 /// Nothing unless an input runs through memory along another axis than the first output does.
-std::optional<Groups> find_groups(const Layout& layout) noexcept;
+std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept;
 
 }  // namespace kgen::codegen

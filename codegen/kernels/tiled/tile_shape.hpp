@@ -11,12 +11,12 @@ namespace kgen::codegen {
 
 /// The outputs, or one staged input.
 struct SideChoice {
-  const Track* track;
+  const OperandLayout* track;
   TileSide side;
   AxisList axes;          ///< All of them, in this side's order.
   std::size_t line_axes;  ///< How many of those make up a line.
   std::int64_t period;    ///< The cells in the groups that lie whole.
-  Cut cut;
+  VectorSplit split;
 
   /// A number with the low bits clear that are clear in the distance between any two lines.
   std::int64_t strides_between_lines() const noexcept {
@@ -29,12 +29,12 @@ struct SideChoice {
 /// Holds pointers into itself and into the layout.
 struct TileShape {
   SideChoice writer;
-  std::array<SideChoice, kMostStaged> readers;  ///< As many as there are staged inputs.
-  PerGroup<std::int64_t> reach;                 ///< What the tiles must cover.
+  std::array<SideChoice, kMaxShared> readers;  ///< As many as there are staged inputs.
+  PerTileAxis<std::int64_t> reach;             ///< What the tiles must cover.
   TileVariant tile;
 };
 
 /// False if even the smallest tile is too large.
-bool choose_tile(const Layout& layout, const Groups& groups, TileShape& shape) noexcept;
+bool choose_tile(const Layout& layout, const TileAxes& tile_axes, TileShape& shape) noexcept;
 
 }  // namespace kgen::codegen

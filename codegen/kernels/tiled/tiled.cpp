@@ -18,47 +18,48 @@ constexpr int kCacheLineBytes = 128;
 
 /// Whether most of what lies beside an input's elements will be read too.
 bool inputs_have_few_gaps(const Layout& layout) noexcept {
-  const Track* const inputs = layout.tracks.begin();
-  return std::all_of(inputs, inputs + layout.lead, [&](const Track& track) {
+  const OperandLayout* const inputs = layout.operands.begin();
+  return std::all_of(inputs, inputs + layout.lead, [&](const OperandLayout& track) {
     return track.high - track.low - layout.count <= layout.count / 4;
   });
 }
 
-void choose_accesses(const Layout& layout, const Groups& groups, const TileShape& shape,
+void choose_accesses(const Layout& layout, const TileAxes& tile_axes, const TileShape& shape,
                      Variant& variant) noexcept {
-  for (std::size_t i = 0; i < groups.staged.size(); ++i) {
+  for (std::size_t i = 0; i < tile_axes.staged.size(); ++i) {
     const SideChoice& reader = shape.readers[i];
-    const Reaching how = reach_by(layout, *reader.track, reader.cut);
-    OperandVariant& operand = variant.operands[groups.staged[i].operand];
+    const AccessChoice how = choose_access(layout, *reader.track, reader.split);
+    OperandVariant& operand = variant.operands[tile_axes.staged[i].operand];
     operand.access = how.access;
     operand.reversed = how.reversed;
     operand.side = reader.side;
   }
   for (std::size_t i = 0; i < variant.operands.size(); ++i) {
     OperandVariant& operand = variant.operands[i];
-    if (!operand.staged()) follow_cut(layout, i, shape.writer.cut, operand);
-    if (layout.tracks[i].low != layout.tracks[i].high) operand.mapping = Mapping::Affine;
+    if (!operand.staged()) set_access(layout, i, shape.writer.split, operand);
+    if (layout.operands[i].low != layout.operands[i].high) operand.mapping = Mapping::Affine;
   }
-  if (layout.tracks.size() > variant.operands.size()) variant.walk.index_mapping = Mapping::Affine;
+  if (layout.operands.size() > variant.operands.size())
+    variant.walk.index_mapping = Mapping::Affine;
 }
 
 /// Writes the tiling and returns the number of tiles. The layout's axes are in the groups' order.
-std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileShape& shape,
+std::uint64_t put_tiling(const Layout& layout, const TileAxes& tile_axes, const TileShape& shape,
                          GeometryWriter& geometry) noexcept {
-  const auto tiles = [&](Group group) {
+  const auto tiles = [&](TileAxis group) {
     return static_cast<std::uint64_t>(shape.reach[group] - 1) / shape.tile.steps[group] + 1;
   };
-  const std::uint64_t tiles_x = tiles(kX);
-  const std::uint64_t tiles_y = tiles(kY);
-  for (const std::int64_t extent : groups.extents) geometry.put(extent);
+  const std::uint64_t tiles_x = tiles(kWriteAxis);
+  const std::uint64_t tiles_y = tiles(kReadAxis);
+  for (const std::int64_t extent : tile_axes.extents) geometry.put(extent);
 
   // An input that runs along Z needs its neighbours there to be read at about the same time.
   const bool stacks =
-      shape.tile.steps[kZ] != 1 &&
-      std::any_of(groups.staged.begin(), groups.staged.end(),
-                  [](const Groups::StagedInput& input) { return input.fastest == kZ; });
+      shape.tile.steps[kOuterAxis] != 1 &&
+      std::any_of(tile_axes.staged.begin(), tile_axes.staged.end(),
+                  [](const TileAxes::SharedInput& input) { return input.fastest == kOuterAxis; });
   const std::uint64_t stack =
-      stacks ? std::min<std::uint64_t>(std::bit_floor(tiles(kZ)), tuning::kTileStack) : 1;
+      stacks ? std::min<std::uint64_t>(std::bit_floor(tiles(kOuterAxis)), tuning::kTileStack) : 1;
   geometry.put(std::countr_zero(stack));
 
   // Lines that start anywhere share cache lines with the next tile in Y, which must then come soon.
@@ -76,15 +77,15 @@ std::uint64_t put_tiling(const Layout& layout, const Groups& groups, const TileS
 
   // The first axis of a group has none before it to divide by.
   std::size_t axis = 0;
-  for (const AxisList& axes : groups.axes) {
+  for (const AxisList& axes : tile_axes.axes) {
     for (std::size_t i = 0; i < axes.size(); ++i, ++axis) {
       geometry.put_divider(i == 0 ? 1 : layout.extents[axis - 1]);
     }
   }
-  return tiles_x * tiles_y * ((tiles(kZ) + stack - 1) & -stack);
+  return tiles_x * tiles_y * ((tiles(kOuterAxis) + stack - 1) & -stack);
 }
 
-void put_safe_range(const Track& track, const OperandVariant& input,
+void put_safe_range(const OperandLayout& track, const OperandVariant& input,
                     GeometryWriter& geometry) noexcept {
   const int lanes = input.side.lanes;
   const int margin = input.margin();
@@ -96,12 +97,12 @@ void put_safe_range(const Track& track, const OperandVariant& input,
 
 void put_maps(const Layout& layout, const Variant& variant, std::uint32_t group_starts,
               GeometryWriter& geometry) noexcept {
-  const Track& lead = layout.lead_track();
+  const OperandLayout& lead = layout.lead_operand();
   if (variant.walk.tile.halo != 0) {
     geometry.put_map(layout, lead, lead.address & (variant.walk.tile.alignment - 1), group_starts);
   }
-  for (std::size_t i = 0; i < layout.tracks.size(); ++i) {
-    const Track& track = layout.tracks[i];
+  for (std::size_t i = 0; i < layout.operands.size(); ++i) {
+    const OperandLayout& track = layout.operands[i];
     if (track.low == track.high) continue;
     geometry.put_map(layout, track, track.origin, group_starts);
     if (i < layout.lead && variant.operands[i].overreads()) {
@@ -112,34 +113,34 @@ void put_maps(const Layout& layout, const Variant& variant, std::uint32_t group_
 
 }  // namespace
 
-bool plan_tiled(Layout& layout, const Groups& groups, Plan& plan,
+bool plan_tiled(Layout& layout, const TileAxes& tile_axes, Plan& plan,
                 GeometryWriter& geometry) noexcept {
   if (layout.count < kFewElements &&
-      std::min(groups.extents[kX], groups.extents[kY]) < kShortGroup) {
+      std::min(tile_axes.extents[kWriteAxis], tile_axes.extents[kReadAxis]) < kShortGroup) {
     return false;
   }
   TileShape shape;
-  if (layout.terms() > tuning::kMostTermsInTile || !choose_tile(layout, groups, shape))
+  if (layout.terms() > tuning::kMostTermsInTile || !choose_tile(layout, tile_axes, shape))
     return false;
 
   WalkVariant& walk = plan.variant.walk;
-  walk.shape = KernelShape::Tiled;
+  walk.family = KernelFamily::Tiled;
   walk.tile = shape.tile;
   walk.rank = static_cast<std::uint8_t>(layout.rank());
-  walk.lanes = shape.tile.writer.lanes;
-  walk.depth = 1;
-  walk.runs_cross_rows = shape.writer.cut.span > 1;
-  walk.wide_loads = inputs_have_few_gaps(layout);
-  choose_accesses(layout, groups, shape, plan.variant);
+  walk.vector_width = shape.tile.writer.lanes;
+  walk.unroll = 1;
+  walk.vectors_cross_rows = shape.writer.split.span > 1;
+  walk.l2_prefetch = inputs_have_few_gaps(layout);
+  choose_accesses(layout, tile_axes, shape, plan.variant);
 
   AxisList order;
   std::uint32_t group_starts = 0;
-  for (const AxisList& axes : groups.axes) {
+  for (const AxisList& axes : tile_axes.axes) {
     if (!axes.empty()) group_starts |= 1U << order.size();
     for (const std::uint8_t axis : axes) order.push_back(axis);
   }
   layout.permute(order);
-  plan.work = put_tiling(layout, groups, shape, geometry);
+  plan.work = put_tiling(layout, tile_axes, shape, geometry);
   put_maps(layout, plan.variant, group_starts, geometry);
   return true;
 }

@@ -24,13 +24,13 @@ using test::copy_of;
 using test::plan_of;
 using test::program_of;
 
-std::uint64_t kernel_of(const Call& call) {
+std::uint64_t kernel_of(const CallSpec& call) {
   return KernelId::hash(Operation::of(call.operation), plan_of(call));
 }
 
 TEST(Plan, IndexWidthFollowsTheOffsetsReached) {
   const auto wide = [](const char* output, const char* input) {
-    return plan_of(copy_of(output, input)).variant.walk.wide;
+    return plan_of(copy_of(output, input)).variant.walk.index64;
   };
   EXPECT_FALSE(wide("f32[536870913]", "f32[536870913]"));
   EXPECT_FALSE(wide("u8[1,3]:[1099511627776,1]", "u8[3]"));
@@ -105,10 +105,10 @@ TEST(Plan, DescriptorsDifferExactlyWhenSourcesDo) {
       call_of(difference({.exact = true}), {"f32[12,3]"}, {"f32[12,3]", "f32[12,3]"}),
   };
   std::set<std::string> descriptors;
-  for (const Call& call : calls) {
+  for (const CallSpec& call : calls) {
     descriptors.insert(program_of(call).descriptor);
     const KernelId id(Operation::of(call.operation), plan_of(call));
-    for (const Call& other : calls) {
+    for (const CallSpec& other : calls) {
       EXPECT_EQ(id.matches(Operation::of(other.operation), plan_of(other)), &call == &other);
     }
   }
@@ -141,8 +141,8 @@ OperandSpec random_permutation(std::mt19937& random, const std::vector<std::int6
 }
 
 int shared_bytes(const Variant& variant) {
-  const PerGroup<int> box = variant.walk.tile.box();
-  const int cells = box[kR] * box[kX] * box[kY] * box[kZ];
+  const PerTileAxis<int> box = variant.walk.tile.box();
+  const int cells = box[kInnerAxis] * box[kWriteAxis] * box[kReadAxis] * box[kOuterAxis];
   int bytes = 0;
   for (const OperandVariant& operand : variant.operands) {
     if (!operand.staged()) continue;
@@ -164,12 +164,13 @@ TEST(Plan, EveryLaunchFitsEveryGpu) {
     const auto operand = [&] { return random_permutation(random, shape); };
     const Plan plan = plan_of({operation, {operand(), operand(), operand()}, {operand()}});
 
-    const LaunchShape launch = launch_shape(plan, {132, 1024});
+    const LaunchConfig launch = launch_config(plan, {132, 1024});
     const WalkVariant& walk = plan.variant.walk;
     const auto& steps = walk.tile.steps;
-    const std::int64_t per_block = walk.shape == KernelShape::Tiled
-                                       ? steps[kR] * steps[kX] * steps[kY] * steps[kZ]
-                                       : launch.threads * walk.lanes * walk.depth;
+    const std::int64_t per_block =
+        walk.family == KernelFamily::Tiled
+            ? steps[kInnerAxis] * steps[kWriteAxis] * steps[kReadAxis] * steps[kOuterAxis]
+            : launch.threads * walk.vector_width * walk.unroll;
     ASSERT_GE(launch.blocks * per_block, count) << "round " << round;
     ASSERT_LE(launch.threads, most_threads(plan.variant));
     ASSERT_LE(shared_bytes(plan.variant), 48 << 10) << "round " << round;
@@ -178,8 +179,8 @@ TEST(Plan, EveryLaunchFitsEveryGpu) {
 
 TEST(Explain, NamesAScatteredInputEvenIfARunIsOneElement) {
   const std::string transposed = "c128[99,101]:[1,99]";
-  const Call call = call_of(Elementwise("y = a + b + c", {"a", "b", "c"}, {"y"}), {"c128[99,101]"},
-                            {transposed, transposed, transposed});
+  const CallSpec call = call_of(Elementwise("y = a + b + c", {"a", "b", "c"}, {"y"}),
+                                {"c128[99,101]"}, {transposed, transposed, transposed});
   const auto costs = explain(Operation::of(call.operation), call.bind_nowhere().operands()).costs;
   ASSERT_EQ(costs.size(), 1U);
   EXPECT_TRUE(costs[0].starts_with("c moves element by element")) << costs[0];
@@ -187,18 +188,18 @@ TEST(Explain, NamesAScatteredInputEvenIfARunIsOneElement) {
 
 // UBSan is what sees these go wrong.
 TEST(Plan, ExtentsNearTheLimitDoNotOverflow) {
-  for (const Call& call :
+  for (const CallSpec& call :
        {copy_of("u8[2,2,1152921504606846975]", "c128[2,1,1]"),
         copy_of("u8[2,2,288230376151711745,3]", "u8[2,2,288230376151711745,3]:[3,7,11,1]")}) {
-    EXPECT_THROW(launch_shape(plan_of(call), {}), InvalidArgument);
+    EXPECT_THROW(launch_config(plan_of(call), {}), InvalidArgument);
   }
 }
 
 TEST(Plan, BlocksRespectTheKernelsAndTheDevicesLimits) {
   const Plan plan = plan_of(copy_of("f32[1048576]", "f32[1048576]"));
-  EXPECT_EQ(launch_shape(plan, {132, 96}).threads, 64U);
-  EXPECT_GE(launch_shape(plan_of(copy_of("f32[65536]", "f32[65536]")), {132}).blocks, 132U);
-  EXPECT_THROW(launch_shape(plan, {132, 1024, 100}), InvalidArgument);
+  EXPECT_EQ(launch_config(plan, {132, 96}).threads, 64U);
+  EXPECT_GE(launch_config(plan_of(copy_of("f32[65536]", "f32[65536]")), {132}).blocks, 132U);
+  EXPECT_THROW(launch_config(plan, {132, 1024, 100}), InvalidArgument);
 }
 
 }  // namespace

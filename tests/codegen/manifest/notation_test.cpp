@@ -69,13 +69,14 @@ TEST(Notation, IgnoresTheLocale) {
   if (!test::CommaLocale::is_in_force()) GTEST_SKIP() << "only C++ had a comma locale";
 }
 
-TEST(Call, NamesUnnamedOperandsByPosition) {
-  const Call call = parse_call({"out0 = in1 * a", false, {"a=f32(2)", "f32[8]"}, {"f32[8]"}, {}});
+TEST(CallSpec, NamesUnnamedOperandsByPosition) {
+  const CallSpec call =
+      parse_call({"out0 = in1 * a", false, {"a=f32(2)", "f32[8]"}, {"f32[8]"}, {}});
   EXPECT_THAT(Operation::of(call.operation).inputs, ElementsAre("a", "in1"));
   EXPECT_THAT(Operation::of(call.operation).outputs, ElementsAre("out0"));
 }
 
-TEST(Call, RefusesAValueAsAnOutput) {
+TEST(CallSpec, RefusesAValueAsAnOutput) {
   EXPECT_THAT(
       [] {
         parse_call({"copy", true, {"f32[]"}, {"f32(1)"}, {}});
@@ -83,14 +84,14 @@ TEST(Call, RefusesAValueAsAnOutput) {
       test::throws_with<InvalidArgument>("write f32[]"));
 }
 
-TEST(Call, OfLiveOperandsKeepsMisalignmentAndRoomForReversedAxes) {
+TEST(CallSpec, OfLiveOperandsKeepsMisalignmentAndRoomForReversedAxes) {
   alignas(256) std::array<float, 64> storage{};
   const std::array<Input, 2> inputs{2.0F,
                                     View(&storage[41], Dtype::F32, {8}, {-1}, Device::host())};
   const std::array outputs{View(&storage[1], Dtype::F32, {8}, Device::host())};
   const Elementwise scale("y = a * x", {"a", "x"}, {"y"});
 
-  const Call call = Call::of(Operation::of(scale), {inputs, outputs});
+  const CallSpec call = CallSpec::of(Operation::of(scale), {inputs, outputs});
 
   EXPECT_EQ(format_operand(call.inputs[0]), "a=f32(2)");
   EXPECT_EQ(format_operand(call.inputs[1]), "x=f32[8]:[-1]+9");

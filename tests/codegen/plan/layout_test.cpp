@@ -60,9 +60,9 @@ TEST(Layout, VisitsTheSameOffsetsAsTheViews) {
       for (const Extents& from : strides_for(shape, true)) {
         const Input input = View(&element, Dtype::F32, shape, from, Device::host());
         const View output(&element, Dtype::F32, shape, to, Device::host());
-        const Layout layout = normalise({{&input, 1}, {&output, 1}}, false);
-        const Track& x = layout.tracks[0];
-        const Track& y = layout.tracks[1];
+        const Layout layout = make_layout({{&input, 1}, {&output, 1}}, false);
+        const OperandLayout& x = layout.operands[0];
+        const OperandLayout& y = layout.operands[1];
         ASSERT_EQ(visit(layout.extents, x.strides.data(), y.strides.data(), {x.origin, y.origin}),
                   visit(shape, from.data(), to.data(), {0, 0}));
       }
@@ -72,7 +72,8 @@ TEST(Layout, VisitsTheSameOffsetsAsTheViews) {
 
 TEST(Layout, MergesWhatAllOperandsRunThroughEvenly) {
   const auto extents = [](const char* output, const char* input) {
-    const Layout layout = normalise(test::copy_of(output, input).bind_nowhere().operands(), false);
+    const Layout layout =
+        make_layout(test::copy_of(output, input).bind_nowhere().operands(), false);
     return Extents(layout.extents.begin(), layout.extents.end());
   };
   EXPECT_EQ(extents("f32[2,3,4]:[1,-2,6]+4", "f32[2,3,4]:[1,-2,6]+4"), Extents{24});

@@ -9,17 +9,18 @@
 namespace kgen::test {
 
 inline std::shared_ptr<const runtime::Image> image_for(const Engine& engine,
-                                                       const codegen::Call& call,
+                                                       const codegen::CallSpec& call,
                                                        codegen::Specialisation how,
                                                        runtime::Target target) {
-  const runtime::Request request{program_of(call, how), [] { return std::string(); }};
+  const runtime::KernelRequest request{program_of(call, how), [] { return std::string(); }};
   return runtime::EngineCore::of(engine)->build(request, target).image;
 }
 
 /// A context that may not compile, and has only the general kernel of one call.
 class GeneralOnly {
  public:
-  GeneralOnly(const Context& like, const codegen::Call& call) : context_(engine_, like.device()) {
+  GeneralOnly(const Context& like, const codegen::CallSpec& call)
+      : context_(engine_, like.device()) {
     const auto target = like.device().is_cuda()
                             ? runtime::Target::sm(like.properties().architecture)
                             : runtime::Target::host();

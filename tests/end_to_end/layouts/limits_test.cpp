@@ -32,7 +32,7 @@ class AllLimits : public DeviceTest {
   }
 
   void check(const Context& runner, Specialisation how) {
-    const codegen::Call call = test_.call();
+    const codegen::CallSpec call = test_.call();
     const Buffer x = runner.allocate(table_.size());
     const Buffer y = runner.allocate(kCount);
     x.upload(table_.data(), table_.size());
@@ -46,7 +46,7 @@ class AllLimits : public DeviceTest {
     } else {
       const codegen::Plan plan =
           make_plan(codegen::Operation::of(call.operation), bound.operands(), how);
-      const unsigned threads = launch_shape(plan, {}).threads;
+      const unsigned threads = launch_config(plan, {}).threads;
       constexpr unsigned kBlocks = 16;
       runtime::HostModule(image_for(shared_engine(), call, how, runtime::Target::host())->binary)
           .run(kBlocks, threads,
@@ -82,7 +82,7 @@ KGEN_ON_EACH_DEVICE(AllLimits);
 TEST_P(AllLimits, TheSpecialisedKernelRuns) {
   const codegen::WalkVariant walk = plan_of(test_.call()).variant.walk;
   ASSERT_EQ(walk.rank, kMaxRank);
-  ASSERT_TRUE(walk.wide);
+  ASSERT_TRUE(walk.index64);
   check(context(), Specialisation::Best);
 }
 

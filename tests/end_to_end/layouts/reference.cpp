@@ -79,7 +79,7 @@ Case Case::of(Job job, const std::vector<std::string>& outputs,
   return test;
 }
 
-codegen::Call Case::call() const {
+codegen::CallSpec Case::call() const {
   const ElementwiseOptions options{.exact = exact};
   if (job == Job::Copy) return {Elementwise::builtin("copy", options), inputs, outputs};
 
@@ -109,7 +109,7 @@ std::int64_t element_offset(const OperandSpec& operand, const Shape& at) {
 }
 
 ::testing::AssertionResult runs_correctly(const Context& context, const Case& test) {
-  const codegen::Call call = test.call();
+  const codegen::CallSpec call = test.call();
   std::vector<Bytes> expected;
   std::vector<Buffer> buffers;
   std::vector<void*> storage;

@@ -32,7 +32,7 @@ struct Case {
   static Case of(Job job, const std::vector<std::string>& outputs,
                  const std::vector<std::string>& inputs);
 
-  codegen::Call call() const;
+  codegen::CallSpec call() const;
 };
 
 /// Calls `visit(coordinates, index)` for each element of a shape, in row-major order.

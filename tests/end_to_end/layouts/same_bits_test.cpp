@@ -12,7 +12,7 @@
 namespace kgen::test {
 namespace {
 
-using codegen::KernelShape;
+using codegen::KernelFamily;
 using codegen::OperandSpec;
 
 class SameBits : public DeviceTest {
@@ -25,7 +25,7 @@ class SameBits : public DeviceTest {
   }
 
   /// Products that could be contracted, divisions, library functions and narrowing casts.
-  static codegen::Call mixture(const OperandSpec& x, const OperandSpec& y, bool exact = false) {
+  static codegen::CallSpec mixture(const OperandSpec& x, const OperandSpec& y, bool exact = false) {
     const Elementwise operation(
         "y = (x * x + k) * x - gelu(x) / (k + exp(x)) + tanh(x) * cast<bf16>(x * k) + sqrt(abs(x))",
         {"x", "k"}, {"y"}, {.exact = exact});
@@ -52,7 +52,7 @@ class SameBits : public DeviceTest {
   }
 
   /// The bits of the results, in row-major order.
-  std::vector<std::uint32_t> results(const Context& runner, const codegen::Call& call) {
+  std::vector<std::uint32_t> results(const Context& runner, const codegen::CallSpec& call) {
     const OperandSpec& x = call.inputs[0];
     const OperandSpec& y = call.outputs[0];
     std::vector<float> stored(x.storage_bytes() / sizeof(float));
@@ -90,12 +90,12 @@ TEST_P(SameBits, OnEveryKernelShapeOverRandomViews) {
   const GeneralOnly general(context(), mixture(dense_, dense_));
 
   const int each = device().is_cuda() ? 8 : 2;
-  std::map<KernelShape, int> runs;
+  std::map<KernelFamily, int> runs;
   for (int round = 0; round < 2000; ++round) {
     const OperandSpec x = random_view();
     const OperandSpec y = random_view();
-    const codegen::Call call = mixture(x, y);
-    int& done = runs[plan_of(call).variant.walk.shape];
+    const codegen::CallSpec call = mixture(x, y);
+    int& done = runs[plan_of(call).variant.walk.family];
     if (done == each) continue;
     SCOPED_TRACE(codegen::format_manifest_line({call}));
     EXPECT_TRUE(results(context(), call) == expected);
@@ -103,8 +103,8 @@ TEST_P(SameBits, OnEveryKernelShapeOverRandomViews) {
     if (done++ != 0) continue;
     EXPECT_TRUE(results(context(), mixture(x, y, true)) == expected) << "exact";
   }
-  for (const KernelShape shape :
-       {KernelShape::Flat, KernelShape::Strided, KernelShape::Ragged, KernelShape::Tiled}) {
+  for (const KernelFamily shape :
+       {KernelFamily::Flat, KernelFamily::Strided, KernelFamily::Ragged, KernelFamily::Tiled}) {
     EXPECT_EQ(runs[shape], each) << "shape " << static_cast<int>(shape);
   }
   EXPECT_EQ(general.launches(), 4U * each);

@@ -7,85 +7,86 @@ namespace kgen::test {
 namespace {
 
 using codegen::Access;
-using codegen::KernelShape;
+using codegen::KernelFamily;
 using codegen::Variant;
 
 class Shapes : public DeviceTest {
  protected:
   /// Checks the result and the shape, and returns the variant for a closer look.
-  Variant check(KernelShape shape, Job job, const std::vector<std::string>& outputs,
+  Variant check(KernelFamily shape, Job job, const std::vector<std::string>& outputs,
                 const std::vector<std::string>& inputs) {
     const Case test = Case::of(job, outputs, inputs);
     EXPECT_TRUE(runs_correctly(context(), test));
     const Variant variant = plan_of(test.call()).variant;
-    EXPECT_EQ(variant.walk.shape, shape) << outputs[0];
+    EXPECT_EQ(variant.walk.family, shape) << outputs[0];
     return variant;
   }
 
-  Variant check_copy(KernelShape shape, const std::string& output, const std::string& input) {
+  Variant check_copy(KernelFamily shape, const std::string& output, const std::string& input) {
     return check(shape, Job::Copy, {output}, {input});
   }
 };
 KGEN_ON_EACH_DEVICE(Shapes);
 
 TEST_P(Shapes, FlatWithMixedWidthsScalarsAndTwoOutputs) {
-  const Variant v = check(KernelShape::Flat, Job::Mix, {"u32[4099]", "u16[4099]"},
+  const Variant v = check(KernelFamily::Flat, Job::Mix, {"u32[4099]", "u16[4099]"},
                           {"u8[4099]", "u16(9)", "u64[]"});
-  EXPECT_EQ(v.walk.lanes, 4);
+  EXPECT_EQ(v.walk.vector_width, 4);
 }
 
 TEST_P(Shapes, FlatKeepsElementsThatAreNotAssigned) {
-  check(KernelShape::Flat, Job::Sometimes, {"u8[1000]+3", "u8[1000]"}, {"u8[1000]+3"});
+  check(KernelFamily::Flat, Job::Sometimes, {"u8[1000]+3", "u8[1000]"}, {"u8[1000]+3"});
 }
 
 TEST_P(Shapes, FlatReadsBytesAtEveryMisalignment) {
   for (int offset = 1; offset < 16; ++offset) {
-    const Variant v = check_copy(KernelShape::Flat, "u8[333]", "u8[333]+" + std::to_string(offset));
+    const Variant v =
+        check_copy(KernelFamily::Flat, "u8[333]", "u8[333]+" + std::to_string(offset));
     EXPECT_EQ(v.operands[0].access, Access::Unaligned);
   }
 }
 
 TEST_P(Shapes, StridedRowsWithBroadcasts) {
-  const Variant v = check(KernelShape::Strided, Job::Placed, {"u16[5,6,64]"},
+  const Variant v = check(KernelFamily::Strided, Job::Placed, {"u16[5,6,64]"},
                           {"u16[5,6,64]:[64,320,1]", "u16[64]", "u32[5,6,1]"});
-  EXPECT_EQ(v.walk.lanes, 8);
+  EXPECT_EQ(v.walk.vector_width, 8);
   EXPECT_EQ(v.operands[0].access, Access::Aligned);
   EXPECT_EQ(v.operands[2].access, Access::Repeated);
 }
 
 TEST_P(Shapes, StridedReversedRows) {
-  const Variant v = check_copy(KernelShape::Strided, "u16[9,64]", "u16[9,64]:[64,-1]+63");
+  const Variant v = check_copy(KernelFamily::Strided, "u16[9,64]", "u16[9,64]:[64,-1]+63");
   EXPECT_EQ(v.operands[0].access, Access::Aligned);
   EXPECT_TRUE(v.operands[0].reversed);
 }
 
 TEST_P(Shapes, StridedRunsCrossOddRows) {
-  const Variant v = check(KernelShape::Strided, Job::Mix, {"u16[3,11,7,7]"},
+  const Variant v = check(KernelFamily::Strided, Job::Mix, {"u16[3,11,7,7]"},
                           {"u16[3,11,7,7]", "u16[11,1,1]", "u16[7,7]"});
-  EXPECT_EQ(v.walk.lanes, 8);
+  EXPECT_EQ(v.walk.vector_width, 8);
   EXPECT_EQ(v.operands[1].access, Access::PerRow);
   EXPECT_EQ(v.operands[2].access, Access::Scattered);
 }
 
 TEST_P(Shapes, StridedAlignsLongRowsOneByOne) {
-  check_copy(KernelShape::Ragged, "u16[19,1021]:[1027,1]+5", "u16[19,1021]:[1025,1]+1");
+  check_copy(KernelFamily::Ragged, "u16[19,1021]:[1027,1]+5", "u16[19,1021]:[1025,1]+1");
 }
 
 TEST_P(Shapes, StridedReadsShortRowsNearTheirNeighbours) {
-  check_copy(KernelShape::Strided, "u32[24,5,256,16]", "u32[24,5,256,16]:[16,384,1920,1]");
+  check_copy(KernelFamily::Strided, "u32[24,5,256,16]", "u32[24,5,256,16]:[16,384,1920,1]");
 }
 
 TEST_P(Shapes, TiledForEachElementSize) {
   for (const std::string dtype : {"u8", "f16", "f32", "f64", "c128"}) {
     const Variant v =
-        check_copy(KernelShape::Tiled, dtype + "[144,272]", dtype + "[144,272]:[1,144]");
+        check_copy(KernelFamily::Tiled, dtype + "[144,272]", dtype + "[144,272]:[1,144]");
     EXPECT_EQ(v.operands[0].access, Access::Aligned);
     EXPECT_EQ(v.walk.tile.halo, 0);
   }
 }
 
 TEST_P(Shapes, TiledWithOddExtents) {
-  const Variant v = check_copy(KernelShape::Tiled, "u16[131,259]", "u16[131,259]:[1,131]");
+  const Variant v = check_copy(KernelFamily::Tiled, "u16[131,259]", "u16[131,259]:[1,131]");
   EXPECT_EQ(v.operands[0].access, Access::Unaligned);
   EXPECT_NE(v.walk.tile.halo, 0);
 }
@@ -93,81 +94,83 @@ TEST_P(Shapes, TiledWithOddExtents) {
 TEST_P(Shapes, TiledOddLinesOfEachElementSize) {
   for (const std::string dtype : {"u8", "u32", "u64"}) {
     const Variant v =
-        check_copy(KernelShape::Tiled, dtype + "[101,2603]+1", dtype + "[101,2603]:[1,101]+3");
+        check_copy(KernelFamily::Tiled, dtype + "[101,2603]+1", dtype + "[101,2603]:[1,101]+3");
     EXPECT_NE(v.walk.tile.halo, 0);
   }
 }
 
 TEST_P(Shapes, TiledShortOddLinesLieInOneTile) {
   const Variant v =
-      check_copy(KernelShape::Tiled, "u16[3,512,197]", "u16[3,512,197]:[100864,1,512]");
-  EXPECT_GT(v.walk.tile.steps[codegen::kX], 197);
+      check_copy(KernelFamily::Tiled, "u16[3,512,197]", "u16[3,512,197]:[100864,1,512]");
+  EXPECT_GT(v.walk.tile.steps[codegen::kWriteAxis], 197);
 }
 
 TEST_P(Shapes, TiledLinesShorterThanARun) {
-  check(KernelShape::Tiled, Job::Sometimes, {"u8[3000,11]:[13,1]+2"}, {"u8[3000,11]:[1,3000]"});
+  check(KernelFamily::Tiled, Job::Sometimes, {"u8[3000,11]:[13,1]+2"}, {"u8[3000,11]:[1,3000]"});
 }
 
 TEST_P(Shapes, TiledReadsAFewLongMisalignedColumns) {
-  check_copy(KernelShape::Tiled, "u16[259,2560]", "u16[259,2560]:[1,259]");
+  check_copy(KernelFamily::Tiled, "u16[259,2560]", "u16[259,2560]:[1,259]");
 }
 
 TEST_P(Shapes, TiledHaloIsCountedInPixels) {
-  const Variant v = check_copy(KernelShape::Tiled, "u8[2,16,16,3,14,14]",
+  const Variant v = check_copy(KernelFamily::Tiled, "u8[2,16,16,3,14,14]",
                                "u8[2,16,16,3,14,14]:[150528,3136,14,50176,224,1]");
   EXPECT_EQ(v.walk.tile.halo, 4);
 }
 
 TEST_P(Shapes, TiledReadsWholeRunsBeforeAJump) {
   const Variant v =
-      check_copy(KernelShape::Tiled, "u16[6,29,46,39]", "u16[6,29,46,39]:[1131,1,6786,29]");
+      check_copy(KernelFamily::Tiled, "u16[6,29,46,39]", "u16[6,29,46,39]:[1131,1,6786,29]");
   EXPECT_EQ(v.operands[0].side.lanes, 8);
 }
 
 TEST_P(Shapes, TiledLoadsAreWideUnlessAnInputHasGaps) {
   const auto is_wide = [&](const std::string& input) {
-    return check(KernelShape::Tiled, Job::Mix, {"u32[16,2048]"}, {"u32[16,2048]", input})
-        .walk.wide_loads;
+    return check(KernelFamily::Tiled, Job::Mix, {"u32[16,2048]"}, {"u32[16,2048]", input})
+        .walk.l2_prefetch;
   };
   EXPECT_TRUE(is_wide("u32[16,2048]:[1,16]"));
   EXPECT_FALSE(is_wide("u32[16,2048]:[1,64]"));
 }
 
 TEST_P(Shapes, TiledQuarterTurn) {
-  const Variant v = check_copy(KernelShape::Tiled, "u8[77,160]", "u8[77,160]:[-1,77]+76");
+  const Variant v = check_copy(KernelFamily::Tiled, "u8[77,160]", "u8[77,160]:[-1,77]+76");
   EXPECT_TRUE(v.operands[0].reversed);
 }
 
 TEST_P(Shapes, TiledOverSeveralAxes) {
   const Variant v =
-      check_copy(KernelShape::Tiled, "u32[8,5,3,5,12]", "u32[8,5,3,5,12]:[1,8,40,120,600]");
-  EXPECT_GT(v.walk.tile.ranks[codegen::kX], 1);
-  EXPECT_GT(v.walk.tile.ranks[codegen::kY], 1);
+      check_copy(KernelFamily::Tiled, "u32[8,5,3,5,12]", "u32[8,5,3,5,12]:[1,8,40,120,600]");
+  EXPECT_GT(v.walk.tile.ranks[codegen::kWriteAxis], 1);
+  EXPECT_GT(v.walk.tile.ranks[codegen::kReadAxis], 1);
 }
 
 TEST_P(Shapes, TiledInputsInThreeOrders) {
   const Variant v =
-      check(KernelShape::Tiled, Job::Placed, {"u32[20,24,28]"},
+      check(KernelFamily::Tiled, Job::Placed, {"u32[20,24,28]"},
             {"u32[20,24,28]", "u16[20,24,28]:[672,1,24]", "u32[20,24,28]:[1,20,480]"});
   EXPECT_TRUE(v.operands[1].staged() && v.operands[2].staged());
 }
 
 TEST_P(Shapes, TiledChannelsApartAndTogether) {
-  const Variant apart = check(KernelShape::Tiled, Job::Mix, {"u16[2,3,4096]"},
+  const Variant apart = check(KernelFamily::Tiled, Job::Mix, {"u16[2,3,4096]"},
                               {"u8[2,3,4096]:[12288,1,3]", "u32[3,1]"});
   EXPECT_EQ(apart.operands[0].side.lanes, 16);
   const Variant together =
-      check_copy(KernelShape::Tiled, "u8[2,4099,3]", "u8[2,4099,3]:[12297,1,4099]");
-  EXPECT_EQ(together.walk.lanes, 16);
+      check_copy(KernelFamily::Tiled, "u8[2,4099,3]", "u8[2,4099,3]:[12297,1,4099]");
+  EXPECT_EQ(together.walk.vector_width, 16);
 }
 
 TEST_P(Shapes, TiledSmallMatrices) {
-  EXPECT_EQ(check_copy(KernelShape::Tiled, "u16[2500,3,3]", "u16[2500,3,3]:[9,1,3]").walk.lanes, 8);
+  EXPECT_EQ(
+      check_copy(KernelFamily::Tiled, "u16[2500,3,3]", "u16[2500,3,3]:[9,1,3]").walk.vector_width,
+      8);
 }
 
 TEST_P(Shapes, TiledPixelsOfThreeBytes) {
-  const Variant v = check_copy(KernelShape::Tiled, "u8[80,112,3]", "u8[80,112,3]:[3,240,1]");
-  EXPECT_EQ(v.walk.tile.steps[codegen::kR], 3);
+  const Variant v = check_copy(KernelFamily::Tiled, "u8[80,112,3]", "u8[80,112,3]:[3,240,1]");
+  EXPECT_EQ(v.walk.tile.steps[codegen::kInnerAxis], 3);
 }
 
 TEST_P(Shapes, ExactKernels) {

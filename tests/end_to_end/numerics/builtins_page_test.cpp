@@ -28,7 +28,7 @@ The middle columns give the result's dtype by the kind of the promoted dtype: `s
 `real` is the dtype of its parts, and `-` means that the call is refused. Integer overflow wraps.
 `copy`, `fill`, `reshape_copy`, the logical functions and the condition of `where` do not promote.
 
-| Call | bool | integer | float | complex | Value |
+| CallSpec | bool | integer | float | complex | Value |
 |---|---|---|---|---|---|
 )";
 

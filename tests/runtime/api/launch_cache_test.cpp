@@ -29,7 +29,7 @@ std::optional<codegen::Plan> direct_plan(const codegen::Operation& operation,
   return steps.plan;
 }
 
-TEST(Recipes, AdmitOnlyWhatPlanningAgainWouldGive) {
+TEST(CachedLaunches, AdmitOnlyWhatPlanningAgainWouldGive) {
   const Elementwise two("p = a + s; q = b", {"a", "s", "b"}, {"p", "q"});
   const codegen::Operation& operation = codegen::Operation::of(two);
   std::mt19937 random(1);
@@ -49,14 +49,14 @@ TEST(Recipes, AdmitOnlyWhatPlanningAgainWouldGive) {
     codegen::BoundOperands call{{view(), std::complex<double>(1, 2), view()}, {view(), view()}};
     const std::optional<codegen::Plan> first = direct_plan(operation, call.operands());
     if (!first) continue;
-    runtime::Recipe recipe;
+    runtime::CachedLaunch recipe;
     recipe.assign(call.operands(), *first, {1, 1});
     recipe.allow_in_place(call.operands());
 
     for (int move = 0; move < 100; ++move) {
       for (const int i : {0, 2}) call.inputs[i] = call.inputs[i].view()->at(address());
       for (View& output : call.outputs) output = output.at(address());
-      runtime::RecipeWords arguments = recipe.arguments();
+      runtime::CachedWords arguments = recipe.arguments();
       codegen::set_operands(arguments.data(), call.operands());
       if (!recipe.admits(arguments.data())) continue;
       ++admitted;

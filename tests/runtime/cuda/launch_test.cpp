@@ -81,7 +81,7 @@ TEST_F(Deployment, ARecordPreloadsEveryKindOfKernel) {
 
 TEST_F(Deployment, OneGeneralKernelStandsInForAllThatAreDenied) {
   const Elementwise operation = numbered(1);
-  const codegen::Call call =
+  const codegen::CallSpec call =
       codegen::parse_call({"y = x + 1", false, {"x=f32[8]"}, {"y=f32[8]"}, {}});
   runtime::EngineCore::of(fake_engine({.cache_dir = folder}))
       ->build({program_of(call, codegen::Specialisation::General), [] { return "{}"; }},

@@ -73,7 +73,7 @@ class Deployment : public test::ContextTest {
     return storage;
   }
 
-  void compare(const codegen::Call& call, const Context& deployed) {
+  void compare(const codegen::CallSpec& call, const Context& deployed) {
     std::vector<Buffer> inputs;
     std::vector<void*> storage;
     for (const codegen::OperandSpec& input : call.inputs) {

@@ -60,11 +60,11 @@ struct PlannedCall {
   const codegen::Operation& operation() const { return codegen::Operation::of(call.operation); }
   codegen::Program program() const { return codegen::render(operation(), plan); }
 
-  Supply ask(EngineCore& engine, Target target = kHopper) const {
+  KernelLookup ask(EngineCore& engine, Target target = kHopper) const {
     return engine.kernel_for(operation(), bound.operands(), plan, target);
   }
 
-  codegen::Call call;
+  codegen::CallSpec call;
   codegen::BoundOperands bound;
   codegen::Plan plan;
 };
@@ -75,7 +75,7 @@ inline std::string line_for(const std::string& expression, const std::string& ou
          in + R"("]})";
 }
 
-inline Request numbered_request(int number) {
+inline KernelRequest numbered_request(int number) {
   const std::string text = std::to_string(number);
   return {{"kernel_" + text, "source " + text, "descriptor " + text},
           [text] { return "line " + text; }};
@@ -96,13 +96,13 @@ class EngineTest : public ::testing::Test {
 
   /// Asks for a kernel, checks that it is the right one, and says where it came from.
   static Origin ask(EngineCore& engine, int number, Target target = kHopper) {
-    const Request request = numbered_request(number);
-    const Supply supply = engine.kernel_for(request, target);
-    if (supply.image->binary != FakeCompiler::binary_of(request.program, supply.image->target) ||
-        !target.runs_binary_of(supply.image->target)) {
+    const KernelRequest request = numbered_request(number);
+    const KernelLookup lookup = engine.kernel_for(request, target);
+    if (lookup.image->binary != FakeCompiler::binary_of(request.program, lookup.image->target) ||
+        !target.runs_binary_of(lookup.image->target)) {
       throw std::logic_error("the engine gave the wrong kernel");
     }
-    return supply.origin;
+    return lookup.origin;
   }
 
   std::vector<std::string> entry_files() const { return test::files_in(cache_, ".kgen"); }

@@ -45,8 +45,8 @@ TEST_F(Supplying, CountsEachTier) {
   EXPECT_EQ(ask(*engine, 1), Origin::Disk);
   EXPECT_EQ(ask(*engine, 1), Origin::Memory);
   EXPECT_EQ(ask(*engine, 2), Origin::Compiled);
-  HitTally(engine->counters()).count_hit();
-  HitTally live(engine->counters());
+  HitCounters(engine->counters()).count_hit();
+  HitCounters live(engine->counters());
   live.count_hit();
   live.count_fallback();
 
@@ -131,7 +131,7 @@ TEST_F(Supplying, WarnLogsEachCompileWithItsLine) {
 TEST_F(Supplying, DenyTakesTheBundleThenTheGeneralKernelThenFails) {
   deploy(dense_);
   const auto engine = start();
-  const Supply own = PlannedCall(dense_).ask(*engine);
+  const KernelLookup own = PlannedCall(dense_).ask(*engine);
   EXPECT_EQ(own.origin, Origin::Bundle);
   EXPECT_FALSE(own.general);
   EXPECT_TRUE(PlannedCall(transposed_).ask(*engine).general);
@@ -165,7 +165,7 @@ TEST_F(Supplying, ABundleServesItsFamilyAndGivesNewerGpusItsPtx) {
   EXPECT_THROW(call.ask(*start(), Target::sm(75)), Unavailable);
   EXPECT_THAT(log_, IsEmpty());
 
-  const Supply newer = call.ask(*start(), kHopper);
+  const KernelLookup newer = call.ask(*start(), kHopper);
   EXPECT_THAT(newer.image->binary, IsEmpty());
   EXPECT_EQ(newer.image->ptx, "ptx");
   EXPECT_THAT(log_, ElementsAre(HasSubstr("add sm_90 to --arch")));

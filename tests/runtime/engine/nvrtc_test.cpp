@@ -31,7 +31,7 @@ class WithNvrtc : public EngineTest, public ::testing::WithParamInterface<const 
     GTEST_FLAG_SET(death_test_style, "threadsafe");  // Death tests then run in a fresh process.
   }
 
-  Supply compile(const std::string& line, Target target = kHopper) const {
+  KernelLookup compile(const std::string& line, Target target = kHopper) const {
     EngineCore engine(options_);
     return PlannedCall(line).ask(engine, target);
   }
@@ -98,8 +98,8 @@ TEST_P(WithNvrtc, CompilesEveryDtypeAndBuiltInWithNoHeaders) {
   }
   expression += "float sum = 0;\n";
   for (const codegen::Builtin& builtin : codegen::builtins()) {
-    const bool integral = builtin.domain == codegen::Domain::Integer ||
-                          builtin.domain == codegen::Domain::IntegerOrBool;
+    const bool integral = builtin.accepts == codegen::Domain::Integer ||
+                          builtin.accepts == codegen::Domain::IntegerOrBool;
     if (builtin.rule == codegen::ResultRule::Same && !integral)
       continue;  // Copies are no functions.
     std::string arguments;

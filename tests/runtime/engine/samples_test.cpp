@@ -11,11 +11,12 @@ class Samples : public EngineTest {
   Samples() { options_.nvrtc = scratch_ / "missing"; }
 
   static void expect_sample_kernel(EngineCore& engine, Origin origin) {
-    const Supply supply = engine.kernel_for_source("__global__ void mine() {}", false, kHopper);
-    EXPECT_EQ(supply.origin, origin);
-    EXPECT_EQ(supply.image->compiler, "NVRTC 13.0.88");
-    EXPECT_THAT(supply.image->ptx, HasSubstr(".entry _Z4minev"));
-    EXPECT_THAT(supply.image->binary, ::testing::StartsWith("\177ELF"));
+    const KernelLookup lookup =
+        engine.kernel_for_source("__global__ void mine() {}", false, kHopper);
+    EXPECT_EQ(lookup.origin, origin);
+    EXPECT_EQ(lookup.image->compiler, "NVRTC 13.0.88");
+    EXPECT_THAT(lookup.image->ptx, HasSubstr(".entry _Z4minev"));
+    EXPECT_THAT(lookup.image->binary, ::testing::StartsWith("\177ELF"));
   }
 
   const std::string folder_ = "tests/runtime/engine/samples";

@@ -39,7 +39,7 @@ struct BenchCase {
   std::string name;
   std::string group;
   std::uint64_t count;
-  codegen::Call call;
+  codegen::CallSpec call;
   std::size_t bytes = 0;  ///< Traffic: each distinct element of each operand, once.
   std::string shape{};
   std::vector<std::size_t> offsets{};  ///< Of each operand in the shared allocation.
@@ -152,7 +152,7 @@ class Bench {
   }
 
   void add(BenchCase item) {
-    codegen::Call& call = item.call;
+    codegen::CallSpec& call = item.call;
     if (arguments_.exact) call.operation = with_exact(call.operation);
     const codegen::BoundOperands nowhere = call.bind_nowhere();
     for (const auto* operands : {&call.inputs, &call.outputs}) {

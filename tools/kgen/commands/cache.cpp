@@ -18,9 +18,9 @@ struct CacheArguments {
   std::string max_size;
   bool json = false;
 
-  Shelf shelf() const {
-    return bundle.empty() ? Shelf::of_directory(runtime::Settings::resolve({}).cache_dir)
-                          : Shelf::of_bundle(bundle);
+  CacheListing listing() const {
+    return bundle.empty() ? CacheListing::of_directory(runtime::Settings::resolve({}).cache_dir)
+                          : CacheListing::of_bundle(bundle);
   }
 };
 
@@ -32,7 +32,7 @@ std::string readable_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} GiB", size / 1024);
 }
 
-Json kernel_json(const Shelf::Item& item, const runtime::StoredImage& kernel) {
+Json kernel_json(const CacheListing::Item& item, const runtime::StoredImage& kernel) {
   return Json::object()
       .set("key", item.key)
       .set("bytes", item.bytes)
@@ -44,10 +44,10 @@ Json kernel_json(const Shelf::Item& item, const runtime::StoredImage& kernel) {
 }
 
 int cache_stats(const CacheArguments& arguments) {
-  const Shelf shelf = arguments.shelf();
-  const std::size_t entries = shelf.items().size();
+  const CacheListing listing = arguments.listing();
+  const std::size_t entries = listing.items().size();
   std::uint64_t bytes = 0;
-  for (const Shelf::Item& item : shelf.items()) bytes += item.bytes;
+  for (const CacheListing::Item& item : listing.items()) bytes += item.bytes;
 
   Json json = Json::object().set("entries", entries).set("bytes", bytes);
   std::string text = fmt::format("bundle   {}\nentries  {}\nsize     {}\n", arguments.bundle,
@@ -67,10 +67,10 @@ int cache_stats(const CacheArguments& arguments) {
 }
 
 int cache_ls(const CacheArguments& arguments) {
-  const Shelf shelf = arguments.shelf();
+  const CacheListing listing = arguments.listing();
   Json entries = Json::array();
-  for (const Shelf::Item& item : shelf.items()) {
-    const Shelf::Contents contents = shelf.read(item);
+  for (const CacheListing::Item& item : listing.items()) {
+    const CacheListing::Contents contents = listing.read(item);
     if (!contents.problem.empty()) note(fmt::format("{}: {}", item.key, contents.problem));
     if (!contents.kernel) continue;
     if (arguments.json) {
@@ -85,10 +85,10 @@ int cache_ls(const CacheArguments& arguments) {
   return kDone;
 }
 
-const Shelf::Item& item_with_key(const Shelf& shelf, std::string_view typed) {
+const CacheListing::Item& item_with_key(const CacheListing& listing, std::string_view typed) {
   const std::string start = lower_case(trimmed(typed));
-  const Shelf::Item* found = nullptr;
-  for (const Shelf::Item& item : shelf.items()) {
+  const CacheListing::Item* found = nullptr;
+  for (const CacheListing::Item& item : listing.items()) {
     if (!item.key.starts_with(start)) continue;
     if (found == nullptr) found = &item;
     if (found->key != item.key) fail("several keys start with {}", quoted_excerpt(start));
@@ -100,20 +100,20 @@ const Shelf::Item& item_with_key(const Shelf& shelf, std::string_view typed) {
 }
 
 /// A kernel's name, as a profiler shows it, is the same for every target. This is the first entry.
-const Shelf::Item& item_with_name(const Shelf& shelf, std::string_view name) {
-  for (const Shelf::Item& item : shelf.items()) {
-    const Shelf::Contents contents = shelf.read(item);
+const CacheListing::Item& item_with_name(const CacheListing& listing, std::string_view name) {
+  for (const CacheListing::Item& item : listing.items()) {
+    const CacheListing::Contents contents = listing.read(item);
     if (contents.kernel && contents.kernel->image.name == name) return item;
   }
   fail("no kernel is named {}; `kgen cache ls` lists them", quoted_excerpt(name));
 }
 
 int cache_show(const CacheArguments& arguments) {
-  const Shelf shelf = arguments.shelf();
-  const Shelf::Item& item = arguments.key.starts_with("kgen_")
-                                ? item_with_name(shelf, arguments.key)
-                                : item_with_key(shelf, arguments.key);
-  const Shelf::Contents contents = shelf.read(item);
+  const CacheListing listing = arguments.listing();
+  const CacheListing::Item& item = arguments.key.starts_with("kgen_")
+                                       ? item_with_name(listing, arguments.key)
+                                       : item_with_key(listing, arguments.key);
+  const CacheListing::Contents contents = listing.read(item);
   if (!contents.problem.empty()) fail<Error>("{}: {}", item.path, contents.problem);
   if (!contents.kernel) fail("{} holds no kernel", item.key);
 
@@ -132,18 +132,18 @@ int cache_show(const CacheArguments& arguments) {
 }
 
 int cache_verify(const CacheArguments& arguments) {
-  const Shelf shelf = arguments.shelf();
+  const CacheListing listing = arguments.listing();
   std::size_t damaged = 0;
-  for (const Shelf::Item& item : shelf.items()) {
-    const std::string problem = shelf.read(item).problem;
+  for (const CacheListing::Item& item : listing.items()) {
+    const std::string problem = listing.read(item).problem;
     if (problem.empty()) continue;
     note(fmt::format("{} in {}: {}", item.key, item.path, problem));
     ++damaged;
   }
   if (arguments.json) {
-    print_json(Json::object().set("entries", shelf.items().size()).set("damaged", damaged));
+    print_json(Json::object().set("entries", listing.items().size()).set("damaged", damaged));
   } else {
-    fmt::print("{} of {} entries are damaged\n", damaged, shelf.items().size());
+    fmt::print("{} of {} entries are damaged\n", damaged, listing.items().size());
   }
   if (damaged > 0 && arguments.bundle.empty()) note("`kgen cache prune` removes damaged entries");
   return damaged > 0 ? kFailed : kDone;
@@ -164,9 +164,9 @@ int cache_prune(const CacheArguments& arguments) {
   if (!arguments.max_size.empty())
     limit.bytes = runtime::parse_size(arguments.max_size, "--max-size");
   cache::Usage removed;
-  const Shelf shelf = arguments.shelf();
-  for (const Shelf::Item& item : shelf.items()) {
-    if (shelf.read(item).damaged && cache::remove_file(item.path)) removed += {1, item.bytes};
+  const CacheListing listing = arguments.listing();
+  for (const CacheListing::Item& item : listing.items()) {
+    if (listing.read(item).damaged && cache::remove_file(item.path)) removed += {1, item.bytes};
   }
   if (!settings.cache_dir.empty()) removed += cache::DiskCache(settings.cache_dir, limit).prune();
   return report_removed(arguments, removed);

@@ -9,25 +9,25 @@
 
 namespace kgen::cli {
 
-Shelf Shelf::of_directory(const std::string& path) {
-  Shelf shelf;
-  if (path.empty()) return shelf;
+CacheListing CacheListing::of_directory(const std::string& path) {
+  CacheListing listing;
+  if (path.empty()) return listing;
   for (cache::StoredFile& file : cache::Directory(path).list()) {
-    shelf.items_.push_back({std::move(file.key), file.bytes, std::move(file.path), 0});
+    listing.items_.push_back({std::move(file.key), file.bytes, std::move(file.path), 0});
   }
-  std::reverse(shelf.items_.begin(), shelf.items_.end());
-  return shelf;
+  std::reverse(listing.items_.begin(), listing.items_.end());
+  return listing;
 }
 
-Shelf Shelf::of_bundle(const std::string& path) {
-  Shelf shelf;
-  for (const cache::Place& place : shelf.bundle_.emplace(path).places()) {
-    shelf.items_.push_back({place.digest.hex(), place.size, path, place.offset});
+CacheListing CacheListing::of_bundle(const std::string& path) {
+  CacheListing listing;
+  for (const cache::Place& place : listing.bundle_.emplace(path).places()) {
+    listing.items_.push_back({place.digest.hex(), place.size, path, place.offset});
   }
-  return shelf;
+  return listing;
 }
 
-Shelf::Contents Shelf::read(const Item& item) const {
+CacheListing::Contents CacheListing::read(const Item& item) const {
   std::optional<cache::Entry> entry;
   try {
     if (bundle_) {

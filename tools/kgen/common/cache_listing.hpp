@@ -11,7 +11,7 @@
 namespace kgen::cli {
 
 /// The entries of a cache directory or of a bundle, for looking at. That does not count as use.
-class Shelf {
+class CacheListing {
  public:
   struct Item {
     std::string key;
@@ -29,8 +29,8 @@ class Shelf {
   };
 
   /// The most recently used first. An empty path has none.
-  static Shelf of_directory(const std::string& path);
-  static Shelf of_bundle(const std::string& path);
+  static CacheListing of_directory(const std::string& path);
+  static CacheListing of_bundle(const std::string& path);
 
   const std::vector<Item>& items() const noexcept { return items_; }
   Contents read(const Item& item) const;

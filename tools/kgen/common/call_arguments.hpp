@@ -15,7 +15,7 @@ namespace kgen::cli {
 
 /// A call whose operands all have names, and are numbered inputs first.
 struct NamedCall {
-  codegen::Call call;
+  codegen::CallSpec call;
   /// For each operand, the one whose storage it lies in: itself, unless `--share` says otherwise.
   std::vector<std::size_t> owners;
 

@@ -54,10 +54,10 @@ BuildReport Builder::build(const runtime::KernelList::Kernel& kernel, runtime::T
   BuildReport report;
   const Counters before = engine_.counters().read();
   try {
-    const runtime::Supply supply = engine_.build(kernel.request(), target);
+    const runtime::KernelLookup lookup = engine_.build(kernel.request(), target);
     if (for_bundle) {
       // With this manifest's line, and not whichever call once filled the cache.
-      report.payload = runtime::encode_payload(*supply.image, kernel.line);
+      report.payload = runtime::encode_payload(*lookup.image, kernel.line);
       report.descriptor = engine_.descriptor_of(kernel.program, target);
     }
   } catch (const CompileError& error) {

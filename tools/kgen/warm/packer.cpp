@@ -5,7 +5,7 @@
 namespace kgen::cli {
 
 Packer::Packer(const std::string& path) : bundle_(path) {
-  const Draft never_published(draft_path());
+  const AtomicFile never_published(draft_path());
   calls_.open(never_published.file().path(), std::ios::in | std::ios::out | std::ios::binary);
 }
 
