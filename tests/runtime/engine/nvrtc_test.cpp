@@ -98,8 +98,8 @@ TEST_P(WithNvrtc, CompilesEveryDtypeAndBuiltInWithNoHeaders) {
   }
   expression += "float sum = 0;\n";
   for (const codegen::Builtin& builtin : codegen::builtins()) {
-    const bool integral = builtin.accepts == codegen::Domain::Integer ||
-                          builtin.accepts == codegen::Domain::IntegerOrBool;
+    const bool integral = builtin.accepts == codegen::DtypeSet::Integer ||
+                          builtin.accepts == codegen::DtypeSet::IntegerOrBool;
     if (builtin.rule == codegen::ResultRule::Same && !integral)
       continue;  // Copies are no functions.
     std::string arguments;
