@@ -5,6 +5,7 @@
 
 #include "codegen/types/dtype.hpp"
 #include "codegen/types/scalar.hpp"
+#include "codegen/types/view.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -104,15 +105,6 @@ OperandSpec read_operand(Tokens tokens) {
   return operand;
 }
 
-std::string format_dims(std::span<const std::int64_t> dims) {
-  std::string text = "[";
-  for (const std::int64_t dim : dims) {
-    if (text.size() > 1) text += ',';
-    text += std::to_string(dim);
-  }
-  return text + "]";
-}
-
 std::vector<OperandSpec> parse_operands(const std::vector<std::string>& texts) {
   std::vector<OperandSpec> operands;
   operands.reserve(texts.size());
@@ -149,18 +141,6 @@ OperandSpec parse_operand(std::string_view text) {
   } catch (const InvalidArgument& error) {
     fail("operand {}: {}", quoted_excerpt(text), error.what());
   }
-}
-
-std::string format_view(const View& view) {
-  std::string text = std::string(info(view.dtype()).name) + format_dims(view.shape());
-  std::int64_t step = 1;
-  for (std::size_t axis = view.rank(); axis-- > 0;) {
-    if (view.strides()[axis] != step || __builtin_mul_overflow(step, view.shape()[axis], &step) ||
-        (step == 0 && axis > 0)) {
-      return text + ":" + format_dims(view.strides());
-    }
-  }
-  return text;
 }
 
 std::string format_operand(const OperandSpec& operand) {

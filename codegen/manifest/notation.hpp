@@ -20,9 +20,6 @@ OperandSpec parse_operand(std::string_view text);
 /// The shortest spelling: dense strides and a zero offset are left out.
 std::string format_operand(const OperandSpec& operand);
 
-/// A view's dtype, shape and strides, for messages.
-std::string format_view(const View& view);
-
 /// Names unnamed operands by a prefix and their position, as in `in0`, and returns all the names.
 std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, const char* prefix);
 

@@ -1,7 +1,8 @@
+#include "codegen/types/view.hpp"
+
 #include <fmt/format.h>
 
 #include "codegen/types/dtype.hpp"
-#include "kgen/operand.hpp"
 #include "support/fail.hpp"
 
 namespace kgen {
@@ -74,6 +75,18 @@ View::View(Pointer data, Dtype dtype, Dims shape, Dims strides, Location locatio
     dims_[rank() + axis] = strides[axis];
   }
   check_span(*this);
+}
+
+std::string codegen::format_view(const View& view) {
+  std::string text = fmt::format("{}[{}]", name_of(view.dtype()), fmt::join(view.shape(), ","));
+  std::int64_t step = 1;
+  for (std::size_t axis = view.rank(); axis-- > 0;) {
+    if (view.strides()[axis] != step || __builtin_mul_overflow(step, view.shape()[axis], &step) ||
+        (step == 0 && axis > 0)) {
+      return fmt::format("{}:[{}]", text, fmt::join(view.strides(), ","));
+    }
+  }
+  return text;
 }
 
 }  // namespace kgen

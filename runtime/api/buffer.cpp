@@ -1,8 +1,8 @@
 // Buffers, and the context's methods that make and count them.
 #include <utility>
 
-#include "codegen/manifest/notation.hpp"
 #include "codegen/types/overlap.hpp"
+#include "codegen/types/view.hpp"
 #include "kgen/context.hpp"
 #include "runtime/stream/reachability.hpp"
 #include "runtime/stream/stream.hpp"

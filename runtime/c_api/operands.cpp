@@ -1,7 +1,7 @@
 #include "runtime/c_api/operands.hpp"
 
-#include "codegen/manifest/notation.hpp"
 #include "codegen/types/dtype.hpp"
+#include "codegen/types/view.hpp"
 #include "runtime/api/dlpack.hpp"
 
 namespace kgen::c_api {

@@ -1,7 +1,7 @@
 #include "runtime/stream/reachability.hpp"
 
-#include "codegen/manifest/notation.hpp"
 #include "codegen/types/overlap.hpp"
+#include "codegen/types/view.hpp"
 #include "runtime/stream/stream.hpp"
 #include "support/fail.hpp"
 

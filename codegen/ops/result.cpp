@@ -1,0 +1,58 @@
+#include "kgen/result.hpp"
+
+#include "codegen/ops/builtins.hpp"
+#include "codegen/ops/operation.hpp"
+#include "codegen/types/promotion.hpp"
+#include "codegen/types/view.hpp"
+#include "support/fail.hpp"
+
+namespace kgen {
+namespace codegen {
+namespace {
+
+Dtype output_dtype(const Operation& operation, List<Input> inputs) {
+  const bool has_view = std::any_of(inputs.begin(), inputs.end(),
+                                    [](const Input& input) { return input.view() != nullptr; });
+  const bool is_builtin = !operation.builtin.empty();
+  std::vector<Dtype> dtypes;
+  for (const Input& input : inputs) {
+    if (is_builtin || !has_view || input.view() != nullptr) dtypes.push_back(input.dtype());
+  }
+  if (is_builtin) return result_dtype(builtin_named(operation.builtin), dtypes);
+  if (inputs.empty()) {
+    fail("{} has no input to take a result dtype from; give it an output", operation.label());
+  }
+  return promote_all(operation.label(), dtypes);
+}
+
+std::vector<std::int64_t> broadcast_inputs(const Operation& operation, List<Input> inputs) {
+  std::vector<std::int64_t> shape;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const View* view = inputs[i].view();
+    if (view == nullptr) continue;
+    if (view->rank() > shape.size()) shape.insert(shape.begin(), view->rank() - shape.size(), 1);
+    auto so_far = shape.end() - static_cast<std::ptrdiff_t>(view->rank());
+    for (const std::int64_t extent : view->shape()) {
+      if (*so_far == 1) *so_far = extent;
+      if (extent != 1 && extent != *so_far) {
+        fail("{}: {}={} does not broadcast with the inputs before it: an extent of {} meets {}",
+             operation.label(), operation.inputs[i], format_view(*view), extent, *so_far);
+      }
+      ++so_far;
+    }
+  }
+  return shape;
+}
+
+}  // namespace
+}  // namespace codegen
+
+Result result_of(const Elementwise& operation, List<Input> inputs) {
+  const codegen::Operation& op = codegen::Operation::of(operation);
+  if (inputs.size() != op.inputs.size()) {
+    fail("{} takes {} inputs, but was given {}", op.label(), op.inputs.size(), inputs.size());
+  }
+  return {codegen::output_dtype(op, inputs), codegen::broadcast_inputs(op, inputs)};
+}
+
+}  // namespace kgen
