@@ -1,7 +1,7 @@
-// What every kernel starts with.
+// The scalar types and small helpers that every kernel starts with.
 #pragma once
 
-// Before Volta, a kernel's parameter cannot be declared constant for the whole grid.
+// __grid_constant__ needs sm_70.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #undef __grid_constant__
 #define __grid_constant__
@@ -53,7 +53,7 @@ __device__ inline u32 funnel_right(u32 low, u32 high, u32 bits) {
 #endif
 }
 
-// A kernel that was launched early must call this before it touches global memory.
+// Programmatic dependent launch: a kernel must call this before its first global read or write.
 __device__ inline void await_prior_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 8> kPreludeFiles{
 
 constexpr std::string_view kSectionMarker = "\n//:";
 
-// Names are numbered once, since every hit in a disk cache renders a kernel to learn its key.
+// Names are interned for speed: even a disk cache hit renders the source, to compute its key.
 using NameIds = std::vector<std::size_t>;
 
 struct Section {

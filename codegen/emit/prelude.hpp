@@ -1,9 +1,9 @@
-// The casts and functions in templates/, cut down to what one kernel needs: compile time grows
-// with every line, and so does the time that a person takes to read the source.
+// The prelude is the library in templates/numeric. A kernel's source gets only the sections that
+// it uses, directly or through other sections, since every line adds compile time.
 //
-// A prelude file is a head, sections and a tail. A line such as `//: exp` starts a section and
-// lists the names that it defines; `//: exp with Complex` starts one that is needed only if a name
-// after `with` is too; a bare `//:` starts the tail. A section needs each name in its code.
+//   //: exp                starts a section, and lists the names that it defines
+//   //: exp with Complex   the same, but emitted only if a name after `with` is used as well
+//   //:                    ends the last one; the text around the sections goes with any of them
 #pragma once
 
 #include <string>
@@ -16,7 +16,7 @@ namespace kgen::codegen {
 /// Names that the prelude does not define are ignored.
 std::string render_prelude(const std::vector<std::string_view>& names);
 
-/// Does now the work that the first `render_prelude` of a process otherwise would.
+/// Parses the prelude now, which the process's first `render_prelude` would otherwise do.
 void index_prelude();
 
 }  // namespace kgen::codegen

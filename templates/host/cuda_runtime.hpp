@@ -1,4 +1,4 @@
-// The host device: what CUDA gives a kernel, with no header. This comes before a kernel's source.
+// CUDA's keywords, built-in variables and maths library, for the host device's C++ compiler.
 #pragma once
 
 #define __global__
@@ -8,14 +8,14 @@
 #define __forceinline__ inline
 #define __grid_constant__
 #define __launch_bounds__(...)
-// One loaded copy of a kernel runs one block at a time.
+// A static is enough: each running grid has its own copy of the kernel, and runs blocks in turn.
 #define __shared__ static
 
 struct kgen_index {
   unsigned x;
 };
 
-// What runtime/host/kernel_copy.hpp, which declares the same fields, shares with the kernel.
+// Set by the runtime before it runs a CUDA thread. Must match runtime/host/kernel_copy.hpp.
 struct kgen_host_state {
   kgen_index thread, block, threads, blocks;
   void (*barrier)(void* context);
@@ -43,16 +43,16 @@ struct kgen_host_kernel {
 template <class Parameter>
 Parameter kgen_parameter_of(void (*)(Parameter));
 
-// Ends a kernel's source, and makes the one symbol that it exports.
+// Appended to a kernel's source: defines `kgen_host`, the shared object's only exported symbol.
 #define KGEN_HOST_EXPORT(name, uses_barriers)                                              \
   static decltype(kgen_parameter_of(name)) kgen_parameter;                                 \
   extern "C" __attribute__((visibility("default")))                                        \
   const kgen_host_kernel kgen_host = {&kgen_state, &kgen_parameter, sizeof kgen_parameter, \
                                       [] { name(kgen_parameter); }, uses_barriers};
 
-// An integer division by 0, or of the least value by -1, traps on x86 but not on a GPU. A library
-// may not install signal handlers, so these assembler macros step round both cases. The `ds` prefix
-// does nothing but keep a macro from expanding itself.
+// x / 0 and INT_MIN / -1 raise SIGFPE on x86, but do not trap on a GPU. A library may not install
+// signal handlers, so these assembler macros replace `div` and `idiv` with versions that test the
+// divisor first. The `ds` prefix has no effect, except that it stops a macro from recursing.
 #ifdef __x86_64__
 asm(R"(
 .macro kgen_guard_division suffix, quotient, rest
@@ -120,7 +120,7 @@ void sincosf(float, float*, float*) noexcept;
 void sincos(double, double*, double*) noexcept;
 }
 
-// The C library's lgamma writes a global, which threads would race on.
+// The C library's lgamma writes the global `signgam`, which threads would race on.
 static inline float lgammaf(float x) {
   int sign;
   return lgammaf_r(x, &sign);

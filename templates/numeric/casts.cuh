@@ -1,4 +1,4 @@
-// The cast rules.
+// Conversions between dtypes. A `portable_` function does in C++ what a PTX instruction does.
 #pragma once
 
 #include "templates/numeric/formats.cuh"
@@ -39,7 +39,7 @@ __device__ void saturate(To& to, From x) {
   if constexpr (kBits == -64) KGEN_CVT("s64", "=l"(wide))
   if constexpr (kBits == 64) KGEN_CVT("u64", "=l"(wide))
 #undef KGEN_CVT
-  // With 64 bits on either side, the instruction turns NaN into the top bit.
+  // From f64 or to a 64-bit integer, `cvt` turns NaN into 0x80...0, not 0.
   to = sizeof(To) == 8 ? To(wide) : To(word);
   if ((sizeof(From) == 8 || sizeof(To) == 8) && x != x) to = 0;
 #else
@@ -51,7 +51,7 @@ __device__ void saturate(To& to, From x) {
 template <class T>
 __device__ float portable_round_to_odd(T x) {
   if constexpr (kind_of<T>() != kFloat && sizeof(T) == 8) {
-    // Past 53 bits, the lowest 11 only matter as being zero or not.
+    // Fold the low 11 bits into a sticky bit, so that the conversion to double is exact.
     const bool minus = kind_of<T>() == kSigned && i64(x) < 0;
     u64 magnitude = minus ? -u64(x) : u64(x);
     if (magnitude >> 53 && magnitude & 0x7ff) magnitude = (magnitude & ~0x7ffull) | 0x800;
@@ -60,14 +60,14 @@ __device__ float portable_round_to_odd(T x) {
     const double exact = x;
     const float nearest = float(exact);
     if (!(nearest < exact || nearest > exact)) return nearest;
-    const bool went_outward = (nearest > exact) == (exact > 0);
-    return bit_cast<float>((bit_cast<u32>(nearest) - went_outward) | 1);
+    const bool rounded_away = (nearest > exact) == (exact > 0);
+    return bit_cast<float>((bit_cast<u32>(nearest) - rounded_away) | 1);
   }
 }
 
 //: round_to_odd
-// Of the two floats around an inexact value, the odd one. It keeps the value's side of every tie in
-// a narrower format, so that rounding it again is the same as rounding the value once.
+// Converts to f32, rounding an inexact value to the neighbour whose last bit is 1. That avoids
+// double rounding: narrowing the result to 16 or 8 bits equals rounding the original value once.
 template <class T>
 __device__ float round_to_odd(T x) {
   if constexpr (sizeof(T) < 4 || (kind_of<T>() == kFloat && sizeof(T) == 4)) {
@@ -101,9 +101,9 @@ __device__ u32 portable_encode(float x) {
   if (magnitude > 0x7f800000) return kSign - 1;
   u32 code;
   if (kRebias > 0 && magnitude < (kRebias + 1) << 23) {
-    // A subnormal: the adder rounds it, given a number whose last bit is the format's smallest.
-    constexpr u32 kAnchor = (kRebias + 1 + kDropped) << 23;
-    code = bit_cast<u32>(bit_cast<float>(magnitude) + bit_cast<float>(kAnchor)) - kAnchor;
+    // A subnormal result: adding a float whose ulp is the format's least subnormal rounds it.
+    constexpr u32 kMagic = (kRebias + 1 + kDropped) << 23;
+    code = bit_cast<u32>(bit_cast<float>(magnitude) + bit_cast<float>(kMagic)) - kMagic;
   } else {
     const u32 half = (1u << (kDropped - 1)) - 1 + (magnitude >> kDropped & 1);
     code = (magnitude - (kRebias << 23) + half) >> kDropped;
@@ -112,7 +112,7 @@ __device__ u32 portable_encode(float x) {
 }
 
 //: assign
-// Stores a number as another dtype.
+// Converts a real number to the dtype of `to`.
 template <class To, class From>
 __device__ void assign(To& to, From x) {
   if constexpr (kind_of<From>() == kFloat &&
@@ -190,7 +190,7 @@ template <class T>
 using Read = decltype(read(T()));
 
 //: Output
-// An output as an expression sees it: something to assign to.
+// An output's type in an expression. It converts on assignment, and cannot be read.
 template <class T>
 struct Output {
   Slot<T>& slot;

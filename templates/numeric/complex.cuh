@@ -7,7 +7,7 @@
 namespace kgen {
 
 //: Complex c64 c128
-// In a namespace of their own, the operators are found only when an operand is complex.
+// The operators are unconstrained templates, so only argument-dependent lookup may find them.
 namespace complex_numbers {
 
 template <class T>

@@ -49,14 +49,14 @@ __device__ Complex<T> round(Complex<T> z) {
 }
 
 //: is_huge
-// Whether 1 is lost beside the square of this size, which may overflow. NaN counts as huge.
+// Whether size^2 + 1 rounds to size^2, so that an asymptotic form applies. True for NaN.
 template <class T>
 __device__ bool is_huge(T size) {
   return !(size < (sizeof(T) == 4 ? T(1e9) : T(1e18)));
 }
 
 //: rescale
-// A power of four that takes a number away from overflow and from subnormals.
+// A factor that moves z away from overflow and underflow: a power of 4, whose root is exact.
 template <class T>
 __device__ T rescale(Complex<T> z) {
   const T size = fmax(fabs(z.re), fabs(z.im));
@@ -128,7 +128,7 @@ template <class T>
 __device__ Complex<T> log(Complex<T> z) {
   const T angle = atan2(z.im, z.re), scale = rescale(z), size = abs(z * scale);
   if (size > T(0.7) && size < T(1.5) && scale == 1) {
-    // Near the unit circle the logarithm is small, and `size` has lost its digits.
+    // Near the unit circle log(size) suffers cancellation: use log1p(|z|^2 - 1) / 2.
     const T large = fmax(fabs(z.re), fabs(z.im)), small = fmin(fabs(z.re), fabs(z.im));
     return {log1p((large - 1) * (large + 1) + small * small) / 2, angle};
   }
@@ -160,7 +160,7 @@ __device__ C complex_power(C z, C w) {
   if (!w) return 1;
   if (!z) return w.re > 0 ? C(0) : C(NAN, NAN);
   if (w.im != 0 || fabs(w.re) > 64 || w.re != trunc(w.re)) return exp(w * log(z));
-  // Small whole powers are exact where the products are.
+  // Square and multiply for a small integer exponent, so that (1 + i)^2 is exactly 2i.
   const int count = int(fabs(w.re));
   C power = z;
   for (int bit = 32; bit > 0; bit /= 2) {
@@ -169,10 +169,9 @@ __device__ C complex_power(C z, C w) {
   return w.re > 0 ? power : 1 / power;
 }
 
-//: turn
-// Multiplies by i.
+//: times_i
 template <class T>
-__device__ Complex<T> turn(Complex<T> z) {
+__device__ Complex<T> times_i(Complex<T> z) {
   return {-z.im, z.re};
 }
 
@@ -197,7 +196,7 @@ __device__ Complex<T> sinh(Complex<T> z) {
 }
 
 //: tanh with Complex
-// Kahan's form, in which nothing cancels.
+// Kahan's formula, which is free of cancellation.
 template <class T>
 __device__ Complex<T> tanh(Complex<T> z) {
   if (z.im == 0) return {tanh(z.re), z.im};
@@ -213,30 +212,30 @@ __device__ Complex<T> tanh(Complex<T> z) {
 //: cos with Complex
 template <class T>
 __device__ Complex<T> cos(Complex<T> z) {
-  return cosh(turn(z));
+  return cosh(times_i(z));
 }
 
 //: sin with Complex
 template <class T>
 __device__ Complex<T> sin(Complex<T> z) {
-  return -turn(sinh(turn(z)));
+  return -times_i(sinh(times_i(z)));
 }
 
 //: tan with Complex
 template <class T>
 __device__ Complex<T> tan(Complex<T> z) {
-  return -turn(tanh(turn(z)));
+  return -times_i(tanh(times_i(z)));
 }
 
 //: log_twice
-// log(2z), which the inverse functions tend to far from the origin.
+// log(2z): the asymptotic form of the inverse trigonometric functions for large |z|.
 template <class T>
 __device__ Complex<T> log_twice(Complex<T> z) {
   return log(z) + T(0.69314718055994530942);
 }
 
 //: acos with Complex
-// This and the next use Kahan's products of square roots, which get the cuts' sides right.
+// acos and asin use Kahan's formulas, in which a zero's sign picks the side of a branch cut.
 template <class T>
 __device__ Complex<T> acos(Complex<T> z) {
   if (z.re == 0 && isnan(z.im)) return {M_PI / 2, z.im};
@@ -267,7 +266,7 @@ __device__ Complex<T> acosh(Complex<T> z) {
 //: asinh with Complex
 template <class T>
 __device__ Complex<T> asinh(Complex<T> z) {
-  return -turn(asin(turn(z)));
+  return -times_i(asin(times_i(z)));
 }
 
 //: atanh with Complex
@@ -292,7 +291,7 @@ __device__ Complex<T> atanh(Complex<T> z) {
 //: atan with Complex
 template <class T>
 __device__ Complex<T> atan(Complex<T> z) {
-  return -turn(atanh(turn(z)));
+  return -times_i(atanh(times_i(z)));
 }
 
 //:

@@ -1,4 +1,4 @@
-// The dtypes that C++ lacks, and how each dtype is read.
+// Storage types for bool, f16, bf16 and fp8, and their widening to the types that C++ computes in.
 #pragma once
 
 #include "templates/base.cuh"
@@ -17,7 +17,7 @@ __device__ To bit_cast(From value) {
 // In the order of promotion.
 enum Kind { kBool, kUnsigned, kSigned, kFloat, kComplex };
 
-// Not a variable: NVRTC would give that device memory, to be allocated and filled at each load.
+// A function, since NVRTC puts a variable template in global memory, which slows module loading.
 template <class T>
 __device__ constexpr Kind kind_of() {
   if (T(0.5) > T(0)) return T(2) == T(1) ? kBool : kFloat;
@@ -52,7 +52,7 @@ struct f8e5m2 {
 };
 
 //: portable_decode
-// The value of a float with the given fields, in a format with infinities unless it is e4m3.
+// Widens a small float in software. e4m3 has no infinities, and only all ones is NaN.
 template <int kExponentBits, int kFractionBits>
 __device__ float portable_decode(u32 bits) {
   constexpr u32 kSign = 1u << (kExponentBits + kFractionBits);
@@ -69,7 +69,7 @@ __device__ float portable_decode(u32 bits) {
 }
 
 //: read
-// A stored element as an expression sees it.
+// Widens a stored element to its type in an expression: f16 to float, for example.
 template <class T>
 __device__ T read(T x) {
   return x;
@@ -108,7 +108,7 @@ __device__ inline float read(f8e4m3 x) {
 }
 
 //: read with f8e5m2
-// It is the upper half of an f16.
+// e5m2 is the upper byte of an f16.
 __device__ inline float read(f8e5m2 x) {
   return read(f16{u16(x.bits << 8)});
 }

@@ -58,7 +58,7 @@ __device__ T imag(T) {
 }
 
 //: KGEN_ROUNDING
-// Integers stay as they are.
+// Defines a rounding function that returns an integer argument unchanged.
 #define KGEN_ROUNDING(name, function)       \
   __device__ inline float name(float x) {   \
     return ::function##f(x);                \
@@ -96,7 +96,7 @@ __device__ C clip(T x, Low low, High high) {
 }
 
 //: remainder
-// It has the divisor's sign.
+// Python's %, not C's remainder: the result has the divisor's sign.
 template <class A, class B, class C = Common<A, B>>
 __device__ C remainder(A a, B b) {
   const C x = C(a), y = C(b);
@@ -117,7 +117,7 @@ __device__ C floor_divide(A a, B b) {
   const C x = C(a), y = C(b);
   if constexpr (kind_of<C>() == kFloat) {
     if (x == 0 || y == 0 || isinf(x) || isinf(y)) return x / y;
-    // floor(x / y) would be one too many where the quotient rounds up to a whole number.
+    // floor(x / y) would be too large by 1 where the quotient rounds up to an integer.
     const C rest = fmod(x, y);
     const C quotient = rint((x - rest) / y) - C(rest != 0 && (rest > 0) != (y > 0));
     return quotient == 0 ? C(0) : quotient;
@@ -139,7 +139,7 @@ __device__ C pow(A a, B b) {
   if constexpr (kind_of<C>() == kComplex) {
     return complex_power(x, y);
   } else if constexpr (kind_of<C>() == kFloat) {
-    // The commonest power by far, and the general code would not keep up with memory.
+    // Squaring is by far the commonest case, and powf would make the kernel compute-bound.
     if (y == 2) return x * x;
     return sizeof(C) == 4 ? C(::powf(float(x), float(y))) : C(::pow(double(x), double(y)));
   } else {
@@ -157,12 +157,12 @@ __device__ C pow(A a, B b) {
 template <class A, class B, class F = Floating<A, B>>
 __device__ F logaddexp(A a, B b) {
   const F x = F(a), y = F(b);
-  // Equal infinities have no difference.
+  // Testing x == y avoids inf - inf, which is NaN.
   return maximum(x, y) + log1p(exp(x == y ? F(0) : -fabs(x - y)));
 }
 
 //: nextafter_in
-// The neighbour in a 16-bit float. A step in float would round straight back.
+// nextafter in f16 or bf16. A step of one f32 ulp would round back to the same value.
 template <class Dtype>
 __device__ float nextafter_in(float from, float toward) {
   const Dtype stored = convert<Dtype>(from);

@@ -45,7 +45,7 @@ constexpr double M_PI = 3.14159265358979323846;
 constexpr double M_E = 2.71828182845904523536;
 
 //: cast
-// Rounds to a dtype, and gives the type that it reads as.
+// Converts to a dtype and widens again: cast<f16>(x) is a float that f16 holds exactly.
 template <class Dtype, class T>
 __device__ Read<Dtype> cast(T x) {
   return read(convert<Dtype>(x));
@@ -197,7 +197,7 @@ __device__ inline void sincos(double x, double* sine, double* cosine) {
 }
 
 //: min
-// As in CUDA, a NaN loses to a number.
+// As in CUDA, if one argument is NaN the result is the other.
 template <class A, class B, class C = decltype(A() + B())>
 __device__ C min(A a, B b) {
   if constexpr (kind_of<C>() == kFloat) {
@@ -208,7 +208,7 @@ __device__ C min(A a, B b) {
 }
 
 //: max
-// As in CUDA, a NaN loses to a number.
+// As in CUDA, if one argument is NaN the result is the other.
 template <class A, class B, class C = decltype(A() + B())>
 __device__ C max(A a, B b) {
   if constexpr (kind_of<C>() == kFloat) {

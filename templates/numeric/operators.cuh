@@ -126,14 +126,14 @@ __device__ T bitwise_invert(T x) {
 }
 
 //: bitwise_left_shift
-// A negative count, like one past the width, shifts every bit out.
+// A count that is negative or at least the width shifts every bit out.
 template <class A, class B, class C = Common<A, B>>
 __device__ C bitwise_left_shift(A a, B count) {
   return u64(count) < 8 * sizeof(C) ? C(wrapping(C(a)) << count) : C(0);
 }
 
 //: bitwise_right_shift
-// A negative count, like one past the width, shifts every bit out.
+// A count that is negative or at least the width shifts every bit out.
 template <class A, class B, class C = Common<A, B>>
 __device__ C bitwise_right_shift(A a, B count) {
   return u64(count) < 8 * sizeof(C) ? C(C(a) >> count) : C(C(a) >> (8 * sizeof(C) - 1) >> 1);

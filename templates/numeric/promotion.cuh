@@ -35,12 +35,12 @@ template <class A, class B>
 using Common = decltype(common_value<A, B>());
 
 //: Floating
-// The same, for a function of floats.
+// The type that a maths function computes in: the promoted type, but at least float.
 template <class A, class B = float>
 using Floating = Common<Common<A, float>, B>;
 
 //: wrapping
-// An integer as a type whose arithmetic wraps; any other number as it is.
+// Makes an integer unsigned, so that overflow wraps instead of being undefined. Floats pass as is.
 template <class T>
 __device__ auto wrapping(T x) {
   if constexpr (kind_of<T>() >= kFloat) {
