@@ -17,27 +17,34 @@ constexpr std::string_view kFunctionsText = R"(# Built-ins
 
 <!-- Made from codegen/ops/builtins.cpp by tests/end_to_end/numerics/builtins_page_test.cpp. -->
 
-A built-in is a call of its own (`kgen run add ...`, `Elementwise::builtin("add")`) with one output,
-and also a function in [expressions](expressions.md). Names and special cases are those of the Python
-array API. A built-in promotes its inputs, computes in the type that the promoted dtype reads as, and
-casts to the output, which may have any dtype. `kgen::result_of` gives the natural one.
+A built-in is a ready-made operation with one output. Run it by name (`kgen run add ...`,
+`Elementwise::builtin("add")`, `kgen.ops.add`), or call it as a function in an
+[expression](expressions.md). Names and special cases are those of the Python array API.
+
+A built-in works in three steps:
+
+1. It finds one dtype for all its inputs, the *promoted dtype*, by the [table below](#promotion).
+2. It computes in that dtype, or in f32 if that is f16, bf16 or fp8. Integer overflow wraps.
+3. It [casts](expressions.md#casts) the value to the output, which may have any dtype.
 
 ## Functions
 
-The middle columns give the result's dtype by the kind of the promoted dtype: `same` is that dtype,
-`real` is the dtype of its parts, and `-` means that the call is refused. Integer overflow wraps.
+The middle columns give the result's dtype, which `kgen::result_of` returns, for each kind of promoted
+dtype. `same` is the promoted dtype, `real` is f32 for c64 and f64 for c128, and `-` means that the
+call is refused. So `sqrt` of i32 is f32, and `sqrt` of f16 is f16.
+
 `copy`, `fill`, `reshape_copy`, the logical functions and the condition of `where` do not promote.
 
-| CallSpec | bool | integer | float | complex | Value |
+| Call | bool | integer | float | complex | Value |
 |---|---|---|---|---|---|
 )";
 
 constexpr std::string_view kPromotionText = R"(
 ## Promotion
 
-Integers among themselves, and f32, f64 and complex among themselves, follow the array API. Other
-pairs follow PyTorch, and fp8 counts as f32. A scalar promotes as an array does. `kgen::promote` gives
-this table.
+This table gives the promoted dtype of two inputs, as `kgen::promote` does; `-` means that the pair is
+refused. Two integers, or two of f32, f64, c64 and c128, follow the array API. Other pairs follow
+PyTorch, and fp8 counts as f32. A scalar that has a dtype promotes as an array does.
 
 )";
 

@@ -1,4 +1,9 @@
-"""Runs each test on the host device and, where there is one, on a GPU."""
+"""Runs each test on the host device and, where there is one, on a GPU.
+
+Casts are held against exact arithmetic: from every value of the 8- and 16-bit dtypes, and from
+ties, limits and random values of the others. Built-ins are held against NumPy, error bounds against
+mpmath, and promotion against NumPy and, where it is installed, PyTorch.
+"""
 
 import os
 from collections.abc import Iterator
