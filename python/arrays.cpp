@@ -5,8 +5,6 @@
 #include <array>
 #include <unordered_map>
 
-#include "support/fail.hpp"
-
 namespace kgen::python {
 namespace {
 
@@ -41,9 +39,7 @@ Producer describe_type(nb::handle type) {
     while (api != nullptr && api->major != dlpack::kMajorVersion) api = api->older;
     if (api != nullptr && api->borrow != nullptr) producer.exchange = api;
   }
-  if (const nb::object function = framework.attr("current_stream"); !function.is_none()) {
-    producer.stream_of = function;
-  }
+  producer.stream_of = framework.attr("current_stream");
   producer.gpu_only = nb::cast<bool>(framework.attr("gpu_only"));
   producer.immutable = nb::cast<bool>(framework.attr("immutable"));
   producer.lazy_signs = nb::cast<bool>(framework.attr("lazy_signs"));
@@ -77,17 +73,16 @@ View view_of_capsule(nb::handle capsule, bool immutable) {
     if (tensor == nullptr) throw nb::python_error();
     return dlpack::view_of(*static_cast<const dlpack::Tensor*>(tensor), immutable);
   }
-  const auto& managed = *static_cast<const dlpack::VersionedTensor*>(
-      PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
-  return dlpack::view_of(managed, immutable);
+  const void* managed = PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned");
+  return dlpack::view_of(*static_cast<const dlpack::VersionedTensor*>(managed), immutable);
 }
 
 /// NumPy does not export the dtypes of ml_dtypes, so those come as integers of the same size.
 ImportedArray import_as_bits(nb::handle bits, Dtype dtype) {
   nb::object capsule = export_capsule(bits, nb::none());
   const View raw = view_of_capsule(capsule, false);
-  const View::Pointer data =
-      raw.read_only() ? View::Pointer(raw.data()) : View::Pointer(const_cast<void*>(raw.data()));
+  View::Pointer data = raw.data();
+  data.read_only = raw.read_only();
   return {View(data, dtype, raw.shape(), raw.strides(), raw.location()), std::move(capsule)};
 }
 
@@ -98,7 +93,8 @@ void refuse_lazy_signs(nb::handle tensor, const View& view) {
   if (!is_complex && view.rank() > 0 && view.strides().back() % 2 != 0) return;
   const Constants& constants = Constants::get();
   if (nb::cast<bool>(tensor.attr(is_complex ? constants.is_conj : constants.is_neg)())) {
-    fail("the tensor is a lazy view; call {}() on it", is_complex ? "resolve_conj" : "resolve_neg");
+    refuse("the tensor is a lazy view; call {}() on it",
+           is_complex ? "resolve_conj" : "resolve_neg");
   }
 }
 

@@ -5,10 +5,6 @@
 
 #include <algorithm>
 
-#include "codegen/types/dtype.hpp"
-#include "kgen/result.hpp"
-#include "support/fail.hpp"
-
 namespace kgen::python {
 namespace {
 
@@ -24,9 +20,8 @@ bool is_python_number(nb::handle value) {
 }
 
 /// Signed and unsigned integers are one kind.
-codegen::DtypeKind number_kind(Dtype dtype) {
-  const codegen::DtypeKind kind = codegen::info(dtype).kind;
-  return kind == codegen::DtypeKind::Unsigned ? codegen::DtypeKind::Signed : kind;
+DtypeKind number_kind(Dtype dtype) {
+  return kind_of(dtype) == DtypeKind::Unsigned ? DtypeKind::Signed : kind_of(dtype);
 }
 
 }  // namespace
@@ -44,14 +39,14 @@ std::optional<Scalar> number_from(nb::handle value) {
   throw std::overflow_error("the integer does not fit 64 bits");
 }
 
-Call::Call(const Function& function, Queue& queue, std::span<PyObject* const> arguments,
+Call::Call(const Elementwise& operation, Queue& queue, std::span<PyObject* const> arguments,
            nb::handle out, nb::handle out_dtype)
-    : function_(&function), queue_(&queue) {
-  if (!out.is_none() && !out_dtype.is_none()) fail("give out= or out_dtype=, but not both");
+    : operation_(&operation), queue_(&queue) {
+  if (!out.is_none() && !out_dtype.is_none()) refuse("give out= or out_dtype=, but not both");
   import_arrays(arguments, out);
   convert_scalars();
   if (out.is_none()) allocate_outputs(out_dtype);
-  if (outputs_.empty()) fail("{}: a call needs at least one output", function.label);
+  if (outputs_.empty()) refuse("{}: a call needs at least one output", operation.label());
 }
 
 void Call::import_arrays(std::span<PyObject* const> arguments, nb::handle out) {
@@ -59,7 +54,7 @@ void Call::import_arrays(std::span<PyObject* const> arguments, nb::handle out) {
   out_ = many ? nb::tuple(out) : nb::borrow(out);
   const std::size_t count = many ? nb::len(out_) : out.is_none() ? 0 : 1;
   if (arguments.size() + count > kMaxOperands) {
-    fail("{} operands are past the limit of {}", arguments.size() + count, kMaxOperands);
+    refuse("{} operands are past the limit of {}", arguments.size() + count, kMaxOperands);
   }
   slots_.reserve(arguments.size() + count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -92,12 +87,10 @@ void Call::import_arrays(std::span<PyObject* const> arguments, nb::handle out) {
 void Call::convert_scalars() {
   bool beside_double = false;
   bool beside_u64 = false;
-  const auto note = [&](const View& view) {
-    beside_double |= view.dtype() == Dtype::F64 || view.dtype() == Dtype::C128;
-  };
-  std::for_each(outputs_.begin(), outputs_.end(), note);
+  const auto is_double = [](Dtype dtype) { return dtype == Dtype::F64 || dtype == Dtype::C128; };
+  for (const View& output : outputs_) beside_double |= is_double(output.dtype());
   for (const Input& input : inputs_) {
-    if (input.view() != nullptr) note(*input.view());
+    beside_double |= is_double(input.dtype());
     beside_u64 |= input.dtype() == Dtype::U64;
   }
 
@@ -105,11 +98,9 @@ void Call::convert_scalars() {
     const nb::handle object = slots_[i].object;
     if (slots_[i].weak) {
       Scalar value = *number_from(object);
-      if (value.dtype() == Dtype::F64 && !beside_double) {
-        value = static_cast<float>(PyFloat_AsDouble(object.ptr()));
-      } else if (value.dtype() == Dtype::C128 && !beside_double) {
-        value = value.cast(Dtype::C64);
-      } else if (value.dtype() == Dtype::I64 && beside_u64 && function_->is_builtin) {
+      if (is_double(value.dtype()) && !beside_double) {
+        value = value.cast(value.dtype() == Dtype::F64 ? Dtype::F32 : Dtype::C64);
+      } else if (value.dtype() == Dtype::I64 && beside_u64 && operation_->expression().empty()) {
         // Built-ins do not mix u64 with signed integers, and say so if this one is negative.
         if (std::uint64_t number = 0; nb::try_cast(object, number)) value = number;
       }
@@ -123,55 +114,47 @@ void Call::convert_scalars() {
   }
 }
 
-/// The inputs, with each Python number in the dtype of the arrays of its own kind, if there are
-/// any.
-std::vector<Input> Call::inputs_for_result() const {
-  std::vector<Input> inputs = inputs_;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!slots_[i].weak) continue;
-    const Scalar& value = *inputs_[i].scalar();
-    for (const Input& other : inputs_) {
-      if (other.view() != nullptr && number_kind(other.dtype()) == number_kind(value.dtype())) {
-        inputs[i] = value.cast(other.dtype());
-      }
-    }
-  }
-  return inputs;
-}
-
 void Call::allocate_outputs(nb::handle out_dtype) {
   const auto first = std::find_if(slots_.begin(), slots_.end(),
                                   [](const Slot& slot) { return slot.producer != nullptr; });
   if (first == slots_.end())
-    fail("{}: with no array among the inputs, give out=", function_->label);
+    refuse("{}: with no array among the inputs, give out=", operation_->label());
 
-  std::vector<Input> inputs = inputs_for_result();
-  if (!out_dtype.is_none() && !function_->is_builtin) {
-    // Only the shape is wanted, and an expression may mix dtypes that do not promote.
-    for (Input& input : inputs) {
-      const View* view = input.view();
-      input = view == nullptr ? Input(false)
-                              : View(nullptr, Dtype::Bool, view->shape(), Device::host());
+  std::vector<Input> inputs = inputs_;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const View* view = inputs_[i].view();
+    if (!out_dtype.is_none() && operation_->builtin_name().empty()) {
+      // Only the shape is wanted, and an expression may mix dtypes that do not promote.
+      if (view != nullptr) inputs[i] = View(nullptr, Dtype::Bool, view->shape(), Device::host());
+      continue;
+    }
+    // A Python number takes the dtype of the arrays of its own kind, if there are any.
+    for (const Input& other : inputs_) {
+      if (slots_[i].weak && other.view() != nullptr &&
+          number_kind(other.dtype()) == number_kind(inputs_[i].dtype())) {
+        inputs[i] = inputs_[i].scalar()->cast(other.dtype());
+      }
     }
   }
-  const Result result = result_of(function_->operation, inputs);
+  const Result result = result_of(*operation_, inputs);
+  const std::size_t count = operation_->outputs().size();
   const bool many = is_sequence(out_dtype);
-  if (many && nb::len(out_dtype) != function_->outputs) {
-    fail("{}: {} dtypes for {} outputs", function_->label, nb::len(out_dtype), function_->outputs);
+  if (many && nb::len(out_dtype) != count) {
+    refuse("{}: {} dtypes for {} outputs", operation_->label(), nb::len(out_dtype), count);
   }
 
   nb::list arrays;
-  for (std::size_t i = 0; i < function_->outputs; ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     const nb::object asked = many ? out_dtype[i] : nb::borrow(out_dtype);
     const Dtype dtype = asked.is_none() ? result.dtype : dtype_from(asked);
     const nb::object array =
-        call_helper("empty", first->object, result.shape, codegen::info(dtype).alias);
+        call_helper("empty", first->object, result.shape, numpy_name_of(dtype));
     const Producer* producer = Producer::of(array);
     if (producer == nullptr) fail_type("the framework to allocate an array", array);
     outputs_.push_back(queue_->import(array, *producer));
     arrays.append(array);
   }
-  out_ = function_->outputs == 1 ? nb::object(arrays[0]) : nb::tuple(arrays);
+  out_ = count == 1 ? nb::object(arrays[0]) : nb::tuple(arrays);
 }
 
 }  // namespace kgen::python

@@ -2,28 +2,18 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "kgen/context.hpp"
 #include "python/queue.hpp"
 
 namespace kgen::python {
-
-/// `kgen.Elementwise`.
-struct Function {
-  Elementwise operation;
-  std::string label;  ///< The built-in's name, or the expression.
-  bool is_builtin;
-  std::size_t outputs;
-};
 
 /// The Python arguments of one call, turned into operands.
 class Call {
  public:
   /// With `out` None, it allocates the outputs. The arguments must outlive it.
-  Call(const Function& function, Queue& queue, std::span<PyObject* const> arguments, nb::handle out,
-       nb::handle out_dtype);
+  Call(const Elementwise& operation, Queue& queue, std::span<PyObject* const> arguments,
+       nb::handle out, nb::handle out_dtype);
 
   const std::vector<Input>& inputs() const noexcept { return inputs_; }
   const std::vector<View>& outputs() const noexcept { return outputs_; }
@@ -44,9 +34,8 @@ class Call {
   void import_arrays(std::span<PyObject* const> arguments, nb::handle out);
   void convert_scalars();
   void allocate_outputs(nb::handle out_dtype);
-  std::vector<Input> inputs_for_result() const;
 
-  const Function* function_;
+  const Elementwise* operation_;
   Queue* queue_;
   std::vector<Slot> slots_;  // One for each input.
   std::vector<Input> inputs_;

@@ -6,62 +6,50 @@
 namespace kgen::python {
 namespace {
 
-namespace nb = nanobind;
-
 struct KeptObjects {
   Event done;
-  std::vector<nb::object> objects;
+  std::vector<nanobind::object> objects;
 };
 
 struct ProcessState {
-  static ProcessState& get() {
-    static ProcessState& state = *new ProcessState;
-    return state;
-  }
-
   std::optional<Engine> engine;
   std::deque<Context> contexts;
   std::deque<KeptObjects> kept;
 };
 
+ProcessState& state = *new ProcessState;
+
 void release_finished() {
-  std::deque<KeptObjects>& kept = ProcessState::get().kept;
-  while (!kept.empty() && kept.front().done.done()) {
+  while (!state.kept.empty() && state.kept.front().done.done()) {
     // Their destructors may run Python code, so the queue must be whole by then.
-    const KeptObjects finished = std::move(kept.front());
-    kept.pop_front();
+    const KeptObjects finished = std::move(state.kept.front());
+    state.kept.pop_front();
   }
 }
 
 }  // namespace
 
 const Engine& process_engine() {
-  std::optional<Engine>& engine = ProcessState::get().engine;
-  return engine ? *engine : engine.emplace();
+  return state.engine ? *state.engine : state.engine.emplace();
 }
 
 const Context& process_context(Device device) {
-  std::deque<Context>& contexts = ProcessState::get().contexts;
-  for (const Context& context : contexts) {
+  for (const Context& context : state.contexts) {
     if (context.device() == device) return context;
   }
-  ContextOptions options;
-  if (device.is_cuda()) options.native_stream = nullptr;
-  return contexts.emplace_back(process_engine(), device, options);
+  return state.contexts.emplace_back(process_engine(), device,
+                                     ContextOptions{.native_stream = nullptr});
 }
 
-void keep_until(const Event& done, std::vector<nb::object> objects) {
+void keep_until(const Event& done, std::vector<nanobind::object> objects) {
   release_finished();
-  ProcessState::get().kept.push_back({done, std::move(objects)});
+  state.kept.push_back({done, std::move(objects)});
 }
 
 void synchronize_all() {
-  const std::deque<Context> contexts = ProcessState::get().contexts;
-  {
-    const nb::gil_scoped_release released;
-    // The work is on the frameworks' streams, so wait for the whole of each device.
-    for (const Context& context : contexts) context.purge();
-    for (const Context& context : contexts) context.synchronize();
+  // The work is on the frameworks' streams, so wait for the whole of each device.
+  for (const Context& context : std::deque(state.contexts)) {
+    without_gil([&] { context.synchronize_device(); });
   }
   release_finished();
 }

@@ -10,6 +10,12 @@
 
 namespace kgen::python {
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const nanobind::gil_scoped_release released;
+  return work();
+}
+
 const Engine& process_engine();
 
 /// On a GPU, the primary context and the legacy stream.

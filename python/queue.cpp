@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/stream/reachability.hpp"
-#include "support/fail.hpp"
-
 namespace kgen::python {
 
 View Queue::import(nb::handle array, const Producer& producer) {
@@ -12,8 +9,8 @@ View Queue::import(nb::handle array, const Producer& producer) {
   if (imported.capsule.is_valid()) capsules_.push_back(std::move(imported.capsule));
   const Device device = imported.view.location().device;
   if (device_.value_or(device) != device) {
-    fail("{}: the arrays are on different devices, {} and {}; move them to one", label_,
-         runtime::name_of(*device_), runtime::name_of(device));
+    refuse("{}: the arrays are on different devices, {} and {}; move them to one",
+           operation_->label(), name_of(*device_), name_of(device));
   }
   device_ = device;
   if (device.is_cuda()) note_stream(producer);

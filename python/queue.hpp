@@ -1,10 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 #include <vector>
 
-#include "kgen/context.hpp"
 #include "python/arrays.hpp"
 #include "python/process.hpp"
 
@@ -14,8 +12,7 @@ namespace kgen::python {
 /// stream of the first framework that has one, else the legacy stream.
 class Queue {
  public:
-  /// `label` names the operation in errors.
-  explicit Queue(std::string_view label) noexcept : label_(label) {}
+  explicit Queue(const Elementwise& operation) noexcept : operation_(&operation) {}
 
   /// Throws InvalidArgument if the array is not on the device of those before it.
   View import(nb::handle array, const Producer& producer);
@@ -28,14 +25,13 @@ class Queue {
   void submit(const Work& work) {
     const Context& base = process_context(device());
     std::optional<Event> done;
-    {
-      const nb::gil_scoped_release released;
-      const Context context = device().is_cuda() ? base.on(stream_) : base;
+    without_gil([&] {
+      const Context context = base.on(stream_);
       for (void* const other : other_streams_) context.wait(base.on(other).record_event());
       work(context);
       if (has_unknown_stream_ || !other_streams_.empty()) done = context.record_event();
       for (void* const other : other_streams_) base.on(other).wait(*done);
-    }
+    });
     // Such a framework might give the memory to another array while the kernel is still reading it.
     if (has_unknown_stream_) keep_until(*done, std::move(capsules_));
   }
@@ -43,7 +39,7 @@ class Queue {
  private:
   void note_stream(const Producer& producer);
 
-  std::string_view label_;
+  const Elementwise* operation_;  // For messages.
   std::optional<Device> device_;
   const Producer* leader_ = nullptr;
   void* stream_ = nullptr;

@@ -145,9 +145,7 @@ OperandSpec parse_operand(std::string_view text) {
 
 std::string format_operand(const OperandSpec& operand) {
   std::string text = operand.name.empty() ? "" : operand.name + "=";
-  if (operand.scalar) {
-    return fmt::format("{}{}({})", text, info(operand.dtype).name, format_number(*operand.scalar));
-  }
+  if (operand.scalar) return text + operand.scalar->text();
   text += format_view({nullptr, operand.dtype, operand.shape, operand.strides, Device::host()});
   return operand.offset == 0 ? text : fmt::format("{}+{}", text, operand.offset);
 }

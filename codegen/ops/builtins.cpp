@@ -6,6 +6,7 @@
 #include "codegen/ops/lexer.hpp"
 #include "codegen/types/dtype.hpp"
 #include "codegen/types/promotion.hpp"
+#include "kgen/elementwise.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -125,15 +126,8 @@ bool contains(DtypeSet accepts, DtypeKind kind) noexcept {
 
 // The dtype that a built-in computes in, which its accepts must hold.
 Dtype working_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
-  switch (builtin.rule) {
-    case ResultRule::Same:
-    case ResultRule::Truth:
-      return inputs[0];
-    case ResultRule::Selected:
-      return promote_all(builtin.name, inputs.subspan(1));
-    default:
-      return promote_all(builtin.name, inputs);
-  }
+  if (builtin.rule == ResultRule::Same || builtin.rule == ResultRule::Truth) return inputs[0];
+  return promote_all(builtin.name, inputs.subspan(builtin.rule == ResultRule::Selected ? 1 : 0));
 }
 
 }  // namespace
@@ -154,10 +148,8 @@ const Builtin& builtin_named(std::string_view name) {
   for (const Builtin& builtin : kBuiltins) {
     if (builtin.name == name) return builtin;
   }
-  std::array<std::string_view, kBuiltins.size()> names;
-  std::transform(kBuiltins.begin(), kBuiltins.end(), names.begin(),
-                 [](const Builtin& builtin) { return builtin.name; });
-  fail("there is no built-in named {}{}", quoted_excerpt(name), suggestion(name, names));
+  fail("there is no built-in named {}{}", quoted_excerpt(name),
+       suggestion(name, Elementwise::builtin_names()));
 }
 
 Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
@@ -197,3 +189,9 @@ std::string_view describe(DtypeSet accepts) noexcept {
 }
 
 }  // namespace kgen::codegen
+
+std::vector<std::string_view> kgen::Elementwise::builtin_names() {
+  std::vector<std::string_view> names;
+  for (const codegen::Builtin& entry : codegen::builtins()) names.push_back(entry.name);
+  return names;
+}

@@ -20,8 +20,8 @@ struct DtypeNickname {
   Dtype dtype;
 };
 
-// The names on which NumPy and PyTorch agree. They differ on "float" and "int", which are left out.
-constexpr std::array<DtypeNickname, 7> kDtypeNicknames{{
+// NumPy and PyTorch differ on "float" and "int", so those need PyTorch's prefix.
+constexpr std::array<DtypeNickname, 10> kDtypeNicknames{{
     {"bool_", Dtype::Bool},
     {"short", Dtype::I16},
     {"long", Dtype::I64},
@@ -29,9 +29,6 @@ constexpr std::array<DtypeNickname, 7> kDtypeNicknames{{
     {"single", Dtype::F32},
     {"double", Dtype::F64},
     {"cdouble", Dtype::C128},
-}};
-
-constexpr std::array<DtypeNickname, 3> kTorchNicknames{{
     {"torch.int", Dtype::I32},
     {"torch.float", Dtype::F32},
     {"torch.cfloat", Dtype::C64},
@@ -54,6 +51,14 @@ std::string_view name_of(Dtype dtype) {
   return checked_info(dtype).name;
 }
 
+std::string_view numpy_name_of(Dtype dtype) {
+  return checked_info(dtype).alias;
+}
+
+DtypeKind kind_of(Dtype dtype) {
+  return checked_info(dtype).kind;
+}
+
 Dtype parse_dtype(std::string_view name) {
   const std::string full = lower_case(trimmed(name));
   const std::string_view bare = without_module(full);
@@ -61,10 +66,7 @@ Dtype parse_dtype(std::string_view name) {
     if (bare == known.name || bare == known.alias) return known.dtype;
   }
   for (const DtypeNickname& known : kDtypeNicknames) {
-    if (bare == known.name) return known.dtype;
-  }
-  for (const DtypeNickname& known : kTorchNicknames) {
-    if (full == known.name) return known.dtype;
+    if (bare == known.name || full == known.name) return known.dtype;
   }
 
   std::string names;

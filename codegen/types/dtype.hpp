@@ -10,7 +10,7 @@
 
 namespace kgen::codegen {
 
-enum class DtypeKind : std::uint8_t { Bool, Signed, Unsigned, Float, Complex };
+using kgen::DtypeKind;
 
 struct DtypeInfo {
   Dtype dtype;

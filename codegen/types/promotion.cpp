@@ -13,19 +13,8 @@ namespace codegen {
 namespace {
 
 int promotion_rank(Dtype dtype) noexcept {
-  switch (info(dtype).kind) {
-    case DtypeKind::Bool:
-      return 0;
-    case DtypeKind::Unsigned:
-      return 1;
-    case DtypeKind::Signed:
-      return 2;
-    case DtypeKind::Float:
-      return 3;
-    case DtypeKind::Complex:
-      break;
-  }
-  return 4;
+  constexpr std::array kByKind{0, 2, 1, 3, 4};  // As in DtypeKind, but unsigned is below signed.
+  return kByKind[static_cast<std::size_t>(info(dtype).kind)];
 }
 
 Dtype without_fp8(Dtype dtype) noexcept {

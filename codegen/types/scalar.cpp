@@ -251,6 +251,10 @@ std::string format_number(const Scalar& value) {
 
 namespace kgen {
 
+std::string Scalar::text() const {
+  return fmt::format("{}({})", name_of(dtype_), codegen::format_number(*this));
+}
+
 Scalar Scalar::cast(Dtype dtype) const {
   using codegen::cast_part, codegen::part_of, codegen::value_of;
   static_cast<void>(size_of(dtype));  // Refuses a value that is no dtype.

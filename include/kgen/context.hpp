@@ -123,6 +123,9 @@ class KGEN_API Context {
   /// context's streams.
   void synchronize() const;
 
+  /// The same, but waits for every stream of the CUDA context, none of which may be capturing.
+  void synchronize_device() const;
+
   Event record_event() const;
 
   /// Makes later work on this stream wait for an event of any context.

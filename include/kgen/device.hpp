@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace kgen {
 
@@ -21,6 +22,11 @@ class Device {
   bool is_cuda_;
   int ordinal_;
 };
+
+/// "host" or "cuda:0".
+inline std::string name_of(Device device) {
+  return device.is_cuda() ? "cuda:" + std::to_string(device.ordinal()) : "host";
+}
 
 /// The kinds of memory. The numbers are stable.
 enum class MemoryKind : std::uint8_t {

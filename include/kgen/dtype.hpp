@@ -29,11 +29,18 @@ enum class Dtype : std::uint8_t {
   C128,
 };
 
+enum class DtypeKind : std::uint8_t { Bool, Signed, Unsigned, Float, Complex };
+
+KGEN_API DtypeKind kind_of(Dtype dtype);
+
 /// Bytes in one element, which is also the alignment that a pointer to it needs.
 KGEN_API std::size_t size_of(Dtype dtype);
 
 /// The name in kgen's notation, such as "bf16".
 KGEN_API std::string_view name_of(Dtype dtype);
+
+/// The name in NumPy (with ml_dtypes) and PyTorch, such as "bfloat16".
+KGEN_API std::string_view numpy_name_of(Dtype dtype);
 
 /// Reads kgen's, NumPy's or PyTorch's name for a dtype, in any letter case. Throws InvalidArgument.
 KGEN_API Dtype parse_dtype(std::string_view name);

@@ -34,6 +34,19 @@ class KGEN_API Elementwise {
   /// A built-in such as "add", "copy" or "where". Throws InvalidArgument for an unknown name.
   static Elementwise builtin(std::string_view name, ElementwiseOptions options = {});
 
+  /// In alphabetical order.
+  static std::vector<std::string_view> builtin_names();
+
+  /// What it was made from. Of the first two, one is empty.
+  const std::string& builtin_name() const noexcept;
+  const std::string& expression() const noexcept;
+  const std::vector<std::string>& inputs() const noexcept;
+  const std::vector<std::string>& outputs() const noexcept;
+  const ElementwiseOptions& options() const noexcept;
+
+  /// What messages call it: the built-in's name, or the start of the expression in quotes.
+  std::string label() const;
+
  private:
   friend struct codegen::Operation;
   explicit Elementwise(std::shared_ptr<const codegen::Operation> operation) noexcept

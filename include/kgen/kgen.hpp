@@ -3,6 +3,7 @@
 
 #include "kgen/context.hpp"
 #include "kgen/device.hpp"
+#include "kgen/dlpack.hpp"
 #include "kgen/dtype.hpp"
 #include "kgen/elementwise.hpp"
 #include "kgen/engine.hpp"

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string>
 #include <variant>
 
 #include "kgen/device.hpp"
@@ -135,6 +136,9 @@ class Scalar {
 
   /// The value converted as a kernel would, as in `Scalar(0.1).cast(Dtype::BF16)`.
   KGEN_API Scalar cast(Dtype dtype) const;
+
+  /// The dtype and the shortest digits that give these bits, such as "bf16(0.1)".
+  KGEN_API std::string text() const;
 
  private:
   Bits bits_{};

@@ -61,6 +61,13 @@ void Context::synchronize() const {
   scope.launcher().checks().raise_failure(scope.epoch());
 }
 
+void Context::synchronize_device() const {
+  const CallScope scope(*stream_, borrowed_);
+  scope.refuse_capture("synchronize");
+  scope.backend().synchronize_device();
+  synchronize();
+}
+
 Event Context::record_event() const {
   const CallScope scope(*stream_, borrowed_);
   return Event(scope.backend().mark(scope.queue()));

@@ -1,5 +1,6 @@
-#include "runtime/api/dlpack.hpp"
+#include "kgen/dlpack.hpp"
 
+#include <array>
 #include <bit>
 
 #include "codegen/types/dtype.hpp"
@@ -13,26 +14,14 @@ std::uint8_t type_code_of(const codegen::DtypeInfo& dtype) {
   if (dtype.dtype == Dtype::BF16) return 4;
   if (dtype.dtype == Dtype::F8E4M3) return 10;
   if (dtype.dtype == Dtype::F8E5M2) return 12;
-  switch (dtype.kind) {
-    case codegen::DtypeKind::Signed:
-      return 0;
-    case codegen::DtypeKind::Unsigned:
-      return 1;
-    case codegen::DtypeKind::Float:
-      return 2;
-    case codegen::DtypeKind::Complex:
-      return 5;
-    default:
-      return 6;
-  }
+  constexpr std::array<std::uint8_t, 5> kByKind{6, 0, 1, 2, 5};  // In the order of DtypeKind.
+  return kByKind[static_cast<std::size_t>(dtype.kind)];
 }
 
 Dtype tensor_dtype(const Tensor& tensor) {
   for (const codegen::DtypeInfo& dtype : codegen::kDtypes) {
-    if (8 * dtype.size == tensor.bits && type_code_of(dtype) == tensor.type_code &&
-        tensor.lanes == 1) {
-      return dtype.dtype;
-    }
+    const bool same = 8 * dtype.size == tensor.bits && type_code_of(dtype) == tensor.type_code;
+    if (same && tensor.lanes == 1) return dtype.dtype;
   }
   fail("kgen has no dtype for DLPack's type code {} with {} bits and {} lanes", tensor.type_code,
        tensor.bits, tensor.lanes);
@@ -69,9 +58,9 @@ View view_of(const Tensor& tensor, bool read_only) {
     fail("the DLPack tensor of rank {} has no shape", tensor.rank);
   }
   // In integers, because an empty tensor's data may be null.
-  auto* const first =
-      reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset);
-  const View::Pointer data = read_only ? View::Pointer(static_cast<const void*>(first)) : first;
+  const auto first = reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset;
+  View::Pointer data = reinterpret_cast<void*>(first);
+  data.read_only = read_only;
   const auto rank = static_cast<std::size_t>(tensor.rank);
   const Dims shape(tensor.shape, rank);
   const Dtype dtype = tensor_dtype(tensor);

@@ -2,7 +2,7 @@
 
 #include "codegen/types/dtype.hpp"
 #include "codegen/types/view.hpp"
-#include "runtime/api/dlpack.hpp"
+#include "kgen/dlpack.hpp"
 
 namespace kgen::c_api {
 namespace {

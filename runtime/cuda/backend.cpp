@@ -187,6 +187,11 @@ void CudaBackend::synchronize(const Queue& queue) {
   destroy_spent_callbacks();
 }
 
+void CudaBackend::synchronize_device() {
+  const RelaxedCapture relaxed(api_);
+  api_.check(api_.CtxSynchronize(), "waiting for the device");
+}
+
 std::shared_ptr<DeviceEvent> CudaBackend::mark(const Queue& queue) {
   auto marker = std::make_shared<CudaMarker>(
       std::static_pointer_cast<CudaBackend>(shared_from_this()), capturing(queue));

@@ -41,6 +41,7 @@ class CudaBackend final : public Backend {
     return queue.stream != nullptr && api_.capturing(stream_of(queue));
   }
   void synchronize(const Queue& queue) override;
+  void synchronize_device() override;
   std::shared_ptr<DeviceEvent> mark(const Queue& queue) override;
   void wait(const Queue& queue, const DeviceEvent& marker) override;
   void call_back(const Queue& queue, std::function<void()> callback) override;

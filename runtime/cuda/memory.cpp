@@ -163,7 +163,7 @@ void CudaBackend::purge() {
   destroy_spent_callbacks();
   release_late(std::nullopt);
   // The pool gives back only what the host has seen to be freed.
-  api_.check(api_.CtxSynchronize(), "waiting for the device");
+  synchronize_device();
   trim_pool();
 }
 

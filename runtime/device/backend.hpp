@@ -112,6 +112,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
   virtual bool capturing(const Queue& queue) const = 0;
   virtual void synchronize(const Queue& queue) = 0;
+  virtual void synchronize_device() {}
   virtual std::shared_ptr<DeviceEvent> mark(const Queue& queue) = 0;
   virtual void wait(const Queue& queue, const DeviceEvent& marker) = 0;
   virtual void call_back(const Queue& queue, std::function<void()> callback) = 0;

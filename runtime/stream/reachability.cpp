@@ -42,10 +42,6 @@ std::string describe_operand(const codegen::Operation& operation, codegen::Opera
 
 }  // namespace
 
-std::string name_of(Device device) {
-  return device.is_cuda() ? fmt::format("cuda:{}", device.ordinal()) : "host";
-}
-
 void check_reachable(const CallScope& scope, const codegen::Operation& operation,
                      codegen::Operands operands) {
   const Device device = scope.backend().device();

@@ -2,19 +2,14 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <string_view>
 
 #include "codegen/ops/operation.hpp"
 #include "codegen/types/operands.hpp"
-#include "kgen/device.hpp"
 
 namespace kgen::runtime {
 
 class CallScope;
-
-/// "host" or "cuda:0".
-std::string name_of(Device device);
 
 /// Throws InvalidArgument unless the device can address every view that has elements. A checked
 /// context also asks where each really lives, and whether it stays within its allocation.

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "runtime/api/dlpack.hpp"
+#include "kgen/dlpack.hpp"
 #include "tests/runtime/c_api/fixture.hpp"
 
 namespace kgen::test {

@@ -10,7 +10,6 @@
 #include "codegen/manifest/manifest.hpp"
 #include "runtime/engine/settings.hpp"
 #include "runtime/inspect/trace.hpp"
-#include "runtime/stream/reachability.hpp"
 #include "support/fail.hpp"
 #include "tools/kgen/commands/commands.hpp"
 #include "tools/kgen/common/call_arguments.hpp"
@@ -252,7 +251,7 @@ class Bench {
 
     if (arguments_.json) {
       Json result = Json::object();
-      result.set("device", runtime::name_of(device.device)).set("device_name", device.name);
+      result.set("device", name_of(device.device)).set("device_name", device.name);
       result.set("cases", rows).set("failed", failed_).set("compiled", engine_.counters().compiled);
       result.set("geometric_mean", geometric_mean).set("weighted_mean", weighted_sum / weights);
       print_json(result.set("worst", worst->share()).set("worst_name", worst->name));

@@ -12,7 +12,6 @@
 #include "runtime/cuda/nvrtc/nvrtc.hpp"
 #include "runtime/engine/settings.hpp"
 #include "runtime/host/compiler.hpp"
-#include "runtime/stream/reachability.hpp"
 #include "support/environment.hpp"
 #include "support/process.hpp"
 #include "tools/kgen/commands/commands.hpp"
@@ -79,7 +78,7 @@ class Doctor {
     for (const DeviceProperties& gpu : devices) {
       const std::string problem = mismatch(gpu);
       findings_.push_back(
-          {runtime::name_of(gpu.device), problem.empty(),
+          {name_of(gpu.device), problem.empty(),
            fmt::format("{}, {}, {} multiprocessors, {} MiB{}", gpu.name, arch_name(gpu),
                        gpu.multiprocessors, gpu.memory_bytes >> 20, problem)});
     }

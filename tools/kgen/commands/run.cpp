@@ -7,7 +7,6 @@
 
 #include "codegen/types/scalar.hpp"
 #include "runtime/inspect/trace.hpp"
-#include "runtime/stream/reachability.hpp"
 #include "support/fail.hpp"
 #include "tools/kgen/commands/commands.hpp"
 #include "tools/kgen/common/call_arguments.hpp"
@@ -118,7 +117,7 @@ void print_run_json(const NamedCall& named, const RunResult& result) {
     if (!named.operand(i).scalar) previews.set(named.operand(i).name, result.previews[i]);
   }
   print_json(Json::object()
-                 .set("device", runtime::name_of(result.device.device))
+                 .set("device", name_of(result.device.device))
                  .set("device_name", result.device.name)
                  .set("kernels", result.kernels)
                  .set("origin", origin_of(result.counters))
@@ -130,7 +129,7 @@ void print_run_json(const NamedCall& named, const RunResult& result) {
 }
 
 void print_run_text(const NamedCall& named, const RunResult& result) {
-  fmt::print("device  {}{}\n", runtime::name_of(result.device.device),
+  fmt::print("device  {}{}\n", name_of(result.device.device),
              result.device.device.is_cuda() ? " (" + result.device.name + ")" : "");
   if (result.kernels.empty()) {
     fmt::print("kernel  none: the call is empty\n");

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "kgen/export.h"
 #include "kgen/operand.hpp"
 
 namespace kgen::dlpack {
@@ -54,10 +55,11 @@ struct ExchangeApi {
   int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
 };
 
-/// Throws InvalidArgument for a dtype or device that kgen does not have.
-View view_of(const Tensor& tensor, bool read_only);
+/// Borrows the tensor's memory. Throws InvalidArgument for a dtype or device that kgen does not
+/// have.
+KGEN_API View view_of(const Tensor& tensor, bool read_only);
 
 /// Also throws for another major version, and heeds the tensor's own flags.
-View view_of(const VersionedTensor& managed, bool read_only);
+KGEN_API View view_of(const VersionedTensor& managed, bool read_only);
 
 }  // namespace kgen::dlpack
