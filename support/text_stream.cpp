@@ -1,5 +1,9 @@
 #include "support/text_stream.hpp"
 
+#include <iconv.h>
+
+#include <cerrno>
+#include <cstdint>
 #include <utility>
 
 #include "support/fail.hpp"
@@ -7,18 +11,31 @@
 namespace kgen {
 namespace {
 
-/// Even, so that no UTF-16 unit is split.
 constexpr std::size_t kBlockBytes = std::size_t{1} << 16;
 
-/// A lone surrogate is encoded like any character, which leaves text that a strict reader refuses.
-void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
+/// By the byte order mark, or else by the zero half of an ASCII character.
+std::string_view encoding_of(std::string_view start) {
+  if (start.size() < 2) return "UTF-8";
+  if (start.starts_with("\xff\xfe") || (start[0] != 0 && start[1] == 0)) return "UTF-16LE";
+  return start.starts_with("\xfe\xff") || (start[0] == 0 && start[1] != 0) ? "UTF-16BE" : "UTF-8";
+}
+
+/// Takes whole characters from `bytes`. A lone surrogate becomes a byte that is not UTF-8, so that
+/// it spoils only its own line.
+std::string take_utf16(std::string& bytes, const char* encoding) {
+  std::string text(2 * bytes.size(), '\0');
+  iconv_t decoder = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(decoder) == -1) fail("iconv cannot read {}", encoding);
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t left = bytes.size();
+  std::size_t room = text.size();
+  for (; iconv(decoder, &in, &left, &out, &room) != 0 && errno == EILSEQ; in += 2, left -= 2) {
+    *out++ = '\xff';
   }
-  const int more = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xff80U >> more) | (code >> (6 * more)));
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+  iconv_close(decoder);
+  bytes.erase(0, bytes.size() - left);
+  return {text.data(), out};
 }
 
 }  // namespace
@@ -31,40 +48,8 @@ void TextStream::refill() {
   ended_ = block.size() < kBlockBytes;
   if (stream_->bad()) fail("reading failed");
 
-  if (encoding_ == Encoding::Unknown) {
-    // With no byte order mark, the zero half of an ASCII character gives UTF-16 away.
-    encoding_ = Encoding::Utf8;
-    if (block.size() >= 2 && (block[0] == 0) != (block[1] == 0)) {
-      encoding_ = block[0] == 0 ? Encoding::Utf16Big : Encoding::Utf16Little;
-    }
-    if (block.starts_with("\xff\xfe")) encoding_ = Encoding::Utf16Little;
-    if (block.starts_with("\xfe\xff")) encoding_ = Encoding::Utf16Big;
-  }
-  if (encoding_ == Encoding::Utf8) {
-    text_ += block;
-  } else {
-    append_utf16(block);
-  }
-}
-
-void TextStream::append_utf16(std::string_view bytes) {
-  const std::size_t high = encoding_ == Encoding::Utf16Little ? 1 : 0;
-  for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
-    char32_t code = static_cast<unsigned char>(bytes[high]) * 256U +
-                    static_cast<unsigned char>(bytes[1 - high]);
-    if (const char32_t first = std::exchange(high_surrogate_, 0); first != 0) {
-      if ((code & 0xfc00) == 0xdc00) {
-        code = 0x10000 + ((first & 0x3ff) << 10) + (code & 0x3ff);
-      } else {
-        append_utf8(text_, first);
-      }
-    }
-    if ((code & 0x1ffc00) == 0xd800) {
-      high_surrogate_ = code;
-    } else {
-      append_utf8(text_, code);
-    }
-  }
+  if (encoding_.empty()) encoding_ = encoding_of(block);
+  text_ += encoding_ == "UTF-8" ? block : take_utf16(undecoded_ += block, encoding_.c_str());
 }
 
 }  // namespace kgen

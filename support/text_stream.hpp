@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <istream>
 #include <string>
 #include <string_view>
@@ -26,16 +25,13 @@ class TextStream {
   void advance(std::size_t bytes) noexcept { position_ += bytes; }
 
  private:
-  enum class Encoding : std::uint8_t { Unknown, Utf8, Utf16Little, Utf16Big };
-
   void refill();
-  void append_utf16(std::string_view bytes);
 
   std::istream* stream_;
-  Encoding encoding_ = Encoding::Unknown;
+  std::string encoding_;   // Empty until the first block is read.
+  std::string undecoded_;  // The start of a character that the last block cut in two.
   std::string text_;
   std::size_t position_ = 0;
-  char32_t high_surrogate_ = 0;
   bool ended_ = false;
 };
 
