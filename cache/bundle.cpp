@@ -21,17 +21,13 @@ bool by_digest(const Place& a, const Place& b) {
   return a.digest < b.digest;
 }
 
-/// The file that `path` leads to. Publishing renames over it, which must not happen to a link, a
-/// device or a directory.
-std::string replaceable(const std::string& path) {
+const std::string& require_regular(const std::string& path) {
   namespace fs = std::filesystem;
   std::error_code error;
-  if (!fs::exists(fs::symlink_status(path, error))) return path;
-  const fs::path file = fs::canonical(path, error);
-  if (!fs::is_regular_file(file, error)) {
+  if (fs::exists(fs::symlink_status(path, error)) && !fs::is_regular_file(path, error)) {
     fail<FileError>("cannot write a bundle to {}: it is not a regular file", path);
   }
-  return file;
+  return path;
 }
 
 }  // namespace
@@ -95,7 +91,7 @@ Lookup Bundle::find(const Key& key) const {
 }
 
 BundleWriter::BundleWriter(const std::string& path)
-    : draft_(replaceable(path)), end_(kBundleHeaderBytes) {}
+    : draft_(require_regular(path), AtomicFile::Existing::Respect), end_(kBundleHeaderBytes) {}
 
 void BundleWriter::add(const Entry& entry) {
   const std::string bytes = encode(entry);

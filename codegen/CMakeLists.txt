@@ -1,4 +1,4 @@
-kgen_add_component(kgen_codegen kgen_support nlohmann_json::nlohmann_json)
+kgen_add_component(kgen_codegen kgen_support)
 
 set(folder ${PROJECT_SOURCE_DIR}/templates)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/templates.inc)

@@ -7,21 +7,12 @@
 #include <cerrno>
 #include <cstdio>
 #include <ctime>
+#include <filesystem>
 #include <system_error>
 
 #include "support/fail.hpp"
 
 namespace kgen {
-namespace {
-
-/// Asks the kernel each time: a process id repeats across containers, and a seed across forks.
-std::string draft_path(const std::string& path) {
-  std::uint64_t random = 0;
-  if (getentropy(&random, sizeof random) != 0) fail_from_errno("name a draft of", path);
-  return fmt::format("{}.{:016x}{}", path, random, AtomicFile::kSuffix);
-}
-
-}  // namespace
 
 void fail_from_errno(std::string_view action, std::string_view path) {
   fail<FileError>("cannot {} {}: {}", action, path, std::generic_category().message(errno));
@@ -94,17 +85,35 @@ void File::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_from_errno("write", path_);
 }
 
-AtomicFile::AtomicFile(std::string path)
-    : path_(std::move(path)), file_(File::open(draft_path(path_), O_WRONLY | O_CREAT | O_EXCL)) {}
+AtomicFile::AtomicFile(std::string path, Existing existing) : path_(std::move(path)) {
+  struct stat old {};
+  const bool respected = existing == Existing::Respect && stat(path_.c_str(), &old) == 0;
+  is_temporary_ = !respected || S_ISREG(old.st_mode);
+  if (is_temporary_) {
+    if (respected) path_ = std::filesystem::canonical(path_);
+    // From the kernel, since a process id repeats across containers, and a seed across forks.
+    std::uint64_t random = 0;
+    if (getentropy(&random, sizeof random) != 0) fail_from_errno("write", path_);
+    file_.path_ = fmt::format("{}.{:016x}.tmp", path_, random);
+  } else {
+    file_.path_ = path_;
+  }
+  file_.descriptor_ =
+      ::open(file_.path_.c_str(), O_WRONLY | O_CLOEXEC | (is_temporary_ ? O_CREAT | O_EXCL : 0),
+             respected ? old.st_mode & 0777 : kFileMode);
+  if (file_.descriptor_ < 0) fail_from_errno("write", path_);
+}
 
 AtomicFile::~AtomicFile() {
-  if (!published_) unlink(file_.path().c_str());
+  if (is_temporary_) unlink(file_.path().c_str());
 }
 
 void AtomicFile::publish() {
   file_.close();
-  if (std::rename(file_.path().c_str(), path_.c_str()) != 0) fail_from_errno("write", path_);
-  published_ = true;
+  if (is_temporary_ && std::rename(file_.path().c_str(), path_.c_str()) != 0) {
+    fail_from_errno("write", path_);
+  }
+  is_temporary_ = false;
 }
 
 void make_directories(const std::string& path) {

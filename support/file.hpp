@@ -1,4 +1,4 @@
-// The few file operations that the tiers need. Failures throw FileError.
+// Files, by their descriptors. Failures throw FileError.
 #pragma once
 
 #include <sys/stat.h>
@@ -13,7 +13,8 @@
 
 namespace kgen {
 
-/// The umask decides about the group, so that accounts can share a cache. Others never may write.
+/// The group may write if the umask allows it, so that accounts can share a cache. Others never
+/// may.
 inline constexpr mode_t kFileMode = 0664;
 inline constexpr mode_t kDirectoryMode = 0775;
 
@@ -48,16 +49,18 @@ class File {
   std::string read(std::uint64_t offset, std::size_t size) const;
   void write(std::uint64_t offset, std::string_view bytes) const;
 
-  /// For a file opened with O_APPEND, which may be a pipe or a terminal.
+  /// Writes at the current position, so the file may be a pipe or a terminal.
   void append(std::string_view bytes) const;
 
   /// Sets the time of modification to now, if that is allowed.
   void touch() const noexcept;
 
-  /// Network filesystems and quotas may refuse data only now.
+  /// Unlike the destructor, reports an error: NFS and quotas may refuse data as late as this.
   void close();
 
  private:
+  friend class AtomicFile;
+
   File(int descriptor, std::string path) noexcept
       : descriptor_(descriptor), path_(std::move(path)) {}
 
@@ -65,12 +68,18 @@ class File {
   std::string path_;
 };
 
-/// A file that appears whole or not at all. It is written beside its path, with a random suffix.
+/// A file that appears whole or not at all: a temporary beside it is written, and then renamed.
 class AtomicFile {
  public:
-  static constexpr std::string_view kSuffix = ".tmp";
+  /// What to do about a file that is at the path already.
+  enum class Existing : bool {
+    Replace,
+    /// For a path that the user named. A link is followed, a file keeps its mode, and a pipe or a
+    /// device is written in place.
+    Respect,
+  };
 
-  explicit AtomicFile(std::string path);
+  explicit AtomicFile(std::string path, Existing existing = Existing::Replace);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -80,8 +89,8 @@ class AtomicFile {
 
  private:
   std::string path_;
-  File file_;
-  bool published_ = false;
+  File file_{-1, {}};
+  bool is_temporary_ = true;
 };
 
 /// Makes a directory and its parents, unless they exist.

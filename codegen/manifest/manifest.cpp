@@ -5,7 +5,7 @@
 #include <array>
 #include <bitset>
 #include <cmath>
-#include <nlohmann/json.hpp>
+#include <functional>
 
 #include "codegen/manifest/notation.hpp"
 #include "support/fail.hpp"
@@ -15,180 +15,117 @@
 namespace kgen::codegen {
 namespace {
 
-enum Key : std::uint8_t {
-  kOp,
-  kExpr,
-  kSource,
-  kOut,
-  kIn,
-  kPreamble,
-  kExact,
-  kFastMath,
-  kMulti,
-  kName,
-  kGroup,
-  kCount,
-};
-
 constexpr std::array<std::string_view, 12> kKeys{"op",    "expr",     "source", "out",
                                                  "in",    "preamble", "exact",  "fast_math",
                                                  "multi", "name",     "group",  "count"};
 
-/// Collects a line's fields from the JSON parser's events, which is several times faster than
-/// building a document.
-class LineFields {
- public:
-  bool start_object(std::size_t /*size*/) {
-    if (depth_ > 0) return nest_too_deep();
-    ++depth_;
-    return true;
+/// Data frames write a column with gaps as floats.
+bool is_count(const Json& value) {
+  if (!value.is_number_float()) return value.is_number_unsigned();
+  const auto number = value.get<double>();
+  return number >= 0 && number <= 0x1p63 && number == std::trunc(number);
+}
+
+void check_type(std::string_view key, const Json& value) {
+  const auto require = [key](bool holds, const char* wanted) {
+    if (!holds) fail("\"{}\" must be {}", key, wanted);
+  };
+  if (key == "out" || key == "in") {
+    // A lone string iterates as a list of one.
+    require(!value.is_object() &&
+                std::all_of(value.begin(), value.end(), std::mem_fn(&Json::is_string)),
+            R"(a list of operands, such as ["f32[8]"])");
+  } else if (key == "exact" || key == "fast_math" || key == "multi") {
+    require(value.is_boolean(), "true or false");
+  } else if (key == "count") {
+    require(is_count(value), "a whole number, not below zero");
+  } else {
+    require(value.is_string(), "a string");
   }
+}
 
-  bool start_array(std::size_t /*size*/) {
-    if (depth_ != 1 || !holds_operands()) return nest_too_deep();
-    ++depth_;
-    return true;
+[[noreturn]] void fail_not_an_object() {
+  fail(R"(expected a JSON object, such as {{"op": "copy", ...}})");
+}
+
+/// The library's message starts with its own error number and position, and can end with a copy of
+/// any amount of input.
+std::string_view cause_of(const Json::exception& error) {
+  std::string_view cause = error.what();
+  for (const std::string_view mark : {"] ", " - "}) {
+    const std::size_t at = cause.substr(0, 128).find(mark);
+    if (at != std::string_view::npos) cause.remove_prefix(at + mark.size());
   }
+  return cause.substr(0, std::min<std::size_t>(cause.find("; last read"), 128));
+}
 
-  bool end_object() { return end_array(); }
-
-  bool end_array() {
-    --depth_;
-    return true;
-  }
-
-  bool key(const std::string& name) {
-    if (misplaced_) return true;
-    const auto* found = std::find(kKeys.begin(), kKeys.end(), name);
-    if (found == kKeys.end())
-      fail("unknown key {}{}", quoted_excerpt(name), suggestion(name, kKeys));
-    key_ = static_cast<Key>(found - kKeys.begin());
-    if (given_[key_]) fail("the key \"{}\" is given twice", name);
-    given_.set(key_);
-    return true;
-  }
-
-  bool string(std::string& text) {
-    if (misplaced_) return true;
-    if (depth_ == 0) wrong_type();
-    if (holds_operands()) {
-      (key_ == kIn ? call_.inputs : call_.outputs).push_back(text);
-    } else if (key_ == kOp || key_ == kExpr || key_ == kSource) {
-      call_.operation = text;
-    } else if (key_ == kPreamble) {
-      call_.options.preamble = text;
-    } else if (key_ == kName || key_ == kGroup) {
-      (key_ == kName ? name_ : group_) = text;
-    } else {
-      wrong_type();
+/// An object whose keys are known and distinct, and whose values have the right types. Null values
+/// are left out.
+Json parse_fields(std::string_view text) {
+  using Event = Json::parse_event_t;
+  std::bitset<kKeys.size()> given;
+  std::size_t key = kKeys.size();
+  const auto check = [&](int depth, Event event, Json& value) {
+    if (depth >= kMaxJsonDepth && (event == Event::object_start || event == Event::array_start)) {
+      fail("JSON is nested past the limit of {} levels", kMaxJsonDepth);
+    }
+    if (event == Event::key && depth == 1) {
+      const auto& name = value.get_ref<const std::string&>();
+      key = std::find(kKeys.begin(), kKeys.end(), name) - kKeys.begin();
+      if (key == kKeys.size())
+        fail("unknown key {}{}", quoted_excerpt(name), suggestion(name, kKeys));
+      if (given[key]) fail("the key \"{}\" is given twice", name);
+    } else if ((event == Event::object_end && depth > 0) ||
+               (depth == 1 && (event == Event::value || event == Event::array_end))) {
+      if (key == kKeys.size()) fail_not_an_object();
+      given[key] = !value.is_null();
+      if (given[key]) check_type(kKeys[key], value);
     }
     return true;
-  }
-
-  bool boolean(bool value) {
-    if (misplaced_) return true;
-    if (key_ != kExact && key_ != kFastMath && key_ != kMulti) wrong_type();
-    (key_ == kMulti   ? multi_
-     : key_ == kExact ? call_.options.exact
-                      : call_.options.fast_math) = value;
-    return true;
-  }
-
-  bool number_unsigned(std::uint64_t value) {
-    if (misplaced_) return true;
-    if (key_ != kCount) wrong_type();
-    count_ = value;
-    return true;
-  }
-
-  /// Data frames write a column with gaps as floats.
-  bool number_float(double value, const std::string& /*text*/) {
-    if (value < 0 || value > 0x1p63 || value != std::trunc(value)) return refuse();
-    return number_unsigned(static_cast<std::uint64_t>(value));
-  }
-
-  bool number_integer(std::int64_t /*negative*/) { return refuse(); }
-  bool binary(nlohmann::json::binary_t& /*bytes*/) { return refuse(); }
-
-  /// A null field is as good as none.
-  bool null() {
-    if (depth_ != 1) return refuse();
-    given_.reset(key_);
-    return true;
-  }
-
-  static bool parse_error(std::size_t position, const std::string& /*token*/,
-                          const nlohmann::json::exception& error) {
-    // The library's message starts with its own error number and position, and can end with a copy
-    // of any amount of input.
-    std::string_view cause = error.what();
-    for (const std::string_view mark : {"] ", " - "}) {
-      const std::size_t at = cause.substr(0, 128).find(mark);
-      if (at != std::string_view::npos) cause.remove_prefix(at + mark.size());
+  };
+  try {
+    Json line = Json::parse(text, std::ref(check));
+    if (!line.is_object()) fail_not_an_object();
+    for (auto field = line.begin(); field != line.end();) {
+      field = field->is_null() ? line.erase(field) : std::next(field);
     }
-    fail("not JSON at byte {}: {}", position,
-         cause.substr(0, std::min<std::size_t>(cause.find("; last read"), 128)));
+    return line;
+  } catch (const Json::parse_error& error) {
+    fail("not JSON at byte {}: {}", error.byte, cause_of(error));
+  } catch (const Json::out_of_range& error) {
+    fail("not JSON: {}", cause_of(error));
   }
+}
 
-  ManifestEntry finish(KnownOperations* known) && {
-    if (misplaced_) wrong_type();
-    if (given_[kOp] + given_[kExpr] + given_[kSource] != 1) {
-      fail(R"(a line needs exactly one of "op", "expr" and "source")");
+std::variant<CallSpec, UserSource> work_of(const Json& line, KnownOperations* known) {
+  if (line.count("op") + line.count("expr") + line.count("source") != 1) {
+    fail(R"(a line needs exactly one of "op", "expr" and "source")");
+  }
+  if (line.contains("source")) {
+    for (const char* key : {"out", "in", "preamble", "exact", "multi"}) {
+      if (line.contains(key)) fail(R"("{}" does not go with "source")", key);
     }
-    return {work(known), multi_, std::move(name_), std::move(group_), count_};
+    return UserSource{line.value("source", ""), line.value("fast_math", false)};
   }
-
- private:
-  bool holds_operands() const { return key_ == kIn || key_ == kOut; }
-
-  /// An object or array where none belongs. The parser goes on, because if the nesting passes its
-  /// limit, that is the error to report.
-  bool nest_too_deep() {
-    misplaced_ = true;
-    if (++depth_ > kMaxJsonDepth) fail("JSON is nested past the limit of {} levels", kMaxJsonDepth);
-    return true;
-  }
-
-  bool refuse() const {
-    if (!misplaced_) wrong_type();
-    return true;
-  }
-
-  [[noreturn]] void wrong_type() const {
-    if (given_.none()) fail(R"(expected a JSON object, such as {{"op": "copy", ...}})");
-    const char* wanted = "a string";
-    if (holds_operands()) wanted = R"(a list of operands, such as ["f32[8]"])";
-    if (key_ == kExact || key_ == kFastMath || key_ == kMulti) wanted = "true or false";
-    if (key_ == kCount) wanted = "a whole number, not below zero";
-    fail("\"{}\" must be {}", kKeys[key_], wanted);
-  }
-
-  std::variant<CallSpec, UserSource> work(KnownOperations* known) {
-    if (!given_[kSource]) {
-      call_.is_builtin = given_[kOp];
-      return parse_call(call_, known);
-    }
-    for (const Key key : {kOut, kIn, kPreamble, kExact, kMulti}) {
-      if (given_[key]) fail(R"("{}" does not go with "source")", kKeys[key]);
-    }
-    return UserSource{std::move(call_.operation), call_.options.fast_math};
-  }
-
-  CallText call_;
-  std::string name_;
-  std::string group_;
-  std::uint64_t count_ = 1;
-  bool multi_ = false;
-
-  Key key_ = kOp;
-  std::bitset<kKeys.size()> given_;
-  std::size_t depth_ = 0;
-  bool misplaced_ = false;
-};
+  const auto operands = [&line](const char* key) {
+    std::vector<std::string> texts;
+    if (line.contains(key)) texts.assign(line[key].begin(), line[key].end());
+    return texts;
+  };
+  CallText call{.operation = line.value(line.contains("op") ? "op" : "expr", ""),
+                .is_builtin = line.contains("op"),
+                .inputs = operands("in"),
+                .outputs = operands("out"),
+                .options = {}};
+  call.options.preamble = line.value("preamble", "");
+  call.options.exact = line.value("exact", false);
+  call.options.fast_math = line.value("fast_math", false);
+  return parse_call(call, known);
+}
 
 Json operand_list(const std::vector<OperandSpec>& operands) {
   Json list = Json::array();
-  for (const OperandSpec& operand : operands) list.push(format_operand(operand));
+  for (const OperandSpec& operand : operands) list.push_back(format_operand(operand));
   return list;
 }
 
@@ -198,36 +135,35 @@ ManifestEntry parse_manifest_line(std::string_view json, KnownOperations* known)
   if (json.size() > kMaxManifestLineBytes) fail("the line is past the limit of 4 MiB");
   // The parser would take a NUL for the end of the text.
   if (json.find('\0') != std::string_view::npos) fail("not JSON: the line holds a NUL byte");
-  LineFields fields;
-  nlohmann::json::sax_parse(json.begin(), json.end(), &fields);
-  return std::move(fields).finish(known);
+  const Json line = parse_fields(json);
+  return {work_of(line, known), line.value("multi", false), line.value("name", ""),
+          line.value("group", ""), line.value("count", std::uint64_t{1})};
 }
 
 std::string format_manifest_line(const ManifestEntry& entry) {
-  Json line = Json::object();
-  const auto add = [&line](Key key, const Json& value) { line.set(kKeys[key], value); };
-  if (!entry.name.empty()) add(kName, entry.name);
-  if (!entry.group.empty()) add(kGroup, entry.group);
+  Json line;
+  if (!entry.name.empty()) line["name"] = entry.name;
+  if (!entry.group.empty()) line["group"] = entry.group;
   if (const CallSpec* call = entry.call()) {
     const Operation& operation = Operation::of(call->operation);
     const ElementwiseOptions& options = operation.options;
     if (operation.builtin.empty()) {
-      add(kExpr, operation.expression);
+      line["expr"] = operation.expression;
     } else {
-      add(kOp, operation.builtin);
+      line["op"] = operation.builtin;
     }
-    add(kOut, operand_list(call->outputs));
-    add(kIn, operand_list(call->inputs));
-    if (!options.preamble.empty()) add(kPreamble, options.preamble);
-    if (options.exact) add(kExact, true);
-    if (options.fast_math) add(kFastMath, true);
-    if (entry.multi) add(kMulti, true);
+    line["out"] = operand_list(call->outputs);
+    line["in"] = operand_list(call->inputs);
+    if (!options.preamble.empty()) line["preamble"] = options.preamble;
+    if (options.exact) line["exact"] = true;
+    if (options.fast_math) line["fast_math"] = true;
+    if (entry.multi) line["multi"] = true;
   } else {
-    add(kSource, entry.source()->text);
-    if (entry.source()->fast_math) add(kFastMath, true);
+    line["source"] = entry.source()->text;
+    if (entry.source()->fast_math) line["fast_math"] = true;
   }
-  if (entry.count != 1) add(kCount, entry.count);
-  return line.text();
+  if (entry.count != 1) line["count"] = entry.count;
+  return one_line(line);
 }
 
 }  // namespace kgen::codegen

@@ -16,13 +16,14 @@
 
 #include "codegen/manifest/call_spec.hpp"
 #include "codegen/manifest/notation.hpp"
+#include "support/text_stream.hpp"
 
 namespace kgen::codegen {
 
 inline constexpr std::size_t kMaxManifestLineBytes = std::size_t{4} << 20;
-inline constexpr std::size_t kMaxJsonDepth = 16;
+inline constexpr int kMaxJsonDepth = 16;
 
-/// A caller's own CUDA source.
+/// The CUDA source of a user's kernels.
 struct UserSource {
   std::string text;
   bool fast_math = false;
@@ -54,11 +55,7 @@ class ManifestReader {
   explicit ManifestReader(const std::string& path);
 
   /// The stream must outlive the reader. `name` stands for it in messages.
-  ManifestReader(std::istream& stream, std::string name);
-
-  ManifestReader(ManifestReader&&) noexcept;
-  ManifestReader& operator=(ManifestReader&&) noexcept;
-  ~ManifestReader();
+  ManifestReader(std::istream& stream, std::string name) : text_(stream), name_(std::move(name)) {}
 
   /// The next entry, or none at the end. A bad one throws InvalidArgument, as "file:line: cause",
   /// and the next call goes on after it.
@@ -66,11 +63,34 @@ class ManifestReader {
 
   /// "file:line" of the entry that `next` read last.
   std::string where() const;
-  std::size_t line() const noexcept;
+  std::size_t line() const noexcept { return entry_line_; }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  /// Leaves the next entry's text in `json_`. False at the end.
+  bool find_entry();
+  std::optional<char> skip_space_and_comments();
+  /// Passes one character, counting LF, CRLF and CR as a line each.
+  void step(std::string_view rest);
+  void read_line(bool keep);
+  /// Reads up to the end of an array's item, which may take many lines.
+  void read_item(bool keep);
+  void append(std::string_view piece);
+
+  std::unique_ptr<std::istream> file_;
+  TextStream text_;
+  std::string name_;
+  std::string json_;
+  KnownOperations operations_;
+  std::size_t line_ = 1;
+  std::size_t entry_line_ = 1;
+  bool started_ = false;
+  bool in_array_ = false;
+  bool skip_rest_ = false;
+
+  // Where `read_item` stands.
+  std::size_t depth_ = 0;
+  bool in_string_ = false;
+  bool escaped_ = false;
 };
 
 }  // namespace kgen::codegen

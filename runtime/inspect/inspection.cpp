@@ -93,7 +93,7 @@ std::string Inspection::explain() const {
 }
 
 std::string Inspection::explain_json() const {
-  return report_json(make_report(*trace_)).text();
+  return report_json(make_report(*trace_));
 }
 
 }  // namespace kgen

@@ -4,6 +4,7 @@
 
 #include "codegen/ops/lexer.hpp"
 #include "kgen/error.hpp"
+#include "support/json.hpp"
 #include "support/text.hpp"
 
 namespace kgen::runtime {
@@ -113,20 +114,24 @@ Json kernel_json(const KernelReport& kernel) {
   const codegen::Explanation& layout = kernel.layout;
   Json operands = Json::array();
   for (const codegen::Explanation::Operand& operand : layout.operands) {
-    operands.push(Json::object()
-                      .set("name", operand.name)
-                      .set("strides", operand.strides)
-                      .set("access", operand.access));
+    operands.push_back(
+        {{"name", operand.name}, {"strides", operand.strides}, {"access", operand.access}});
   }
-  Json json = Json::object();
-  json.set("kernel", kernel.name).set("key", kernel.key).set("cached", kernel.cached);
-  json.set("shape", layout.shape).set("reason", layout.reason).set("extents", layout.extents);
-  json.set("lanes", layout.lanes).set("index_bits", layout.index_bits).set("operands", operands);
-  json.set("blocks", kernel.launch.blocks).set("threads", kernel.launch.threads);
+  Json json{{"kernel", kernel.name},
+            {"key", kernel.key},
+            {"cached", kernel.cached},
+            {"shape", layout.shape},
+            {"reason", layout.reason},
+            {"extents", layout.extents},
+            {"lanes", layout.lanes},
+            {"index_bits", layout.index_bits},
+            {"operands", operands},
+            {"blocks", kernel.launch.blocks},
+            {"threads", kernel.launch.threads}};
   if (kernel.resources) {
-    json.set("registers", kernel.resources->registers);
-    json.set("spilled_bytes", kernel.resources->spilled_bytes);
-    json.set("shared_bytes", kernel.resources->shared_bytes);
+    json["registers"] = kernel.resources->registers;
+    json["spilled_bytes"] = kernel.resources->spilled_bytes;
+    json["shared_bytes"] = kernel.resources->shared_bytes;
   }
   return json;
 }
@@ -159,16 +164,18 @@ std::string report_text(const Report& report) {
   return text + fmt::format("costs      {}\n", fmt::join(report.costs, "\n           "));
 }
 
-Json report_json(const Report& report) {
-  Json json = report.kernels.empty() ? Json::object().set("key", Json::null())
-                                     : kernel_json(report.kernels.back());
+std::string report_json(const Report& report) {
+  Json json = report.kernels.empty() ? Json{{"key", nullptr}} : kernel_json(report.kernels.back());
   Json staging = Json::array();
   for (std::size_t i = 0; i + 1 < report.kernels.size(); ++i) {
-    staging.push(kernel_json(report.kernels[i]));
+    staging.push_back(kernel_json(report.kernels[i]));
   }
-  json.set("arch", report.arch).set("multiprocessors", report.multiprocessors);
-  json.set("staging", staging).set("temporary_bytes", report.temporary_bytes);
-  return json.set("costs", report.costs);
+  json.update({{"arch", report.arch},
+               {"multiprocessors", report.multiprocessors},
+               {"staging", staging},
+               {"temporary_bytes", report.temporary_bytes},
+               {"costs", report.costs}});
+  return one_line(json);
 }
 
 }  // namespace kgen::runtime

@@ -8,7 +8,6 @@
 #include "codegen/kernels/explain.hpp"
 #include "runtime/inspect/resources.hpp"
 #include "runtime/inspect/trace.hpp"
-#include "support/json.hpp"
 
 namespace kgen::runtime {
 
@@ -35,6 +34,6 @@ Report make_report(const Trace& trace);
 std::string report_text(const Report& report);
 
 /// The last kernel's fields are at the top; the kernels before it are in "staging".
-Json report_json(const Report& report);
+std::string report_json(const Report& report);
 
 }  // namespace kgen::runtime

@@ -100,6 +100,25 @@ TEST(Manifest, TakesUtf16AcrossBlockBoundaries) {
   }
 }
 
+TEST(Manifest, ALoneSurrogateSpoilsOnlyItsLine) {
+  const std::u16string good(kCopyLine.begin(), kCopyLine.end());
+  for (const char16_t lone : {u'\xd800', u'\xdc00'}) {
+    const std::u16string text = u"{\"name\": \"" + std::u16string(1, lone) + u"\"}\n" + good;
+    EXPECT_THAT(read_all(utf16_bytes(text, false)),
+                ElementsAre(StartsWith("m:1: not JSON"), kCopyLine));
+  }
+}
+
+TEST(Manifest, WritesAnyNameAsJson) {
+  EXPECT_EQ(format_manifest_line({.work = UserSource{"a,\n\"b\""}, .name = "\xff\x1b"}),
+            R"({"name": "�\u001b", "source": "a,\n\"b\""})");
+}
+
+TEST(Manifest, TakesALoneOperandAsAList) {
+  EXPECT_THAT(read_all(R"({"op": null, "op": "copy", "out": "f16[4,8]", "in": "f32[4,8]:[1,4]"})"),
+              ElementsAre(kCopyLine));
+}
+
 TEST(Manifest, TakesTheGapsOfADataFrame) {
   const ManifestEntry entry = parse_manifest_line(
       R"({"op": "copy", "expr": null, "out": ["u8[]"], "in": ["u8[]"], "count": 3.0})");
@@ -122,6 +141,10 @@ TEST(Manifest, NamesTheCauseOfAnError) {
   refused(R"({"count": -1})", "whole number");
   refused(R"({"source": "", "exact": true})", R"(does not go with "source")");
   refused(R"({"op": "copy")", "not JSON at byte 14");
+  refused(R"({"in": [{}, "f32[8]"]})", R"("in" must be a list of operands)");
+  refused(R"({"in": ["f32[8]", null]})", R"("in" must be a list of operands)");
+  refused(R"({"count": 1e999})", "not JSON");
+  refused(R"([{"op": "copy"}])", "a JSON object");
   refused("17", "a JSON object");
   refused(kCopyLine + std::string(1, '\0') + "x", "NUL");
   refused(R"({"in": )" + std::string(100000, '['), "limit of 16");

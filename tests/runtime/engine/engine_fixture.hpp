@@ -71,7 +71,7 @@ struct PlannedCall {
 
 inline std::string line_for(const std::string& expression, const std::string& out = "f32[64]",
                             const std::string& in = "f32[64]") {
-  return R"({"expr": )" + Json(expression).text() + R"(, "out": ["y=)" + out + R"("], "in": ["x=)" +
+  return R"({"expr": )" + one_line(expression) + R"(, "out": ["y=)" + out + R"("], "in": ["x=)" +
          in + R"("]})";
 }
 

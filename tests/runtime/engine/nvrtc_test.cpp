@@ -110,7 +110,7 @@ TEST_P(WithNvrtc, CompilesEveryDtypeAndBuiltInWithNoHeaders) {
   }
   add("f32", "sum", "sum");
   const std::string line = fmt::format(R"({{"expr": {}, "out": [{}], "in": [{}]}})",
-                                       Json(expression).text(), outputs, inputs);
+                                       one_line(expression), outputs, inputs);
   const std::vector<Target> targets = describe_nvrtc(*options_.nvrtc).targets;
   for (const Target target : {targets.front(), targets.back()}) {
     EXPECT_THAT(compile(line, target).image->binary, Not(IsEmpty()));
@@ -123,7 +123,7 @@ TEST_P(WithNvrtc, ErrorsPointIntoTheUsersText) {
                     Not(HasSubstr("kgen"))));
   EXPECT_THAT(error_of(line_for("if (x > 0) { y = x")), HasSubstr("expression:1: error: "));
   const auto with_preamble = [](const std::string& preamble) {
-    return line_for("y = f(x)").insert(1, R"("preamble": )" + Json(preamble).text() + ",");
+    return line_for("y = f(x)").insert(1, R"("preamble": )" + one_line(preamble) + ",");
   };
   EXPECT_THAT(error_of(with_preamble("float f(float v) {\n  return w;\n}")),
               HasSubstr("preamble:2"));

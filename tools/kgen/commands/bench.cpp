@@ -4,15 +4,15 @@
 #include <cmath>
 #include <cstdio>
 #include <iostream>
-#include <memory>
 
 #include "codegen/kernels/explain.hpp"
 #include "codegen/manifest/manifest.hpp"
+#include "kgen/inspection.hpp"
 #include "runtime/engine/settings.hpp"
 #include "runtime/inspect/trace.hpp"
 #include "support/fail.hpp"
+#include "support/json.hpp"
 #include "tools/kgen/commands/commands.hpp"
-#include "tools/kgen/common/call_arguments.hpp"
 #include "tools/kgen/common/sample_data.hpp"
 
 namespace kgen::cli {
@@ -24,15 +24,6 @@ constexpr int kWarmUpCalls = 3;
 
 /// Operands start at multiples of this, as large allocations of their own would.
 constexpr std::size_t kOperandSpacing = std::size_t{2} << 20;
-
-struct BenchArguments {
-  std::vector<std::string> manifests;
-  std::string device = "cuda:0";
-  std::string min_bytes = "1";
-  std::vector<std::string> filters;
-  bool exact = false;
-  bool json = false;
-};
 
 struct BenchCase {
   std::string name;
@@ -109,21 +100,15 @@ class Bench {
   /// Runs `step`. If it fails, says so and lets the other cases go on.
   template <class Step>
   bool attempt(const std::string& where, Step step) {
-    int status = kBadInput;
     try {
       step();
       return true;
-    } catch (const InvalidArgument& error) {
-      note(where + error.what());
-    } catch (const CompileError& error) {
-      note(where + error.what());
     } catch (const Error& error) {
       note(where + error.what());
-      status = kFailed;
+      status_ = std::max(status_, status_of(error));
+      ++failed_;
+      return false;
     }
-    status_ = std::max(status_, status);
-    ++failed_;
-    return false;
   }
 
   void read(const std::string& path) {
@@ -242,19 +227,27 @@ class Bench {
       weighted_sum += weight * item.share();
       weights += weight;
       if (item.share() < worst->share()) worst = &item;
-      Json row = Json::object();
-      row.set("name", item.name).set("group", item.group).set("shape", item.shape);
-      row.set("bytes", item.bytes).set("count", item.count).set("seconds", item.seconds);
-      rows.push(row.set("memcpy_seconds", item.memcpy_seconds).set("share", item.share()));
+      rows.push_back({{"name", item.name},
+                      {"group", item.group},
+                      {"shape", item.shape},
+                      {"bytes", item.bytes},
+                      {"count", item.count},
+                      {"seconds", item.seconds},
+                      {"memcpy_seconds", item.memcpy_seconds},
+                      {"share", item.share()}});
     }
     const double geometric_mean = std::exp(log_sum / static_cast<double>(cases_.size()));
 
     if (arguments_.json) {
-      Json result = Json::object();
-      result.set("device", name_of(device.device)).set("device_name", device.name);
-      result.set("cases", rows).set("failed", failed_).set("compiled", engine_.counters().compiled);
-      result.set("geometric_mean", geometric_mean).set("weighted_mean", weighted_sum / weights);
-      print_json(result.set("worst", worst->share()).set("worst_name", worst->name));
+      fmt::print("{}\n", one_line({{"device", name_of(device.device)},
+                                   {"device_name", device.name},
+                                   {"cases", rows},
+                                   {"failed", failed_},
+                                   {"compiled", engine_.counters().compiled},
+                                   {"geometric_mean", geometric_mean},
+                                   {"weighted_mean", weighted_sum / weights},
+                                   {"worst", worst->share()},
+                                   {"worst_name", worst->name}}));
     } else {
       fmt::print("\nShare of memcpy over {} calls on {}:\n", cases_.size(), device.name);
       fmt::print("  geometric mean               {:.3f}\n", geometric_mean);
@@ -274,19 +267,8 @@ class Bench {
 
 }  // namespace
 
-void add_bench(Command& root) {
-  auto arguments = std::make_shared<BenchArguments>();
-  Command command = root.add("bench", "Time each call beside a memcpy of the same traffic",
-                             "kgen bench bench/workloads/bandwidth.jsonl --filter transpose");
-  command.positional("MANIFEST", arguments->manifests, "Files of calls; - is stdin");
-  command.option("--device", "DEVICE", arguments->device, "cuda:N or host. Default: cuda:0");
-  command.option("--min-bytes", "SIZE", arguments->min_bytes,
-                 "Skip calls that move less, such as 64MB");
-  command.option("--filter", "TEXT", arguments->filters,
-                 "Time only calls whose name contains this, or whose group is this");
-  command.flag("--exact", arguments->exact, "Bake extents and strides into every kernel");
-  command.flag("--json", arguments->json, "Print one JSON object");
-  command.on_run([arguments] { return Bench(*arguments).run(); });
+int bench_command(const BenchArguments& arguments) {
+  return Bench(arguments).run();
 }
 
 }  // namespace kgen::cli

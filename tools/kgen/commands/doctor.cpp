@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <memory>
 
 #include "cache/bundle.hpp"
 #include "cache/disk/directory.hpp"
@@ -13,9 +12,8 @@
 #include "runtime/engine/settings.hpp"
 #include "runtime/host/compiler.hpp"
 #include "support/environment.hpp"
-#include "support/process.hpp"
+#include "support/json.hpp"
 #include "tools/kgen/commands/commands.hpp"
-#include "tools/kgen/common/call_arguments.hpp"
 #include "tools/kgen/common/nvdisasm.hpp"
 
 namespace kgen::cli {
@@ -166,27 +164,17 @@ class Doctor {
   std::vector<Finding> findings_;
 };
 
-int print_findings(bool json) {
-  const Doctor doctor;
-  Json list = Json::array();
-  for (const Finding& finding : doctor.findings()) {
-    if (!json)
-      fmt::print("{:<9} {:<3} {}\n", finding.topic, finding.ok ? "ok" : "no", finding.detail);
-    Json item = Json::object();
-    list.push(item.set("topic", finding.topic).set("ok", finding.ok).set("detail", finding.detail));
-  }
-  if (json) print_json(Json::object().set("findings", list));
-  return kDone;
-}
-
 }  // namespace
 
-void add_doctor(Command& root) {
-  auto json = std::make_shared<bool>(false);
-  Command command =
-      root.add("doctor", "Say what was found where, and the cure for what was not", "kgen doctor");
-  command.flag("--json", *json, "Print one JSON object");
-  command.on_run([json] { return print_findings(*json); });
+int doctor_command(const DoctorArguments& arguments) {
+  const Doctor doctor;
+  Json list = Json::array();
+  for (const auto& [topic, ok, detail] : doctor.findings()) {
+    if (!arguments.json) fmt::print("{:<9} {:<3} {}\n", topic, ok ? "ok" : "no", detail);
+    list.push_back({{"topic", topic}, {"ok", ok}, {"detail", detail}});
+  }
+  if (arguments.json) fmt::print("{}\n", one_line({{"findings", list}}));
+  return kDone;
 }
 
 }  // namespace kgen::cli

@@ -1,30 +1,25 @@
 #include <fmt/format.h>
 
+#include <array>
+#include <cerrno>
 #include <chrono>
+#include <fstream>
 #include <list>
 #include <map>
-#include <memory>
 
 #include "codegen/types/scalar.hpp"
+#include "kgen/inspection.hpp"
 #include "runtime/inspect/trace.hpp"
 #include "support/fail.hpp"
+#include "support/file.hpp"
+#include "support/json.hpp"
 #include "tools/kgen/commands/commands.hpp"
-#include "tools/kgen/common/call_arguments.hpp"
-#include "tools/kgen/common/raw_file.hpp"
 #include "tools/kgen/common/sample_data.hpp"
 
 namespace kgen::cli {
 namespace {
 
 constexpr std::int64_t kPreviewElements = 8;
-
-struct RunArguments {
-  CallArguments call;
-  std::string device;
-  std::vector<std::string> loads;
-  std::vector<std::string> saves;
-  unsigned seed = 0;
-};
 
 struct RunResult {
   DeviceProperties device;
@@ -36,6 +31,19 @@ struct RunResult {
   std::vector<std::vector<std::string>> previews{};
 };
 
+/// Reads a file or a pipe, stopping soon after `limit` bytes.
+std::string read_up_to(const std::string& path, std::size_t limit) {
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes;
+  for (std::array<char, 1 << 16> block{}; file && bytes.size() <= limit;) {
+    file.read(block.data(), block.size());
+    bytes.append(block.data(), static_cast<std::size_t>(file.gcount()));
+  }
+  if (!file && !file.eof())
+    fail("cannot read {}: {}", path, std::generic_category().message(errno));
+  return bytes;
+}
+
 /// A file must be just the size of a dense array, since any other size means a wrong dtype or
 /// shape. Other views may be part of something larger.
 std::string load_storage(const codegen::OperandSpec& operand, std::size_t needed,
@@ -43,7 +51,7 @@ std::string load_storage(const codegen::OperandSpec& operand, std::size_t needed
   const View view(nullptr, operand.dtype, operand.shape, operand.strides, Device::host());
   const bool exact = needed == static_cast<std::size_t>(view.size()) * size_of(operand.dtype);
   const std::size_t limit = exact ? needed : 2 * needed + (std::size_t{1} << 26);
-  std::string bytes = read_raw_file(path, limit);
+  std::string bytes = read_up_to(path, limit);
   if (bytes.size() < needed || bytes.size() > limit) {
     fail("--load: the storage of {} is {} bytes, but {} has {}", codegen::format_operand(operand),
          needed, path, bytes.size() < needed ? std::to_string(bytes.size()) : "more");
@@ -114,18 +122,17 @@ const char* origin_of(const Counters& counters) {
 void print_run_json(const NamedCall& named, const RunResult& result) {
   Json previews = Json::object();
   for (std::size_t i = 0; i < named.size(); ++i) {
-    if (!named.operand(i).scalar) previews.set(named.operand(i).name, result.previews[i]);
+    if (!named.operand(i).scalar) previews[named.operand(i).name] = result.previews[i];
   }
-  print_json(Json::object()
-                 .set("device", name_of(result.device.device))
-                 .set("device_name", result.device.name)
-                 .set("kernels", result.kernels)
-                 .set("origin", origin_of(result.counters))
-                 .set("compiled", result.counters.compiled)
-                 .set("fallbacks", result.counters.fallbacks)
-                 .set("ready_seconds", result.ready_seconds)
-                 .set("run_seconds", result.run_seconds)
-                 .set("preview", previews));
+  fmt::print("{}\n", one_line({{"device", name_of(result.device.device)},
+                               {"device_name", result.device.name},
+                               {"kernels", result.kernels},
+                               {"origin", origin_of(result.counters)},
+                               {"compiled", result.counters.compiled},
+                               {"fallbacks", result.counters.fallbacks},
+                               {"ready_seconds", result.ready_seconds},
+                               {"run_seconds", result.run_seconds},
+                               {"preview", previews}}));
 }
 
 void print_run_text(const NamedCall& named, const RunResult& result) {
@@ -156,7 +163,9 @@ Device choose_device(const std::string& asked) {
   return Device::host();
 }
 
-int run_call(const RunArguments& arguments) {
+}  // namespace
+
+int run_command(const RunArguments& arguments) {
   const NamedCall named = arguments.call.parse();
   const Elementwise& operation = named.call.operation;
   const Engine engine;
@@ -165,11 +174,15 @@ int run_call(const RunArguments& arguments) {
   const Inspection inspection(engine, operation, nowhere.inputs, nowhere.outputs, {"host"});
 
   std::vector<std::size_t> saved;
-  std::list<RawOutput> files;
+  std::list<AtomicFile> files;
   for (const std::string& text : arguments.saves) {
     const Assignment save(text, "--save", "NAME=FILE");
     saved.push_back(named.owners[named.find_view(save.name, "--save")]);
-    files.emplace_back(save.value);
+    try {
+      files.emplace_back(save.value, AtomicFile::Existing::Respect);
+    } catch (const FileError& error) {
+      throw InvalidArgument(error.what());
+    }
   }
 
   const Context context(engine, choose_device(arguments.device));
@@ -197,33 +210,16 @@ int run_call(const RunArguments& arguments) {
   for (const View& output : bound.outputs) result.previews.push_back(preview(context, &output));
 
   auto owner = saved.begin();
-  for (RawOutput& file : files) {
+  for (AtomicFile& file : files) {
     const Buffer& buffer = buffers[*owner++];
     std::string bytes(buffer.size(), '\0');
     if (!buffer.empty()) buffer.download(bytes.data(), bytes.size());
-    file.write(bytes);
+    file.file().append(bytes);
   }
-  for (RawOutput& file : files) file.publish();
+  for (AtomicFile& file : files) file.publish();
 
-  arguments.call.json ? print_run_json(named, result) : print_run_text(named, result);
+  arguments.json ? print_run_json(named, result) : print_run_text(named, result);
   return kDone;
-}
-
-}  // namespace
-
-void add_run(Command& root) {
-  auto arguments = std::make_shared<RunArguments>();
-  Command command = root.add("run", "Run a call on seeded or loaded data",
-                             "kgen run 'y = a * x + b' --out 'y=f32[64,128]' --in 'a=f32(2)' \\\n"
-                             "      --in 'x=f32[64,128]' --in 'b=f32[128]' --save y=y.bin");
-  arguments->call.declare(command);
-  command.option("--device", "DEVICE", arguments->device,
-                 "cuda:N or host. Default: the GPU, else host");
-  command.option("--load", "NAME=FILE", arguments->loads,
-                 "Read an operand's storage from raw bytes; unnamed ones are in0, out0, ...");
-  command.option("--save", "NAME=FILE", arguments->saves, "Write an operand's storage afterwards");
-  command.option("--seed", "N", arguments->seed, "Of the inputs that are not loaded");
-  command.on_run([arguments] { return run_call(*arguments); });
 }
 
 }  // namespace kgen::cli

@@ -1,14 +1,14 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
-#include <memory>
 #include <set>
 
 #include "kgen/context.hpp"
 #include "runtime/cuda/nvrtc/nvrtc.hpp"
 #include "support/fail.hpp"
+#include "support/json.hpp"
 #include "support/text.hpp"
 #include "tools/kgen/commands/commands.hpp"
 #include "tools/kgen/warm/warming.hpp"
@@ -17,21 +17,14 @@
 namespace kgen::cli {
 namespace {
 
-struct WarmArguments {
-  std::vector<std::string> manifests;
-  std::vector<std::string> arches;
-  unsigned jobs = 0;
-  std::string bundle;
-  bool json = false;
-};
-
-std::string target_names(const std::vector<runtime::Target>& targets) {
-  std::string names;
-  for (const runtime::Target target : targets) names += (names.empty() ? "" : ", ") + target.name();
+std::vector<std::string> names_of(const std::vector<runtime::Target>& targets) {
+  std::vector<std::string> names;
+  for (const runtime::Target target : targets) names.push_back(target.name());
   return names;
 }
 
-/// A mistyped architecture would else get an older one's code, under a key that no GPU asks for.
+/// A mistyped architecture would otherwise get an older one's code, under a key that no GPU asks
+/// for.
 void require_known_to_nvrtc(runtime::Target target) {
   runtime::NvrtcInfo nvrtc;
   try {
@@ -41,7 +34,7 @@ void require_known_to_nvrtc(runtime::Target target) {
   }
   if (std::find(nvrtc.targets.begin(), nvrtc.targets.end(), target) == nvrtc.targets.end()) {
     fail("NVRTC {} does not know {}; it has {}", nvrtc.version, target.name(),
-         target_names(nvrtc.targets));
+         fmt::join(names_of(nvrtc.targets), ", "));
   }
 }
 
@@ -80,7 +73,9 @@ void check_bundle_path(const WarmArguments& arguments) {
   }
 }
 
-int warm(const WarmArguments& arguments) {
+}  // namespace
+
+int warm_command(const WarmArguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
   check_bundle_path(arguments);
   const std::vector<runtime::Target> targets = targets_to_warm(arguments);
@@ -91,20 +86,17 @@ int warm(const WarmArguments& arguments) {
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
 
   if (arguments.json) {
-    Json arches = Json::array();
-    for (const runtime::Target target : targets) arches.push(target.name());
-    print_json(Json::object()
-                   .set("calls", totals.calls)
-                   .set("kernels", totals.kernels)
-                   .set("general", totals.general)
-                   .set("compiled", totals.compiled)
-                   .set("failed", totals.failed)
-                   .set("arch", arches)
-                   .set("bundle", totals.bundled ? Json(arguments.bundle) : Json::null())
-                   .set("seconds", time.count()));
+    fmt::print("{}\n", one_line({{"calls", totals.calls},
+                                 {"kernels", totals.kernels},
+                                 {"general", totals.general},
+                                 {"compiled", totals.compiled},
+                                 {"failed", totals.failed},
+                                 {"arch", names_of(targets)},
+                                 {"bundle", totals.bundled ? Json(arguments.bundle) : Json()},
+                                 {"seconds", time.count()}}));
   } else {
     fmt::print("calls     {}, of which {} failed\n", totals.calls, totals.failed);
-    fmt::print("kernels   {} for {}\n", totals.kernels, target_names(targets));
+    fmt::print("kernels   {} for {}\n", totals.kernels, fmt::join(names_of(targets), ", "));
     fmt::print("compiled  {} in {:.1f} s\n", totals.compiled, time.count());
     if (totals.bundled) {
       fmt::print("bundle    {}, with {} general kernels besides\n", arguments.bundle,
@@ -117,21 +109,6 @@ int warm(const WarmArguments& arguments) {
     return kFailed;
   }
   return totals.failed > 0 ? kBadInput : kDone;
-}
-
-}  // namespace
-
-void add_warm(Command& root) {
-  const auto arguments = std::make_shared<WarmArguments>();
-  Command command = root.add("warm", "Compile the kernels of manifests into the cache, or a bundle",
-                             "kgen warm calls.jsonl --arch sm_80,sm_90 --bundle model.kgb");
-  command.positional("MANIFEST", arguments->manifests, "Manifests or bundles; - is stdin");
-  command.option("--arch", "LIST", arguments->arches,
-                 "Such as sm_80,sm_90; it needs no GPU. Default: the GPUs' own");
-  command.option("-j,--jobs", "N", arguments->jobs, "Worker processes. Default: one a processor");
-  command.option("--bundle", "FILE", arguments->bundle, "Also write the kernels to one file");
-  command.flag("--json", arguments->json, "Print one JSON object");
-  command.on_run([arguments] { return warm(*arguments); });
 }
 
 }  // namespace kgen::cli

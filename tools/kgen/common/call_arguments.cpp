@@ -11,8 +11,6 @@
 namespace kgen::cli {
 namespace {
 
-constexpr std::string_view kArchWithoutGpu = "sm_90";
-
 /// A bare word cannot be an expression, which must assign something.
 bool is_one_word(std::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
@@ -45,18 +43,6 @@ codegen::BoundOperands NamedCall::bind_nowhere() const {
   return call.bind(storage, Device::host());
 }
 
-void CallArguments::declare(Command& command) {
-  command.positional("CALL", text.operation, "A built-in's name, or an expression");
-  command.option("--out", "OPERAND", text.outputs, "An output, such as 'y=f16[64,128]'");
-  command.option("--in", "OPERAND", text.inputs,
-                 "An input, such as 'x=f32[64,128]:[1,64]' or 'a=f32(2)'");
-  command.option("--preamble", "CODE", text.options.preamble, "Helper functions");
-  command.flag("--exact", text.options.exact, "Bake extents and strides into the kernel");
-  command.flag("--fast-math", text.options.fast_math, "Allow FMA and approximate functions");
-  command.option("--share", "NAME=NAME", shares, "Lay two operands over one storage");
-  command.flag("--json", json, "Print one JSON object");
-}
-
 NamedCall CallArguments::parse() const {
   codegen::CallText typed = text;
   typed.is_builtin = is_one_word(trimmed(text.operation));
@@ -81,24 +67,6 @@ NamedCall CallArguments::parse() const {
     std::replace(named.owners.begin(), named.owners.end(), from, to);
   }
   return named;
-}
-
-void InspectArguments::declare(Command& command) {
-  call.declare(command);
-  command.option("--arch", "ARCH", arch, "Such as sm_90; it needs no GPU. Default: the GPU's");
-}
-
-Inspection InspectArguments::inspect(const Engine& engine) const {
-  const NamedCall named = call.parse();
-  const codegen::BoundOperands bound = named.bind_nowhere();
-  InspectionTarget target{arch};
-  if (arch.empty()) {
-    const std::vector<DeviceProperties> found = gpus();
-    if (found.empty()) note(fmt::format("no GPU and no --arch, so using {}", kArchWithoutGpu));
-    target = found.empty() ? InspectionTarget{std::string(kArchWithoutGpu)}
-                           : InspectionTarget{arch_name(found[0]), found[0].multiprocessors};
-  }
-  return {engine, named.call.operation, bound.inputs, bound.outputs, target};
 }
 
 Assignment::Assignment(std::string_view text, std::string_view option, std::string_view form) {

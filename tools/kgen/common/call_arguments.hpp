@@ -8,8 +8,6 @@
 
 #include "codegen/manifest/notation.hpp"
 #include "kgen/context.hpp"
-#include "kgen/inspection.hpp"
-#include "tools/kgen/common/command.hpp"
 
 namespace kgen::cli {
 
@@ -22,7 +20,7 @@ struct NamedCall {
   std::size_t size() const noexcept { return owners.size(); }
   const codegen::OperandSpec& operand(std::size_t i) const;
 
-  /// The number of the view with this name. `option` is who asks, for the error.
+  /// The number of the view with this name. `option` goes into the error message.
   std::size_t find_view(std::string_view name, std::string_view option) const;
 
   /// Views over made-up addresses.
@@ -32,21 +30,8 @@ struct NamedCall {
 struct CallArguments {
   codegen::CallText text;
   std::vector<std::string> shares;
-  bool json = false;
 
-  void declare(Command& command);
   NamedCall parse() const;
-};
-
-/// A call and an architecture.
-struct InspectArguments {
-  CallArguments call;
-  std::string arch;
-
-  void declare(Command& command);
-
-  /// With no `--arch`, it is for the first GPU, or for sm_90 if there is none.
-  Inspection inspect(const Engine& engine) const;
 };
 
 /// Splits an option's "name=value". `form` is how it should look, for the error.

@@ -1,13 +1,15 @@
 #include "tools/kgen/common/nvdisasm.hpp"
 
+#include <fcntl.h>
+
 #include <filesystem>
 
 #include "runtime/cuda/nvrtc/search.hpp"
 #include "support/environment.hpp"
 #include "support/fail.hpp"
+#include "support/file.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
-#include "tools/kgen/common/raw_file.hpp"
 
 namespace kgen::cli {
 
@@ -34,9 +36,7 @@ std::string disassemble(std::string_view cubin, const std::string& nvrtc) {
   const ScratchFolder folder;
   const std::string input = folder.path() + "/kernel.cubin";
   const std::string output = folder.path() + "/output";
-  RawOutput file(input);
-  file.write(cubin);
-  file.publish();
+  File::open(input, O_WRONLY | O_CREAT).append(cubin);
   if (!run_program({program, "--print-code", input}, {}, output)) {
     fail<Unavailable>("{} failed: {}", program, trimmed(whole_file(output)));
   }

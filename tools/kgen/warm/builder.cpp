@@ -3,7 +3,7 @@
 #include "cache/bytes.hpp"
 #include "kgen/error.hpp"
 #include "runtime/engine/stored_image.hpp"
-#include "tools/kgen/common/command.hpp"
+#include "tools/kgen/common/output.hpp"
 
 namespace kgen::cli {
 

@@ -7,7 +7,7 @@
 #include "runtime/engine/call_list.hpp"
 #include "support/fail.hpp"
 #include "support/signal_shield.hpp"
-#include "tools/kgen/common/command.hpp"
+#include "tools/kgen/common/output.hpp"
 #include "tools/kgen/warm/progress.hpp"
 #include "tools/kgen/warm/workers.hpp"
 
