@@ -15,7 +15,7 @@
 
 namespace kgen::cache {
 
-/// A bounded, thread-safe table of the most recently used values. A missing value is made once
+/// A bounded, thread-safe LRU cache. A missing value is made once
 /// however many threads ask for it, and outside the lock, so other keys are served meanwhile.
 template <class T>
 class LruCache {
@@ -25,7 +25,7 @@ class LruCache {
   struct Result {
     Value value;
     bool made = false;      ///< This call ran `make`.
-    std::string evicted{};  ///< The key that gave way, if one did.
+    std::string evicted{};  ///< The key that was evicted, if any.
   };
 
   explicit LruCache(std::size_t capacity) : capacity_(capacity) {}
@@ -38,24 +38,24 @@ class LruCache {
       items_.splice(items_.begin(), items_, found->second);
       return {found->second->value};
     }
-    // A flight inherited through fork has no thread behind it, and would never land.
-    if (const auto found = flights_.find(key);
-        found != flights_.end() && found->second.process == getpid()) {
+    // If the process was forked while a value was being made, no thread here will finish it.
+    if (const auto found = in_progress_.find(key);
+        found != in_progress_.end() && found->second.process == getpid()) {
       const std::shared_future<Value> outcome = found->second.outcome;
       lock.unlock();
       return {outcome.get()};
     }
 
     std::promise<Value> promise;
-    flights_[key] = {promise.get_future().share(), getpid()};
+    in_progress_[key] = {promise.get_future().share(), getpid()};
     lock.unlock();
     try {
       Result result{make(), true};
-      result.evicted = land(key, result.value);
+      result.evicted = finish(key, result.value);
       promise.set_value(result.value);
       return result;
     } catch (...) {
-      land(key, nullptr);
+      finish(key, nullptr);
       promise.set_exception(std::current_exception());
       throw;
     }
@@ -72,15 +72,15 @@ class LruCache {
     Value value;
   };
 
-  struct Flight {
+  struct InProgress {
     std::shared_future<Value> outcome;
     pid_t process = 0;
   };
 
-  /// Ends the key's flight and keeps its value. Returns the key that was evicted, if any.
-  std::string land(const std::string& key, const Value& value) {
+  /// Stores the value that was being made. Returns the key that was evicted, if any.
+  std::string finish(const std::string& key, const Value& value) {
     const std::lock_guard lock(mutex_);
-    flights_.erase(key);
+    in_progress_.erase(key);
     if (value == nullptr) return {};
     items_.push_front({key, value});
     index_.emplace(items_.front().key, items_.begin());
@@ -96,7 +96,7 @@ class LruCache {
   mutable std::mutex mutex_;
   std::list<Item> items_;  // Most recently used first.
   std::unordered_map<std::string_view, typename std::list<Item>::iterator> index_;
-  std::unordered_map<std::string, Flight> flights_;
+  std::unordered_map<std::string, InProgress> in_progress_;
 };
 
 }  // namespace kgen::cache

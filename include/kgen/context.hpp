@@ -51,7 +51,8 @@ struct ContextOptions {
   /// Asks the driver about every operand, and refuses one that leaves its allocation or does not
   /// live where its view says.
   bool checked = false;
-  /// On sm_90 and later, lets a kernel's launch overlap the end of the kernel before it.
+  /// On sm_90 and later, uses programmatic dependent launch: a kernel may start while the one
+  /// before it ends.
   bool dependent_launch = true;
 };
 
@@ -93,11 +94,12 @@ class KGEN_API Context {
   /// Plans a call and loads its kernel, but runs nothing. The views' pointers may be null.
   Prepared prepare(const Elementwise& operation, List<Input> inputs, List<View> outputs) const;
 
-  /// Runs a prepared call on other pointers and scalars, which live where the first ones did.
+  /// Runs a prepared call on other pointers and scalars, in the same kinds of memory as the
+  /// prepared ones.
   void run(const Prepared& call, List<Argument> inputs, List<void*> outputs) const;
 
   /// Records, and does not run, what `calls` queues on the context that it is passed. Calls that
-  /// wait, allocate or stage an overlap are refused there.
+  /// wait, allocate or need a temporary for overlapping operands are refused there.
   Batch record(const std::function<void(const Context&)>& calls) const;
   void run(const Batch& batch) const;
 
@@ -112,7 +114,7 @@ class KGEN_API Context {
   void launch(const Module& module, std::string_view function, std::int64_t elements,
               List<Argument> arguments) const;
 
-  // Order.
+  // Streams and events.
 
   /// This context on the caller's CUstream, as in `gpu.on(stream).run(...)`. It costs no
   /// allocation. The stream must outlive the result and the buffers allocated through it.
@@ -177,7 +179,7 @@ class KGEN_API Context {
       : stream_(std::move(stream)), borrowed_(borrowed) {}
 
   std::shared_ptr<runtime::Stream> stream_;
-  std::optional<void*> borrowed_;  // If set, work goes here instead.
+  std::optional<void*> borrowed_;  // The stream given to `on`, which takes the work instead.
 };
 
 }  // namespace kgen

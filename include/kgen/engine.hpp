@@ -28,7 +28,7 @@ enum class CompilePolicy : std::uint8_t {
 
 /// A field left unset takes the environment variable named beside it, else the default.
 struct EngineOptions {
-  /// KGEN_CACHE_DIR; $XDG_CACHE_HOME/kgen, else ~/.cache/kgen. "off" keeps to memory.
+  /// KGEN_CACHE_DIR; $XDG_CACHE_HOME/kgen, else ~/.cache/kgen. "off" disables the disk cache.
   std::optional<std::string> cache_dir{};
   /// KGEN_CACHE_MAX_SIZE; 1 GiB. In bytes.
   std::optional<std::uint64_t> cache_max_size{};
@@ -51,7 +51,7 @@ struct EngineOptions {
   /// KGEN_LOG; Warn.
   std::optional<LogLevel> log_level{};
 
-  /// Takes the log in place of stderr, from any thread, one message at a time. It must not call
+  /// Receives the log in place of stderr, from any thread, one message at a time. It must not call
   /// back into the engine or its contexts.
   std::function<void(LogLevel, std::string_view)> log{};
   /// Reads none of the variables above.
@@ -68,7 +68,7 @@ struct Counters {
   std::uint64_t compiled = 0;
   std::uint64_t compile_nanoseconds = 0;
 
-  // Calls that did not get their own kernel.
+  // Calls that did not get their specialised kernel.
   std::uint64_t fallbacks = 0;  ///< They ran a general kernel.
   std::uint64_t denied = 0;     ///< They failed, since compiling is denied.
   std::uint64_t compile_failures = 0;

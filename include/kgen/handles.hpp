@@ -1,4 +1,4 @@
-// What a Context makes and later takes back. Each handle is cheap to copy, safe to share between
+// The handles that a Context creates. Each handle is cheap to copy, safe to share between
 // threads, and keeps its context alive.
 #pragma once
 
@@ -24,7 +24,7 @@ class PreparedCall;
 class SourceModule;
 }  // namespace runtime
 
-/// A point in a stream.
+/// A point in a stream's work: on a GPU, a CUevent.
 class KGEN_API Event {
  public:
   /// Whether the work queued before it has ended.
@@ -41,8 +41,7 @@ class KGEN_API Event {
 
  private:
   friend class Context;
-  explicit Event(std::shared_ptr<runtime::DeviceEvent> marker) noexcept
-      : event_(std::move(marker)) {}
+  explicit Event(std::shared_ptr<runtime::DeviceEvent> event) noexcept : event_(std::move(event)) {}
 
   std::shared_ptr<runtime::DeviceEvent> event_;
 };
@@ -66,7 +65,7 @@ class Batch {
   std::shared_ptr<runtime::Graph> graph_;
 };
 
-/// The caller's own CUDA source, compiled and loaded.
+/// A user's CUDA source, compiled and loaded.
 class KGEN_API Module {
  public:
   /// The `__global__` functions, in the order of the compiled code. One that is not `extern "C"` is
@@ -83,7 +82,7 @@ class KGEN_API Module {
   std::shared_ptr<runtime::SourceModule> module_;
 };
 
-/// How a caller's own kernel is launched.
+/// The launch configuration of a user's kernel.
 struct Grid {
   struct Extent {
     unsigned x = 1;
@@ -96,7 +95,7 @@ struct Grid {
   unsigned shared_bytes = 0;  ///< Dynamic shared memory.
 };
 
-/// What a prepared call or a caller's own kernel is passed: a pointer, a scalar or a struct.
+/// What a prepared call or a user's kernel is passed: a pointer, a scalar or a struct.
 class Argument {
  public:
   enum class Kind : std::uint8_t { Pointer, ConstPointer, Scalar, Struct };
@@ -123,7 +122,7 @@ class Argument {
 
   Kind kind() const noexcept { return kind_; }
 
-  /// The pointer, or where the struct lies.
+  /// The pointer, or the struct's address.
   const void* address() const noexcept { return address_; }
   std::size_t struct_size() const noexcept { return struct_size_; }
   const Scalar& scalar() const noexcept { return scalar_; }

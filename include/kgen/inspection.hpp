@@ -38,7 +38,7 @@ class KGEN_API Inspection {
 
   std::string ptx() const;
 
-  /// The plan in words: the merged layout, the kernel shape and why, accesses, grid, registers,
+  /// The plan in words: the merged layout, the kernel family and why, accesses, grid, registers,
   /// key, and what keeps the call from being faster. With no compiler, it says what it can without
   /// one.
   std::string explain() const;

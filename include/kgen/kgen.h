@@ -26,7 +26,7 @@ typedef struct kgen_context kgen_context;     /* A device and a stream of work o
 typedef struct kgen_buffer kgen_buffer;       /* Owns memory. */
 typedef struct kgen_operation kgen_operation; /* What to compute for each element. */
 typedef struct kgen_prepared kgen_prepared;   /* A call with its layout fixed and kernel loaded. */
-typedef struct kgen_module kgen_module;       /* The caller's own CUDA source, loaded. */
+typedef struct kgen_module kgen_module;       /* A user's CUDA source, loaded. */
 
 /* Errors. Later versions may add codes. */
 
@@ -96,7 +96,7 @@ typedef struct kgen_operand {
   uint32_t size;
   int32_t kind;
   int32_t dtype;
-  uint32_t flags; /* KGEN_READ_ONLY has a view refused as an output. */
+  uint32_t flags; /* A KGEN_READ_ONLY view is refused as an output. */
   int32_t device;
   int32_t memory;
   int32_t rank;
@@ -167,8 +167,8 @@ typedef struct kgen_engine_options {
   const char* remote;        /* KGEN_REMOTE */
   const char* remote_secret; /* KGEN_REMOTE_SECRET */
   const char* nvrtc;         /* KGEN_NVRTC */
-  /* Takes the log in place of stderr: from any thread, one message at a time, until the engine and
-   * all that was made from it are freed. It must return, and must not call kgen. */
+  /* Receives the log in place of stderr: from any thread, one message at a time, until the engine
+   * and all that was made from it are freed. It must return, and must not call kgen. */
   void (*log)(void* log_data, int32_t level, const char* message);
   void* log_data;
 } kgen_engine_options;
@@ -182,7 +182,7 @@ KGEN_API kgen_error* kgen_engine_preload(const kgen_engine* engine, const char* 
                                          const char* arch);
 
 /* Starts the same for manifest lines on other threads, and returns. A line that fails there is
- * passed over: the call that needs its kernel gets the error. */
+ * skipped: the call that needs its kernel gets the error. */
 KGEN_API kgen_error* kgen_engine_compile_ahead(const kgen_engine* engine, const char* const* lines,
                                                size_t line_count, const char* arch);
 
@@ -190,7 +190,7 @@ KGEN_API kgen_error* kgen_engine_compile_ahead(const kgen_engine* engine, const 
 KGEN_API kgen_error* kgen_engine_counter(const kgen_engine* engine, const char* name,
                                          uint64_t* value);
 
-/* The counters' names, which live for ever; null after the last. */
+/* The counters' names, which are static; null after the last. */
 KGEN_API const char* kgen_counter_name(size_t index);
 
 /* Contexts. Calls queue work in order and return; the host device does the work at once. */
@@ -201,7 +201,7 @@ KGEN_API kgen_error* kgen_gpu_count(int32_t* count);
 enum {
   KGEN_ADOPT_STREAM = 1,       /* Takes a null `native_stream` to mean the legacy stream. */
   KGEN_CHECKED = 2,            /* Asks the driver whether each operand lies where it says. */
-  KGEN_NO_DEPENDENT_LAUNCH = 4 /* Never overlaps a launch with the end of the kernel before it. */
+  KGEN_NO_DEPENDENT_LAUNCH = 4 /* Turns programmatic dependent launch off. */
 };
 
 /* What is adopted is never destroyed, and must outlive the context and all that is made from it. */
@@ -247,7 +247,7 @@ KGEN_API kgen_error* kgen_synchronize(const kgen_context* context);
 /* Memory. */
 
 /* Default memory, from the context's pool and in stream order, or pinned memory. It is aligned to
- * 256 bytes and not initialised. It goes back after the work queued on this context. */
+ * 256 bytes and not initialised. It is freed after the work queued on this context. */
 KGEN_API kgen_error* kgen_buffer_create(const kgen_context* context, size_t bytes, int32_t memory,
                                         kgen_buffer** buffer);
 KGEN_API void* kgen_buffer_data(const kgen_buffer* buffer);
@@ -335,7 +335,7 @@ KGEN_API kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operatio
                                   const char* arch, int32_t what, char** text);
 KGEN_API void kgen_text_free(char* text);
 
-/* The caller's own kernels. GPUs only. */
+/* Kernels from a user's CUDA source. GPUs only. */
 
 typedef struct kgen_grid {
   uint32_t size;

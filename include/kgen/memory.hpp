@@ -63,12 +63,12 @@ class KGEN_API Buffer {
   void* data_ = nullptr;
   std::size_t size_ = 0;
   Location location_ = Device::host();
-  std::uint64_t epoch_ = 0;  // Of the device context: a reset frees its pinned memory.
+  std::uint64_t epoch_ = 0;  // The CUDA context's id: a reset frees pinned memory.
   bool registered_ = false;
 };
 
 /// Hands out parts of one buffer and never grows. Parts are aligned as the buffer is, up to 256
-/// bytes. It knows no streams: use a part's successor on the same stream, or after a wait.
+/// bytes. It is not stream-ordered: reuse a part's memory on the same stream, or after a wait.
 /// Thread-safe.
 class KGEN_API Arena {
  public:
@@ -80,7 +80,7 @@ class KGEN_API Arena {
   /// Null for no bytes. Throws OutOfMemory, saying how full the arena is, if they do not fit.
   void* get(std::size_t bytes);
 
-  /// Takes a part back. Null is ignored; any other stranger throws InvalidArgument.
+  /// Takes a part back. Null is ignored; any other pointer not from `get` throws InvalidArgument.
   void put(void* part);
 
   /// Takes every part back.

@@ -1,4 +1,4 @@
-// What a call gives, for callers that allocate its output.
+// The dtype and shape of a call's result, for callers that allocate the output.
 #pragma once
 
 #include <cstdint>

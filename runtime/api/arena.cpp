@@ -16,7 +16,8 @@ constexpr std::size_t kPartAlignment = 256;
 struct Arena::State {
   Buffer storage;
   std::mutex mutex;
-  std::map<std::size_t, std::size_t> gaps;  // Sizes by offset. No two touch.
+  std::map<std::size_t, std::size_t>
+      gaps;  // The free ranges' sizes, by offset. Neighbours are merged.
   std::unordered_map<const void*, std::size_t> parts;
   std::size_t used = 0;
 

@@ -69,7 +69,7 @@ void Buffer::free() noexcept {
   if (pooled) state.meter.remove(size);
   try {
     const CallScope scope(*stream, borrowed_, runtime::Backend::Revive::No);
-    // A reset takes pinned memory and lent streams with it, but not the pool's memory.
+    // A reset frees pinned memory and destroys borrowed streams, but pool memory survives it.
     if (scope.epoch() == epoch_ || (pooled && !borrowed_)) {
       const MemorySource host_source =
           registered_ ? MemorySource::Registered : MemorySource::Pinned;
@@ -81,7 +81,7 @@ void Buffer::free() noexcept {
   } catch (const DeviceError&) {
     if (pooled) state.backend->release_orphan(data);
   } catch (...) {
-    // The device is out of reach, and its memory goes with the process.
+    // CUDA is unusable, after a fork or at exit. The memory is freed with the process.
   }
 }
 

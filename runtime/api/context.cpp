@@ -87,7 +87,7 @@ void Context::when_done(std::function<void()> callback) const {
     try {
       call();
     } catch (...) {
-      // There is nobody to throw to on the driver's thread.
+      // An exception must not escape into the driver's thread.
     }
   });
 }
@@ -98,7 +98,7 @@ Batch Context::record(const std::function<void(const Context&)>& calls) const {
   const auto stream = std::make_shared<runtime::Stream>(stream_->state(), std::nullopt, &recording);
   const CallScope scope(*stream, std::nullopt);
   return Batch(scope.backend().capture(scope.queue(), [&] {
-    // The caller may keep a copy of the context, which must not point at the recording then.
+    // The caller may keep a copy of the context, so detach it from the recording on the way out.
     const std::unique_ptr<runtime::Stream, void (*)(runtime::Stream*)> ender(
         stream.get(), [](runtime::Stream* recorder) { recorder->end_recording(); });
     calls(Context(stream, std::nullopt));

@@ -6,7 +6,7 @@
 namespace kgen::c_api {
 namespace {
 
-/// No struct will grow past this, so a larger `size` was never set.
+/// No struct will grow past this, so a larger `size` must be uninitialised.
 constexpr std::uint32_t kMaxStructSize = 4096;
 
 /// Returned when not even an error can be allocated. Its message is short enough to need no heap.

@@ -1,6 +1,5 @@
-// The rules that every function of the C API keeps: errors are returned, and nothing that the
-// caller passes is trusted before it is checked. Their definitions repeat KGEN_API, because GCC
-// does not carry it over to one that stands in a namespace.
+// What every function of the C API does: it checks its arguments, and returns exceptions as errors.
+// Their definitions repeat KGEN_API, because GCC drops it for a definition inside a namespace.
 #pragma once
 
 #include <cstddef>
@@ -50,9 +49,8 @@ kgen_error* create(Handle** result, const char* name, Make make) noexcept {
   });
 }
 
-/// Refuses a struct that is shorter than the `known` bytes, or that has anything but zeros after
-/// them, since that asks for something that this version cannot do. No struct has grown yet; one
-/// that does must also be taken at its earlier sizes, and extended with zeros.
+/// Refuses a struct that is shorter than the `known` bytes, or that sets a newer field after them.
+/// When a struct grows, its earlier sizes must be accepted too, and extended with zeros.
 void check_size(const void* object, std::uint32_t size, std::size_t known, const char* name);
 
 template <class T>

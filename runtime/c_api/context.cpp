@@ -8,7 +8,7 @@ ContextOptions context_options_of(const kgen_context_options& given) {
   check_flags(given.flags, KGEN_ADOPT_STREAM | KGEN_CHECKED | KGEN_NO_DEPENDENT_LAUNCH);
   ContextOptions options;
   options.native_context = given.native_context;
-  // Only the legacy stream needs the flag: any other, if ignored, would be a silent race.
+  // A non-null stream is adopted even without the flag: ignoring it would be a silent race.
   if ((given.flags & KGEN_ADOPT_STREAM) != 0 || given.native_stream != nullptr) {
     options.native_stream = given.native_stream;
   }

@@ -1,4 +1,4 @@
-// What the C API's opaque types are.
+// The definitions of the C API's opaque types.
 #pragma once
 
 #include <cstdint>

@@ -1,10 +1,10 @@
-// The caller's own kernels.
+// Kernels from a user's CUDA source.
 #include "runtime/c_api/operands.hpp"
 
 namespace kgen::c_api {
 namespace {
 
-/// A kernel's parameters take at most this many bytes, and so there are no more of them.
+/// CUDA's limit on a kernel's parameters in bytes, which also bounds their number.
 constexpr std::size_t kMaxKernelArguments = 32764;
 
 Grid grid_of(const kgen_grid& grid) {

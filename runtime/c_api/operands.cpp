@@ -29,10 +29,6 @@ Location operand_location(const kgen_operand& operand) {
   }
 }
 
-void* operand_pointer(const kgen_operand& operand) {
-  return reinterpret_cast<void*>(operand.address);
-}
-
 bool is_read_only(const kgen_operand& operand) {
   check_flags(operand.flags, KGEN_READ_ONLY);
   return (operand.flags & KGEN_READ_ONLY) != 0;
@@ -61,7 +57,7 @@ kgen_operand operand_of(const View& view) {
   return operand;
 }
 
-/// Frameworks disagree on the stride of an axis that has no second element, and it means nothing.
+/// Ignores the stride of an axis of extent 0 or 1, on which frameworks disagree.
 bool same_layout(const kgen_operand& given, const kgen_operand& prepared) {
   if (given.dtype != prepared.dtype || given.rank != prepared.rank) return false;
   for (std::int32_t axis = 0; axis < prepared.rank; ++axis) {
@@ -87,7 +83,7 @@ View to_view(const kgen_operand& operand) {
     fail("rank {} is not within 0 to the limit of {}", operand.rank, kMaxRank);
   }
   const auto rank = static_cast<std::size_t>(operand.rank);
-  View::Pointer data = operand_pointer(operand);
+  View::Pointer data = reinterpret_cast<void*>(operand.address);
   data.read_only = is_read_only(operand);
   return {data, operand_dtype(operand), Dims(operand.shape, rank), Dims(operand.strides, rank),
           operand_location(operand)};
@@ -101,7 +97,7 @@ Input to_input(const kgen_operand& operand) {
 Argument to_argument(const kgen_operand& operand) {
   if (operand.kind == KGEN_OPERAND_SCALAR) return to_scalar(operand);
   const bool read_only = is_read_only(operand);
-  void* const pointer = operand_pointer(operand);
+  void* const pointer = reinterpret_cast<void*>(operand.address);
   if (operand.kind == KGEN_OPERAND_STRUCT) {
     return Argument::of_bytes(required(pointer, "address"), operand.struct_bytes);
   }
@@ -112,7 +108,7 @@ Argument to_argument(const kgen_operand& operand) {
 void* to_output_pointer(const kgen_operand& operand) {
   require_view(operand);
   if (is_read_only(operand)) fail("an output cannot be read-only");
-  return operand_pointer(operand);
+  return reinterpret_cast<void*>(operand.address);
 }
 
 const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const char* name) {

@@ -1,4 +1,4 @@
-// The C API's operands as the C++ API's.
+// Converting the C API's operands to the C++ API's.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const c
 void require_same_layouts(const kgen_operand* items, std::size_t count,
                           std::span<const kgen_operand> prepared, const char* name);
 
-/// Most calls have no more inputs or outputs. Room for the limit's worth takes 35 KiB.
+/// Enough inputs, or outputs, for most calls. Room for kMaxOperands takes 35 KiB of stack.
 inline constexpr std::size_t kFewOperands = 8;
 
 /// The caller's array, converted. Up to `Room` items take no heap memory.

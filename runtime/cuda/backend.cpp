@@ -10,35 +10,35 @@ namespace kgen::runtime {
 namespace cuda {
 namespace {
 
-class CudaMarker final : public DeviceEvent {
+class CudaEvent final : public DeviceEvent {
  public:
-  CudaMarker(std::shared_ptr<CudaBackend> backend, bool captured)
+  CudaEvent(std::shared_ptr<CudaBackend> backend, bool captured)
       : backend_(std::move(backend)),
         api_(backend_->api()),
         epoch_(backend_->epoch()),
         captured_(captured) {
     api_.check(api_.EventCreate(&event_, CU_EVENT_DEFAULT), "making an event");
   }
-  CudaMarker(const CudaMarker&) = delete;
-  CudaMarker& operator=(const CudaMarker&) = delete;
-  ~CudaMarker() override {
+  CudaEvent(const CudaEvent&) = delete;
+  CudaEvent& operator=(const CudaEvent&) = delete;
+  ~CudaEvent() override {
     release_if_alive(*backend_, epoch_, [&] { api_.EventDestroy(event_); });
   }
 
   bool done() const override {
-    const CUresult result = ask([&] { return api_.EventQuery(event_); });
+    const CUresult result = run_query([&] { return api_.EventQuery(event_); });
     if (result != CUDA_ERROR_NOT_READY) api_.check(result, "querying an event");
     return result == CUDA_SUCCESS;
   }
 
   void wait() const override {
-    api_.check(ask([&] { return api_.EventSynchronize(event_); }), "waiting for an event");
+    api_.check(run_query([&] { return api_.EventSynchronize(event_); }), "waiting for an event");
   }
 
   std::chrono::duration<double> since(const DeviceEvent& earlier) const override {
     auto* const start = static_cast<CUevent>(earlier.native());
     float milliseconds = 0;
-    api_.check(ask([&] { return api_.EventElapsedTime(&milliseconds, start, event_); }),
+    api_.check(run_query([&] { return api_.EventElapsedTime(&milliseconds, start, event_); }),
                "timing two events, which must be of one device,");
     return std::chrono::duration<double, std::milli>(milliseconds);
   }
@@ -46,21 +46,21 @@ class CudaMarker final : public DeviceEvent {
   void* native() const noexcept override { return event_; }
   bool captured() const noexcept override { return captured_; }
 
-  void require_alive() const { require_life(Backend::Binding(*backend_).epoch()); }
+  void require_alive() const { require_epoch(Backend::Binding(*backend_).epoch()); }
 
  private:
-  void require_life(ContextEpoch epoch) const {
+  void require_epoch(ContextEpoch epoch) const {
     if (epoch != epoch_) fail<DeviceError>("the event was lost when its CUDA context was reset");
   }
 
-  template <class Question>
-  CUresult ask(Question question) const {
+  template <class Query>
+  CUresult run_query(Query query) const {
     if (captured_)
       fail("an event recorded during graph capture can only be waited for by a stream");
     const Backend::Binding binding(*backend_);
-    require_life(binding.epoch());
+    require_epoch(binding.epoch());
     const RelaxedCapture relaxed(api_);
-    return question();
+    return query();
   }
 
   std::shared_ptr<CudaBackend> backend_;
@@ -97,26 +97,26 @@ void CudaBackend::start() {
 }
 
 CudaBackend::~CudaBackend() {
-  if (driver_off_limits()) return;
+  if (driver_unusable()) return;
   const RelaxedCapture relaxed(api_);
-  bool needed = false;
+  bool code_in_use = false;
   release_if_alive(*this, epoch(), [&] {
-    needed = !unloader_->finish();
-    if (needed) return;
-    release_late(std::nullopt);
+    code_in_use = !unloader_->finish();
+    if (code_in_use) return;
+    release_deferred(std::nullopt);
     if (check_flag_ != nullptr) api_.MemFreeHost(check_flag_);
   });
-  unloader_->begin_life(kNoEpoch);
+  unloader_->begin_epoch(kNoEpoch);
   if (pool_ != nullptr) api_.MemPoolDestroy(pool_);
-  // The last release would reset the context under a graph that uses our code.
-  while (!needed && retains_-- > 0) api_.DevicePrimaryCtxRelease(device_);
+  // Releasing the last reference resets the context, which would break a graph that uses our code.
+  while (!code_in_use && retains_-- > 0) api_.DevicePrimaryCtxRelease(device_);
 }
 
 Backend::Entry CudaBackend::enter(Revive revive) {
   require_driver();
   unsigned long long id = 0;
   if (api_.CtxGetId(context_, &id) != CUDA_SUCCESS || id != epoch()) [[unlikely]] {
-    id = next_life(revive);
+    id = update_epoch(revive);
   }
   CUcontext current = nullptr;
   api_.CtxGetCurrent(&current);
@@ -130,8 +130,8 @@ void CudaBackend::leave() noexcept {
   api_.CtxPopCurrent(&popped);
 }
 
-/// Contexts are told apart by id, since one that follows a reset has the same address.
-ContextEpoch CudaBackend::next_life(Revive revive) {
+/// Notices a reset by the context's id: its handle stays the same.
+ContextEpoch CudaBackend::update_epoch(Revive revive) {
   const std::lock_guard lock(mutex_);
   unsigned long long id = 0;
   CUresult result = api_.CtxGetId(context_, &id);
@@ -143,9 +143,10 @@ ContextEpoch CudaBackend::next_life(Revive revive) {
   }
   api_.check(result, "reaching the CUDA context");
   if (id != epoch()) {
-    unloader_->begin_life(id);
-    std::erase_if(late_, [](const LateRelease& late) { return late.source != MemorySource::Pool; });
-    for (LateRelease& late : late_) late.stream.reset();
+    unloader_->begin_epoch(id);
+    std::erase_if(deferred_,
+                  [](const DeferredRelease& entry) { return entry.source != MemorySource::Pool; });
+    for (DeferredRelease& entry : deferred_) entry.stream.reset();
     check_flag_ = nullptr;
     epoch_.store(id, std::memory_order_release);
   }
@@ -168,7 +169,7 @@ void CudaBackend::share_stream(void* stream) {
 void CudaBackend::drop_stream(void* stream, bool destroy) {
   const RelaxedCapture relaxed(api_);
   auto* const handle = static_cast<CUstream>(stream);
-  if (!api_.capturing(handle)) release_late(handle);
+  if (!api_.capturing(handle)) release_deferred(handle);
   unloader_->remove_stream(handle);
   if (destroy) api_.StreamDestroy(handle);
 }
@@ -179,12 +180,12 @@ bool CudaBackend::survives_reset(void* stream) const noexcept {
 
 void CudaBackend::synchronize(const Queue& queue) {
   const RelaxedCapture relaxed(api_);
-  release_late(stream_of(queue));
-  const bool tidy = unloader_->waiting() > 0;
-  if (tidy) unloader_->fence();
+  release_deferred(stream_of(queue));
+  const bool unloading = unloader_->waiting() > 0;
+  if (unloading) unloader_->fence();
   api_.check(api_.StreamSynchronize(stream_of(queue)), "waiting for the stream");
-  if (tidy) unloader_->sweep();
-  destroy_spent_callbacks();
+  if (unloading) unloader_->sweep();
+  destroy_finished_callbacks();
 }
 
 void CudaBackend::synchronize_device() {
@@ -193,42 +194,42 @@ void CudaBackend::synchronize_device() {
 }
 
 std::shared_ptr<DeviceEvent> CudaBackend::mark(const Queue& queue) {
-  auto marker = std::make_shared<CudaMarker>(
+  auto event = std::make_shared<CudaEvent>(
       std::static_pointer_cast<CudaBackend>(shared_from_this()), capturing(queue));
-  api_.check(api_.EventRecord(static_cast<CUevent>(marker->native()), stream_of(queue)),
+  api_.check(api_.EventRecord(static_cast<CUevent>(event->native()), stream_of(queue)),
              "recording an event");
-  return marker;
+  return event;
 }
 
-void CudaBackend::wait(const Queue& queue, const DeviceEvent& marker) {
-  if (marker.native() == nullptr) return;  // The host device's events are done from the start.
-  static_cast<const CudaMarker&>(marker).require_alive();
-  api_.check(api_.StreamWaitEvent(stream_of(queue), static_cast<CUevent>(marker.native()), 0),
+void CudaBackend::wait(const Queue& queue, const DeviceEvent& event) {
+  if (event.native() == nullptr) return;  // The host device's events are done from the start.
+  static_cast<const CudaEvent&>(event).require_alive();
+  api_.check(api_.StreamWaitEvent(stream_of(queue), static_cast<CUevent>(event.native()), 0),
              "making a stream wait for an event");
 }
 
 void CudaBackend::call_back(const Queue& queue, std::function<void()> callback) {
   struct Pending {
     std::function<void()> callback;
-    std::shared_ptr<SpentCallbacks> spent;
+    std::shared_ptr<FinishedCallbacks> finished;
   };
   const CUhostFn run = [](void* data) {
     const std::unique_ptr<Pending> pending(static_cast<Pending*>(data));
     pending->callback();
-    const std::lock_guard lock(pending->spent->mutex);
-    pending->spent->callbacks.push_back(std::move(pending->callback));
+    const std::lock_guard lock(pending->finished->mutex);
+    pending->finished->callbacks.push_back(std::move(pending->callback));
   };
 
-  destroy_spent_callbacks();
-  auto pending = std::make_unique<Pending>(Pending{std::move(callback), spent_});
+  destroy_finished_callbacks();
+  auto pending = std::make_unique<Pending>(Pending{std::move(callback), finished_});
   api_.check(api_.LaunchHostFunc(stream_of(queue), run, pending.get()), "queueing a callback");
   static_cast<void>(pending.release());
 }
 
-void CudaBackend::destroy_spent_callbacks() {
+void CudaBackend::destroy_finished_callbacks() {
   std::vector<std::function<void()>> callbacks;  // Destroyed after the lock is released.
-  const std::lock_guard lock(spent_->mutex);
-  callbacks.swap(spent_->callbacks);
+  const std::lock_guard lock(finished_->mutex);
+  callbacks.swap(finished_->callbacks);
 }
 
 }  // namespace cuda

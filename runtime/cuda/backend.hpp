@@ -1,9 +1,11 @@
-// The backend of a GPU. Its methods lie in backend.cpp, code.cpp, graph.cpp and memory.cpp.
+// The backend of a GPU.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "runtime/cuda/driver.hpp"
@@ -23,7 +25,7 @@ class CudaBackend final : public Backend {
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override;
 
-  /// What needs a binding, and so cannot be done by the constructor.
+  /// The part of construction that needs a Binding, and the destructor's clean-up if it fails.
   void start();
 
   const Driver& api() const noexcept { return api_; }
@@ -31,33 +33,23 @@ class CudaBackend final : public Backend {
   ContextEpoch epoch() const noexcept { return epoch_.load(std::memory_order_acquire); }
   void* native_context() const noexcept override { return context_; }
 
+  // Streams, events and graphs: backend.cpp and graph.cpp.
   void* create_stream() override;
   void share_stream(void* stream) override;
   void drop_stream(void* stream, bool destroy) override;
   bool survives_reset(void* stream) const noexcept override;
-
+  void synchronize(const Queue& queue) override;
+  void synchronize_device() override;
+  std::shared_ptr<DeviceEvent> mark(const Queue& queue) override;
+  void wait(const Queue& queue, const DeviceEvent& event) override;
+  void call_back(const Queue& queue, std::function<void()> callback) override;
   bool capturing(const Queue& queue) const override {
     // A launch on the legacy stream is never captured.
     return queue.stream != nullptr && api_.capturing(stream_of(queue));
   }
-  void synchronize(const Queue& queue) override;
-  void synchronize_device() override;
-  std::shared_ptr<DeviceEvent> mark(const Queue& queue) override;
-  void wait(const Queue& queue, const DeviceEvent& marker) override;
-  void call_back(const Queue& queue, std::function<void()> callback) override;
   std::shared_ptr<Graph> capture(const Queue& queue, const std::function<void()>& calls) override;
 
-  std::shared_ptr<Code> load(const Queue& queue, const Image& image) override;
-  void launch(const Queue& queue, const std::shared_ptr<Code>& code, const Launch& launch) override;
-  void expect_evictions() noexcept override { unloader_->expect_evictions(); }
-
-  /// Keeps code loaded for as long as the graph that the queue is capturing may run.
-  void keep_for_capture(const Queue& queue, const std::shared_ptr<Code>& code);
-
-  /// Keeps code loaded until what was just put on the queue has run.
-  void keep_for_queue(const Queue& queue, std::span<const std::shared_ptr<Code>> code);
-
-  std::uint32_t* check_flag() override;
+  // Memory: memory.cpp.
   void* allocate(const Queue& queue, std::size_t bytes) override;
   void* allocate_pinned(std::size_t bytes) override;
   void register_host(void* memory, std::size_t bytes) override;
@@ -66,39 +58,48 @@ class CudaBackend final : public Backend {
   MemoryUsage memory_usage() const override;
   void purge() override;
   Allocation allocation_of(const void* address) const override;
-
   void copy(const Queue& queue, void* target, const void* source, std::size_t bytes) override;
   void copy_from_peer(const Queue& queue, void* target, void* peer, const void* source,
                       std::size_t bytes) override;
   void set(const Queue& queue, void* target, std::uint32_t value, std::size_t width,
            std::size_t count) override;
 
+  // Code: code.cpp.
+  std::shared_ptr<Code> load(const Queue& queue, const Image& image) override;
+  void launch(const Queue& queue, const std::shared_ptr<Code>& code, const Launch& launch) override;
+  void expect_evictions() noexcept override { unloader_->expect_evictions(); }
+  std::uint32_t* check_flag() override;
+  /// Keeps code loaded for as long as the graph that the queue is capturing may run.
+  void keep_for_capture(const Queue& queue, const std::shared_ptr<Code>& code);
+  /// Keeps code loaded until what was just put on the queue has run.
+  void keep_for_queue(const Queue& queue, std::span<const std::shared_ptr<Code>> code);
+
  private:
-  /// Callbacks that have run. The driver's thread may not destroy them, since what they captured
-  /// may call CUDA when it goes.
-  struct SpentCallbacks {
+  /// Callbacks that have run. The driver's thread must not destroy them, since the destructors of
+  /// what they captured may call CUDA.
+  struct FinishedCallbacks {
     std::mutex mutex;
     std::vector<std::function<void()>> callbacks;
   };
 
-  /// Memory that was freed while its stream was capturing, or gone.
-  struct LateRelease {
-    std::optional<CUstream> stream;  // Any will do once a reset has ended the work on it.
+  /// Memory that was freed while its stream was capturing, or after a reset destroyed the stream.
+  struct DeferredRelease {
+    std::optional<CUstream> stream;  // Empty after a reset, when any stream will do.
     MemorySource source;
     void* memory;
   };
 
   Entry enter(Revive revive) override;
   void leave() noexcept override;
-  ContextEpoch next_life(Revive revive);
+  ContextEpoch update_epoch(Revive revive);
 
   void create_pool();
   void trim_pool();
   void release_now(CUstream stream, MemorySource source, void* memory);
-  void release_later(const LateRelease& release);
-  /// Carries out the late releases of one stream, or of all when the device is idle.
-  void release_late(std::optional<CUstream> stream);
-  void destroy_spent_callbacks();
+  void defer_release(const DeferredRelease& release);
+  /// Frees what was deferred on one stream or, when the device is idle, on all of them.
+  void release_deferred(std::optional<CUstream> stream);
+  void destroy_finished_callbacks();
   CUmodule load_module(const Image& image);
 
   const Driver& api_;
@@ -109,13 +110,13 @@ class CudaBackend final : public Backend {
   CUmemoryPool pool_ = nullptr;  // Pools and their memory outlive a reset.
   std::atomic<ContextEpoch> epoch_{kNoEpoch};
   std::shared_ptr<Unloader> unloader_;
-  std::shared_ptr<SpentCallbacks> spent_ = std::make_shared<SpentCallbacks>();
+  std::shared_ptr<FinishedCallbacks> finished_ = std::make_shared<FinishedCallbacks>();
 
   std::mutex mutex_;
   int retains_ = 0;
   std::uint32_t* check_flag_ = nullptr;
-  std::vector<LateRelease> late_;
-  std::atomic<bool> any_late_{false};
+  std::vector<DeferredRelease> deferred_;
+  std::atomic<bool> any_deferred_{false};
 };
 
 }  // namespace kgen::runtime::cuda

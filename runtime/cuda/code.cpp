@@ -7,7 +7,7 @@
 namespace kgen::runtime::cuda {
 namespace {
 
-/// Unloading waits for the GPU, so a miss does it only when it has this much to do.
+/// cuModuleUnload waits for the GPU, so a load first lets this many evicted modules build up.
 constexpr std::size_t kUnloadBatch = 8;
 
 /// The first driver whose graphs can hold a dependent launch.
@@ -22,7 +22,7 @@ class CudaCode final : public Code {
   }
   CudaCode(const CudaCode&) = delete;
   CudaCode& operator=(const CudaCode&) = delete;
-  ~CudaCode() override { unloader_->retire(module_, epoch_, unfenced_); }
+  ~CudaCode() override { unloader_->retire(module_, epoch_, untracked_); }
 
   Function function(const std::string& symbol) const override {
     const RelaxedCapture relaxed(api_);
@@ -34,9 +34,10 @@ class CudaCode final : public Code {
     return {function, static_cast<unsigned>(threads)};
   }
 
-  void mark_unfenced() noexcept { unfenced_.store(true, std::memory_order_relaxed); }
+  void mark_untracked() noexcept { untracked_.store(true, std::memory_order_relaxed); }
 
-  /// Only the latest capture is remembered; an earlier one just takes a second reference.
+  /// Saves a graph from retaining the module once for each launch. Only the latest capture is
+  /// remembered, which at worst costs an interleaved capture a second reference.
   bool kept_by(cuuint64_t capture) const noexcept { return last_capture_ == capture; }
   void mark_kept_by(cuuint64_t capture) noexcept { last_capture_ = capture; }
 
@@ -45,7 +46,7 @@ class CudaCode final : public Code {
   std::shared_ptr<Unloader> unloader_;
   CUmodule module_;
   ContextEpoch epoch_;
-  std::atomic<bool> unfenced_{false};
+  std::atomic<bool> untracked_{false};
   std::atomic<cuuint64_t> last_capture_{~cuuint64_t{0}};
 };
 
@@ -56,8 +57,8 @@ bool is_mismatch(CUresult result) {
          result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
 }
 
-/// Past 48 KiB, shared memory must be asked for. This asks for all that the device allows rather
-/// than for what one launch needs, so that threads cannot disagree.
+/// Dynamic shared memory past 48 KiB is opt-in. This opts in to the device's whole limit, so that
+/// threads launching with different sizes cannot lower it under each other.
 void allow_shared_memory(const Driver& api, const Launch& launch, std::size_t device_limit) {
   constexpr std::string_view kDoing = "raising a kernel's limit on shared memory";
   constexpr auto kLimit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -70,22 +71,19 @@ void allow_shared_memory(const Driver& api, const Launch& launch, std::size_t de
   api.check(api.FuncSetAttribute(function, kLimit, static_cast<int>(device_limit) - fixed), kDoing);
 }
 
-CUresult launch_dependent(const Driver& api, CUstream stream, const Launch& launch) {
+CUresult launch_kernel(const Driver& api, CUstream stream, const Launch& launch, bool dependent) {
+  auto* const function = static_cast<CUfunction>(launch.function);
+  const auto& [blocks, threads, shared] = launch.grid;
+  if (!dependent) {
+    return api.LaunchKernel(function, blocks.x, blocks.y, blocks.z, threads.x, threads.y, threads.z,
+                            shared, stream, launch.parameters, nullptr);
+  }
   CUlaunchAttribute attribute{};
   attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   attribute.value.programmaticStreamSerializationAllowed = 1;
-  const auto& [blocks, threads, shared] = launch.grid;
   const CUlaunchConfig config{blocks.x,  blocks.y, blocks.z, threads.x,  threads.y,
                               threads.z, shared,   stream,   &attribute, 1};
-  return api.LaunchKernelEx(&config, static_cast<CUfunction>(launch.function), launch.parameters,
-                            nullptr);
-}
-
-CUresult launch_plain(const Driver& api, CUstream stream, const Launch& launch) {
-  const auto& [blocks, threads, shared] = launch.grid;
-  return api.LaunchKernel(static_cast<CUfunction>(launch.function), blocks.x, blocks.y, blocks.z,
-                          threads.x, threads.y, threads.z, shared, stream, launch.parameters,
-                          nullptr);
+  return api.LaunchKernelEx(&config, function, launch.parameters, nullptr);
 }
 
 }  // namespace
@@ -117,10 +115,10 @@ CUmodule CudaBackend::load_module(const Image& image) {
 std::shared_ptr<Code> CudaBackend::load(const Queue& queue, const Image& image) {
   const RelaxedCapture relaxed(api_);
   // The load is about to wait for the GPU, which makes this the cheapest time to unload.
-  const bool tidy = unloader_->waiting() >= kUnloadBatch && !capturing(queue);
-  if (tidy) unloader_->fence();
+  const bool unloading = unloader_->waiting() >= kUnloadBatch && !capturing(queue);
+  if (unloading) unloader_->fence();
   auto code = std::make_shared<CudaCode>(api_, unloader_, load_module(image), epoch());
-  if (tidy) unloader_->sweep();
+  if (unloading) unloader_->sweep();
   return code;
 }
 
@@ -135,19 +133,17 @@ void CudaBackend::launch(const Queue& queue, const std::shared_ptr<Code>& code,
   }
   const bool dependent = launch.dependent_launch && dependent_launch_ &&
                          (!captured || api_.version >= kDependentGraphsVersion);
-  api_.check(dependent ? launch_dependent(api_, stream_of(queue), launch)
-                       : launch_plain(api_, stream_of(queue), launch),
-             "launching a kernel");
+  api_.check(launch_kernel(api_, stream_of(queue), launch, dependent), "launching a kernel");
   if (!captured) keep_for_queue(queue, {&code, 1});
 }
 
 void CudaBackend::keep_for_queue(const Queue& queue, std::span<const std::shared_ptr<Code>> code) {
-  // The per-thread stream is another stream on each thread, so it is as good as lent.
-  const bool lent = queue.borrowed() || queue.stream == CU_STREAM_PER_THREAD;
-  // Read after the launch: if the stream is shared only later, the event then put on it follows.
-  if (!lent && !queue.shared->load()) return;
-  if (unloader_->note_launch(stream_of(queue), lent)) return;
-  for (const auto& one : code) static_cast<CudaCode&>(*one).mark_unfenced();
+  // The per-thread stream differs from thread to thread, so it is treated as borrowed.
+  const bool borrowed = queue.borrowed() || queue.stream == CU_STREAM_PER_THREAD;
+  // Read after the launch: if the stream is shared later, the event recorded then covers this too.
+  if (!borrowed && !queue.shared->load()) return;
+  if (unloader_->note_launch(stream_of(queue), borrowed)) return;
+  for (const auto& one : code) static_cast<CudaCode&>(*one).mark_untracked();
 }
 
 void CudaBackend::keep_for_capture(const Queue& queue, const std::shared_ptr<Code>& code) {
@@ -168,7 +164,7 @@ void CudaBackend::keep_for_capture(const Queue& queue, const std::shared_ptr<Cod
   auto& kept = static_cast<CudaCode&>(*code);
   if (kept.kept_by(id)) return;
 
-  // The driver destroys the object once the graph and its instances are gone and have run.
+  // The driver destroys a user object once the graph and its instances are destroyed and idle.
   using Owner = std::shared_ptr<Code>;
   auto owner = std::make_unique<Owner>(code);
   CUuserObject object = nullptr;

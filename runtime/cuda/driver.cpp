@@ -60,12 +60,12 @@ Driver start_driver() {
                           ? "if this process was forked from one that used CUDA, spawn it instead"
                           : "see that nvidia-smi lists a GPU, or use the host device");
   }
-  // After it has started, so that this runs before the driver's own handlers do.
+  // Registered after cuInit, so that it runs before the driver's own exit handlers.
   std::atexit([] { process_phase = Phase::Exiting; });
   return api;
 }
 
-/// A child forked from now on is refused, unless CUDA turns out not to start.
+/// A child forked from here on cannot use CUDA, unless the driver fails to start.
 Driver start_driver_and_watch_forks() {
   static constinit std::atomic<bool> started{false};
   [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] {
@@ -89,12 +89,12 @@ const Driver& driver() {
   return *api;
 }
 
-bool driver_off_limits() noexcept {
+bool driver_unusable() noexcept {
   return process_phase.load(std::memory_order_relaxed) != Phase::Usable;
 }
 
 void require_driver() {
-  if (!driver_off_limits()) [[likely]] {
+  if (!driver_unusable()) [[likely]] {
     return;
   }
   if (process_phase == Phase::Exiting)

@@ -1,4 +1,4 @@
-// The CUDA driver, opened at first need.
+// The CUDA driver, opened on first use.
 #pragma once
 
 #include <cudaTypedefs.h>
@@ -101,7 +101,8 @@ struct Driver {
   /// Such as "CUDA_ERROR_INVALID_VALUE (invalid argument)".
   std::string describe(CUresult result) const;
 
-  /// Whether work put on the stream now would go into a graph, or spoil one.
+  /// Whether work on the stream would now be captured or, on the legacy stream, invalidate a
+  /// capture.
   bool capturing(CUstream stream) const noexcept {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return StreamIsCapturing(stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
@@ -112,10 +113,10 @@ struct Driver {
 /// Opens and starts the driver if that has not been done. Throws Unavailable, with the cure.
 const Driver& driver();
 
-/// Whether CUDA is off limits: in a child forked after it started, or at exit.
-bool driver_off_limits() noexcept;
+/// Whether CUDA must not be called: in a child forked after it started, or at exit.
+bool driver_unusable() noexcept;
 
-/// Throws Unavailable if so.
+/// Throws Unavailable in those cases.
 void require_driver();
 
 /// Takes the driver's symbols from `lookup` rather than from libcuda. For tests and benchmarks,
@@ -125,7 +126,8 @@ void substitute_driver(PFN_cuGetProcAddress_v12000 lookup) noexcept;
 /// Such as "12.2" for 12020.
 std::string format_version(int version);
 
-/// For a scope, lets this thread make calls that a capture on some other stream would forbid.
+/// Puts this thread in relaxed capture mode for a scope. Otherwise a global capture on any other
+/// stream would forbid calls such as cuModuleLoadData.
 class RelaxedCapture {
  public:
   explicit RelaxedCapture(const Driver& api) noexcept : api_(api) {

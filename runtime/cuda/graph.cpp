@@ -20,14 +20,20 @@ class CudaGraph final : public Graph {
   }
 
   void record(const Queue& queue, const std::function<void()>& calls) {
-    begin_capture(queue);
+    // Relaxed mode, so that the capture restricts no other thread or library.
+    const auto begin = [&] {
+      return api_.StreamBeginCapture(stream_of(queue), CU_STREAM_CAPTURE_MODE_RELAXED);
+    };
+    const auto end = [&] { return api_.StreamEndCapture(stream_of(queue), &graph_); };
+    Unloader& unloader = backend_->unloader();
+    api_.check(unloader.while_paused(begin), "starting to record a batch");
     try {
       calls();
     } catch (...) {
-      end_capture(queue);
+      unloader.while_paused(end);
       throw;
     }
-    api_.check(end_capture(queue), "recording a batch");
+    api_.check(unloader.while_paused(end), "recording a batch");
     code_ = std::move(queue.recording->code);
     const RelaxedCapture relaxed(api_);
     api_.check(api_.GraphInstantiateWithFlags(&instance_, graph_, 0), "building a batch's graph");
@@ -39,7 +45,7 @@ class CudaGraph final : public Graph {
     if (epoch_ != backend_->epoch()) {
       fail<DeviceError>("the batch was lost when its CUDA context was reset; record it again");
     }
-    // A graph's objects are not thread-safe.
+    // CUDA's graph objects are not thread-safe.
     const std::lock_guard lock(mutex_);
     if (backend_->capturing(queue)) {
       embed(queue);
@@ -50,18 +56,6 @@ class CudaGraph final : public Graph {
   }
 
  private:
-  void begin_capture(const Queue& queue) {
-    const auto paused = backend_->unloader().pause();
-    // Relaxed, so that this capture forbids nothing to other threads or libraries.
-    api_.check(api_.StreamBeginCapture(stream_of(queue), CU_STREAM_CAPTURE_MODE_RELAXED),
-               "starting to record a batch");
-  }
-
-  CUresult end_capture(const Queue& queue) {
-    const auto paused = backend_->unloader().pause();
-    return api_.StreamEndCapture(stream_of(queue), &graph_);
-  }
-
   /// A graph cannot be launched during a capture, but it can become a node of that capture's graph.
   void embed(const Queue& queue) const {
     constexpr std::string_view kDoing = "adding a batch to the graph being captured";

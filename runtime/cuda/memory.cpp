@@ -13,10 +13,6 @@ CUdeviceptr device_address(const void* pointer) {
   return reinterpret_cast<CUdeviceptr>(pointer);
 }
 
-void* host_pointer(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);
-}
-
 }  // namespace
 
 void CudaBackend::create_pool() {
@@ -33,7 +29,7 @@ void CudaBackend::create_pool() {
   wanted.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
   wanted.location.id = device().ordinal();
   api_.check(api_.MemPoolCreate(&pool_, &wanted), kDoing);
-  // By default a pool gives all its idle memory back at every wait.
+  // By default a pool returns its unused memory to the system at every synchronisation.
   cuuint64_t keep = std::numeric_limits<cuuint64_t>::max();
   api_.check(api_.MemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep), kDoing);
 }
@@ -49,7 +45,7 @@ void* CudaBackend::allocate(const Queue& queue, std::size_t bytes) {
   }
   if (bytes > properties().memory_bytes) return nullptr;
   const RelaxedCapture relaxed(api_);
-  release_late(stream_of(queue));
+  release_deferred(stream_of(queue));
   CUdeviceptr address = 0;
   CUresult result = api_.MemAllocFromPoolAsync(&address, bytes, pool_, stream_of(queue));
   if (result == CUDA_ERROR_OUT_OF_MEMORY) [[unlikely]] {
@@ -60,7 +56,7 @@ void* CudaBackend::allocate(const Queue& queue, std::size_t bytes) {
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
   }
   api_.check(result, "allocating");
-  return host_pointer(address);
+  return reinterpret_cast<void*>(address);
 }
 
 void* CudaBackend::allocate_pinned(std::size_t bytes) {
@@ -97,25 +93,25 @@ void CudaBackend::register_host(void* memory, std::size_t bytes) {
 
 void CudaBackend::release(const Queue& queue, MemorySource source, void* memory) {
   if (api_.capturing(stream_of(queue))) [[unlikely]] {
-    return release_later({stream_of(queue), source, memory});
+    return defer_release({stream_of(queue), source, memory});
   }
   const RelaxedCapture relaxed(api_);
   release_now(stream_of(queue), source, memory);
 }
 
 void CudaBackend::release_orphan(void* memory) noexcept {
-  if (driver_off_limits()) return;  // After a fork the lock may be held by a thread that is gone.
+  if (driver_unusable()) return;  // After a fork, the lock's holder may not exist.
   try {
-    release_later({std::nullopt, MemorySource::Pool, memory});
+    defer_release({std::nullopt, MemorySource::Pool, memory});
   } catch (const std::bad_alloc&) {
     // It stays allocated.
   }
 }
 
-void CudaBackend::release_later(const LateRelease& release) {
+void CudaBackend::defer_release(const DeferredRelease& release) {
   const std::lock_guard lock(mutex_);
-  late_.push_back(release);
-  any_late_ = true;
+  deferred_.push_back(release);
+  any_deferred_ = true;
 }
 
 void CudaBackend::release_now(CUstream stream, MemorySource source, void* memory) {
@@ -127,19 +123,20 @@ void CudaBackend::release_now(CUstream stream, MemorySource source, void* memory
   (source == MemorySource::Pinned ? api_.MemFreeHost : api_.MemHostUnregister)(memory);
 }
 
-void CudaBackend::release_late(std::optional<CUstream> stream) {
-  if (!any_late_.load(std::memory_order_relaxed)) return;
+void CudaBackend::release_deferred(std::optional<CUstream> stream) {
+  if (!any_deferred_.load(std::memory_order_relaxed)) return;
   std::unique_lock lock(mutex_);
-  const auto first = std::partition(late_.begin(), late_.end(), [&](const LateRelease& late) {
-    return stream && late.stream && late.stream != stream;
-  });
-  const std::vector<LateRelease> due(first, late_.end());
-  late_.erase(first, late_.end());
-  any_late_ = !late_.empty();
+  const auto first =
+      std::partition(deferred_.begin(), deferred_.end(), [&](const DeferredRelease& entry) {
+        return stream && entry.stream && entry.stream != stream;
+      });
+  const std::vector<DeferredRelease> due(first, deferred_.end());
+  deferred_.erase(first, deferred_.end());
+  any_deferred_ = !deferred_.empty();
   lock.unlock();
-  // With the device idle any stream will do, and the one that was named may be gone.
-  for (const LateRelease& late : due) {
-    release_now(stream.value_or(CU_STREAM_PER_THREAD), late.source, late.memory);
+  // When the device is idle any stream will do, and the original one may have been destroyed.
+  for (const DeferredRelease& entry : due) {
+    release_now(stream.value_or(CU_STREAM_PER_THREAD), entry.source, entry.memory);
   }
 }
 
@@ -160,9 +157,9 @@ MemoryUsage CudaBackend::memory_usage() const {
 void CudaBackend::purge() {
   const RelaxedCapture relaxed(api_);
   unloader_->drain();
-  destroy_spent_callbacks();
-  release_late(std::nullopt);
-  // The pool gives back only what the host has seen to be freed.
+  destroy_finished_callbacks();
+  release_deferred(std::nullopt);
+  // A trim releases only the frees that the host has synchronised with.
   synchronize_device();
   trim_pool();
 }
@@ -184,14 +181,14 @@ Allocation CudaBackend::allocation_of(const void* address) const {
                                        device_address(address)),
              kDoing);
   if (type == 0) return {};
-  // The range of a pool's memory may be all that the pool has reserved.
+  // For pool memory, the range attributes may cover all that the pool has reserved.
   if (pool != nullptr) {
     api_.check(api_.MemGetAddressRange(&base, &size, device_address(address)), kDoing);
   }
   const MemoryKind kind = managed != 0                 ? MemoryKind::Managed
                           : type == CU_MEMORYTYPE_HOST ? MemoryKind::Pinned
                                                        : MemoryKind::Device;
-  return {{Device::cuda(ordinal), kind}, host_pointer(base), size};
+  return {{Device::cuda(ordinal), kind}, reinterpret_cast<void*>(base), size};
 }
 
 void CudaBackend::copy(const Queue& queue, void* target, const void* source, std::size_t bytes) {

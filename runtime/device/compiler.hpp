@@ -10,12 +10,12 @@ namespace kgen::runtime {
 
 /// A compiled program.
 struct Image {
-  std::string name;  ///< The kernel's symbol; empty for a caller's own source.
-  /// What the code was built for, which may be older than what was asked for.
+  std::string name;  ///< The kernel's symbol; empty for a user's source.
+  /// What the code was built for, which is older than the GPU if the compiler is.
   Target target = Target::host();
   std::string compiler;  ///< For people, such as "NVRTC 13.0.88".
   std::string ptx;       ///< Empty for the host.
-  /// A cubin, or a shared object for the host. Empty if the GPU cannot run it: load the PTX then.
+  /// A cubin, or a shared object for the host. Empty if only the PTX suits the GPU.
   std::string binary;
   /// The assembler's report on registers and spills, for people. Empty for the host.
   std::string resources{};
@@ -26,11 +26,11 @@ class Compiler {
  public:
   virtual ~Compiler() = default;
 
-  /// One line that tells this compiler from every other build of it, wherever it is installed;
-  /// empty if there is no compiler. Each disk hit asks, so it must not load or run the compiler.
+  /// One line that identifies this build of the compiler, wherever it is installed; empty if there
+  /// is none. Every disk hit needs it, so it must not load or run the compiler.
   virtual std::string identity() const = 0;
 
-  /// One line with the options that shape the program's code, whatever the compiler's version.
+  /// One line with the options that affect the generated code, whatever the compiler's version.
   virtual std::string options(const codegen::Program& program) const = 0;
 
   /// Throws CompileError if the source is at fault, Unavailable if the compiler is missing or does

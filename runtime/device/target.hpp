@@ -19,7 +19,7 @@ class Target {
   constexpr bool is_host() const noexcept { return number_ == 0; }
   constexpr int number() const noexcept { return number_; }
 
-  /// Whether a GPU of this architecture loads machine code that was built for `other`.
+  /// Whether a GPU of this architecture can load a cubin that was built for `other`.
   constexpr bool runs_binary_of(Target other) const noexcept {
     return number_ / 10 == other.number_ / 10 && number_ >= other.number_;
   }

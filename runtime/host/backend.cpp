@@ -1,4 +1,4 @@
-// The host device. Its work is done at once, so all its streams are the same and always idle.
+// The host device. It runs each call synchronously, so its streams are all alike and always idle.
 #include "runtime/device/backend.hpp"
 
 #include <unistd.h>
@@ -17,7 +17,6 @@ namespace kgen::runtime {
 namespace {
 
 constexpr std::align_val_t kHostAlignment{256};
-constexpr unsigned kHostMaxThreads = 1024;
 
 DeviceProperties host_properties() {
   DeviceProperties properties;
@@ -28,7 +27,7 @@ DeviceProperties host_properties() {
   return properties;
 }
 
-/// Unlike the count of free pages, this includes what the page cache would give up.
+/// Unlike the count of free pages, this includes the page cache that could be reclaimed.
 std::size_t available_host_bytes() {
   std::ifstream table("/proc/meminfo");
   for (std::string line; std::getline(table, line);) {
@@ -44,21 +43,12 @@ void do_or_record(const Queue& queue, std::function<void()> step) {
   queue.recording->steps.push_back(std::move(step));
 }
 
-struct HostCode final : Code {
-  explicit HostCode(const Image& image) : module(image.binary) {}
-  Function function(const std::string& /*symbol*/) const override {
-    return {nullptr, kHostMaxThreads};
-  }
-
-  HostModule module;
-};
-
-class HostMarker final : public DeviceEvent {
+class HostEvent final : public DeviceEvent {
  public:
   bool done() const override { return true; }
   void wait() const override {}
   std::chrono::duration<double> since(const DeviceEvent& earlier) const override {
-    return time_ - static_cast<const HostMarker&>(earlier).time_;
+    return time_ - static_cast<const HostEvent&>(earlier).time_;
   }
   void* native() const noexcept override { return nullptr; }
 
@@ -94,9 +84,9 @@ class HostBackend final : public Backend {
   bool capturing(const Queue& queue) const override { return queue.recording != nullptr; }
   void synchronize(const Queue& /*queue*/) override {}
   std::shared_ptr<DeviceEvent> mark(const Queue& /*queue*/) override {
-    return std::make_shared<HostMarker>();
+    return std::make_shared<HostEvent>();
   }
-  void wait(const Queue& /*queue*/, const DeviceEvent& marker) override { marker.wait(); }
+  void wait(const Queue& /*queue*/, const DeviceEvent& event) override { event.wait(); }
   void call_back(const Queue& /*queue*/, std::function<void()> callback) override { callback(); }
 
   std::shared_ptr<Graph> capture(const Queue& queue, const std::function<void()>& calls) override {
@@ -105,7 +95,7 @@ class HostBackend final : public Backend {
   }
 
   std::shared_ptr<Code> load(const Queue& /*queue*/, const Image& image) override {
-    return std::make_shared<HostCode>(image);
+    return std::make_shared<HostModule>(image.binary);
   }
 
   void launch(const Queue& queue, const std::shared_ptr<Code>& code,
@@ -115,7 +105,7 @@ class HostBackend final : public Backend {
     // Each launch runs its threads in another order, so that a race shows.
     const auto run = [grid = launch.grid, seed = launches_++](const Code& loaded,
                                                               std::span<const std::byte> bytes) {
-      static_cast<const HostCode&>(loaded).module.run(grid.blocks.x, grid.threads.x, bytes, seed);
+      static_cast<const HostModule&>(loaded).run(grid.blocks.x, grid.threads.x, bytes, seed);
     };
     if (queue.recording == nullptr) return run(*code, arguments);
     do_or_record(queue, [run, code, bytes = std::vector(arguments.begin(), arguments.end())] {
@@ -127,9 +117,11 @@ class HostBackend final : public Backend {
   std::uint32_t* check_flag() override { return &check_flag_; }
 
   void* allocate(const Queue& /*queue*/, std::size_t bytes) override {
-    return obtain(bytes, MemorySource::Pool);
+    return allocate_block(bytes, MemorySource::Pool);
   }
-  void* allocate_pinned(std::size_t bytes) override { return obtain(bytes, MemorySource::Pinned); }
+  void* allocate_pinned(std::size_t bytes) override {
+    return allocate_block(bytes, MemorySource::Pinned);
+  }
 
   void register_host(void* memory, std::size_t bytes) override {
     const std::lock_guard lock(mutex_);
@@ -174,11 +166,6 @@ class HostBackend final : public Backend {
     do_or_record(queue, [=] { std::memcpy(target, source, bytes); });
   }
 
-  void copy_from_peer(const Queue& queue, void* target, void* /*peer*/, const void* source,
-                      std::size_t bytes) override {
-    copy(queue, target, source, bytes);
-  }
-
   void set(const Queue& queue, void* target, std::uint32_t value, std::size_t width,
            std::size_t count) override {
     do_or_record(queue, [=] {
@@ -199,8 +186,8 @@ class HostBackend final : public Backend {
   Entry enter(Revive /*revive*/) override { return {0, false}; }
   void leave() noexcept override {}
 
-  void* obtain(std::size_t bytes, MemorySource source) {
-    // Linux would promise more than it has, and kill the process on use.
+  void* allocate_block(std::size_t bytes, MemorySource source) {
+    // Linux would overcommit, and kill the process when the memory is touched.
     if (bytes > properties().memory_bytes) return nullptr;
     void* const memory = ::operator new(bytes, kHostAlignment, std::nothrow);
     if (memory == nullptr) return nullptr;

@@ -2,11 +2,8 @@
 
 #include <sys/utsname.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <mutex>
-#include <sstream>
 #include <system_error>
 
 #include "codegen/emit/embedded.hpp"
@@ -18,7 +15,7 @@
 namespace kgen::runtime {
 namespace {
 
-// A sanitized library has its kernels sanitized too, by the compiler whose runtime it carries.
+// A sanitized build sanitizes its kernels too, with the compiler whose sanitizer runtime it links.
 #ifdef KGEN_SANITIZERS
 constexpr std::string_view kSanitizers = KGEN_SANITIZERS;
 constexpr std::string_view kSanitizingCompiler = KGEN_SANITIZING_COMPILER;
@@ -43,7 +40,7 @@ std::vector<std::string> host_flags() {
                                  "-fPIC",
                                  "-w"};
   if (!kSanitizers.empty()) {
-    // What plain C++ leaves undefined in an expression's arithmetic may not end the process.
+    // Undefined arithmetic in a user's expression does not stop a GPU, so it is not checked.
     flags.insert(flags.end(),
                  {fmt::format("-fsanitize={}", kSanitizers), "-fno-sanitize-recover=all",
                   "-fno-sanitize=integer-divide-by-zero,signed-integer-overflow,shift,"
@@ -54,18 +51,18 @@ std::vector<std::string> host_flags() {
 
 class HostCompiler final : public Compiler {
  public:
-  // The program's name, size and date stand for its build. Reading it whole would slow every start.
+  // The executable's name, size and date identify its build. Hashing it would slow every start.
   std::string identity() const override {
     std::error_code error;
-    const std::filesystem::path file = std::filesystem::canonical(path(), error);
+    const std::filesystem::path file = std::filesystem::canonical(path_, error);
     if (error) return "";
     const auto modified = std::filesystem::last_write_time(file, error).time_since_epoch().count();
     return fmt::format("{} {} {}", file.filename().string(),
                        std::filesystem::file_size(file, error), modified);
   }
 
-  // The platform prelude is no part of a Program, so it enters the key here. So does the kind of
-  // processor, since machines of several kinds may share a directory or a remote.
+  // host/cuda_runtime.hpp is no part of a Program, so it enters the cache key here. So does the
+  // CPU's architecture, since different machines may share a cache.
   std::string options(const codegen::Program& /*program*/) const override {
     utsname system{};
     uname(&system);
@@ -78,23 +75,18 @@ class HostCompiler final : public Compiler {
     if (!target.is_host())
       fail<Unavailable>("the host compiler cannot build for {}", target.name());
     if (program.name.empty()) fail<Unavailable>("a caller's own CUDA source runs only on a GPU");
-    if (path().empty()) {
+    if (path_.empty()) {
       fail<Unavailable>(
           "the host device needs a C++ compiler, but {}; install g++, or name one in KGEN_HOST_CXX",
           chosen_.empty() ? "none is on the PATH" : chosen_ + " is not a program");
     }
     std::error_code ignored;
-    const std::string name = std::filesystem::canonical(path(), ignored).filename();
+    const std::string name = std::filesystem::canonical(path_, ignored).filename();
     return {program.name, target, name, "",
             build(program, name.find("clang") != std::string::npos)};
   }
 
  private:
-  const std::string& path() const {
-    std::call_once(searched_, [this] { path_ = find_host_compiler(chosen_); });
-    return path_;
-  }
-
   std::string build(const codegen::Program& program, bool is_clang) const {
     const ScratchFolder folder;
     const std::string source = folder.path() + "/kernel.cpp";
@@ -108,10 +100,10 @@ class HostCompiler final : public Compiler {
     if (!file) fail<Unavailable>("cannot write {}; free some space, or set TMPDIR", source);
 
     std::vector<std::string> command = host_flags();
-    command.insert(command.begin(), path());
-    // The prelude's division guards are macros for the system's assembler.
+    command.insert(command.begin(), path_);
+    // The division guards in host/cuda_runtime.hpp are macros for the GNU assembler.
     if (is_clang) command.emplace_back("-fno-integrated-as");
-    // The sanitizers' own functions are found only in the running process.
+    // The sanitizers' symbols are resolved only at load time.
     if (kSanitizers.empty()) command.emplace_back("-Wl,--no-undefined");
     command.insert(command.end(), {"-pipe", "-shared", "-nodefaultlibs", "-s", "-o", binary, source,
                                    "-lm", "-lc", "-lgcc"});
@@ -121,7 +113,7 @@ class HostCompiler final : public Compiler {
     return bytes;
   }
 
-  // A log that names no part of the source tells of a broken installation or a full disk.
+  // A log that names no part of the source means a broken installation or a full disk.
   [[noreturn]] void report_failure(const codegen::Program& program, const std::string& log) const {
     if (const std::size_t at = log.find("undefined reference"); at != std::string::npos) {
       fail<CompileError>("the expression uses something that is declared but not defined: {}",
@@ -132,12 +124,11 @@ class HostCompiler final : public Compiler {
     }
     fail<Unavailable>(
         "{} cannot build for the host device; name another compiler in KGEN_HOST_CXX. It said:\n{}",
-        path(), log);
+        path_, log);
   }
 
   std::string chosen_ = environment_text("KGEN_HOST_CXX");
-  mutable std::once_flag searched_;
-  mutable std::string path_;
+  std::string path_ = find_host_compiler(chosen_);
 };
 
 }  // namespace

@@ -22,8 +22,8 @@
 #endif
 
 #ifdef __x86_64__
-// swapcontext makes a system call for the signal mask, which costs more than a kernel's thread
-// does. This saves only the registers that a call must keep, on the stack that it leaves.
+// swapcontext makes a system call for the signal mask, which costs more than running a kernel's
+// thread. This pushes only the callee-saved registers, and switches stacks.
 extern "C" void kgen_switch_stack(void** from, void* to);
 extern "C" void kgen_enter_stack();
 asm(R"(
@@ -50,7 +50,8 @@ kgen_enter_stack:
 namespace kgen::runtime {
 namespace {
 
-// Room for a kernel's parameter and its lanes of every operand. Only the pages touched cost memory.
+// Room for a kernel's parameter and a thread's values of every operand. Only the pages touched cost
+// memory.
 constexpr std::size_t kFibreStackBytes = std::size_t{512} << 10;
 constexpr std::size_t kFibreGuardBytes = std::size_t{64} << 10;
 
@@ -114,7 +115,7 @@ void Fibre::pause() noexcept {
   switch_context(own_, caller_);
 }
 
-// A fibre and its caller only ever switch to each other, so `to` is also what comes back.
+// A fibre and its caller only ever switch to each other, so control returns here from `to`.
 void Fibre::switch_context(Context& from, Context& to) noexcept {
 #ifdef KGEN_ADDRESS_SANITIZER
   void* fake_stack = nullptr;

@@ -31,7 +31,7 @@ class Fibre {
   bool finished() const noexcept { return function_ == nullptr; }
 
  private:
-  // Where execution goes on from, and what the sanitizers must be told when it does.
+  // A suspended execution, with what the sanitizers need to follow a switch to it.
   struct Context {
 #ifdef __x86_64__
     void* stack_pointer = nullptr;

@@ -1,18 +1,58 @@
 #include "runtime/host/module.hpp"
 
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cfenv>
 #include <deque>
+#include <system_error>
 
 #include "runtime/host/fibre.hpp"
-#include "runtime/host/kernel_copy.hpp"
-#include "runtime/host/object_pool.hpp"
 #include "support/fail.hpp"
 
 namespace kgen::runtime {
 namespace {
 
-// Visits 0 to count - 1 from a start and in a direction that the seed picks, and moves the seed on.
+// These two mirror the structs in templates/host/cuda_runtime.hpp.
+struct HostThreadState {
+  unsigned thread, block, threads, blocks;
+  void (*barrier)(void* context);
+  void* barrier_context;
+};
+
+struct HostKernel {
+  HostThreadState* state;
+  void* parameter;
+  std::size_t parameter_size;
+  void (*run_thread)();
+  bool uses_barriers;
+};
+
+// Loads a new copy of a shared object from memory.
+void* open_shared_object(std::string_view binary) {
+  const int file = memfd_create("kgen-kernel", MFD_CLOEXEC);
+  struct stat status {};
+  const bool written = file >= 0 &&
+                       write(file, binary.data(), binary.size()) == std::ssize(binary) &&
+                       fstat(file, &status) == 0;
+  // dlopen returns the old library for a path that it has seen, and descriptors are reused. So the
+  // file's inode number is encoded in the path, a bit at a time, as "./" or ".//".
+  std::string path = "/proc/self/fd/";
+  for (auto bits = status.st_ino; bits != 0; bits /= 2) path += bits % 2 == 0 ? "./" : ".//";
+  void* const library =
+      written ? dlopen((path + std::to_string(file)).c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
+  const int error = errno;
+  close(file);
+  if (library != nullptr) return library;
+  fail<DeviceError>("cannot load a kernel on the host device: {}",
+                    written ? dlerror() : std::generic_category().message(error));
+}
+
+// Visits 0 to count - 1 with a start and a direction that the seed picks, and advances the seed.
 template <class Visit>
 void visit_in_seeded_order(unsigned count, std::uint64_t& seed, const Visit& visit) {
   seed = seed * 6364136223846793005U + 1442695040888963407U;
@@ -51,20 +91,14 @@ class BlockScheduler {
   Fibre* running_ = nullptr;
 };
 
-void run_grid_with_barriers(const HostKernel& kernel, std::uint64_t seed) {
+void run_grid(const HostKernel& kernel, std::uint64_t seed) {
   // Never destroyed: another thread may be running a kernel when the process exits.
   static auto* const schedulers = new ObjectPool<BlockScheduler>;
   ObjectPool<BlockScheduler>::Loan scheduler(*schedulers);
-  visit_in_seeded_order(kernel.state->blocks, seed, [&](unsigned block) {
-    kernel.state->block = block;
-    scheduler->run_block(kernel, seed);
-  });
-}
-
-void run_grid(const HostKernel& kernel, std::uint64_t seed) {
   HostThreadState& state = *kernel.state;
   visit_in_seeded_order(state.blocks, seed, [&](unsigned block) {
     state.block = block;
+    if (kernel.uses_barriers) return scheduler->run_block(kernel, seed);
     visit_in_seeded_order(state.threads, seed, [&](unsigned thread) {
       state.thread = thread;
       kernel.run_thread();
@@ -72,8 +106,8 @@ void run_grid(const HostKernel& kernel, std::uint64_t seed) {
   });
 }
 
-// The host program's rounding mode, flushing and floating-point traps do not reach a GPU, so they
-// may not reach this device either.
+// The caller's rounding mode, flush-to-zero and floating-point traps do not affect a GPU, so they
+// must not affect this device either.
 class DefaultFloatEnvironment {
  public:
   DefaultFloatEnvironment() noexcept {
@@ -90,14 +124,26 @@ class DefaultFloatEnvironment {
 
 }  // namespace
 
-struct HostModule::State {
-  std::string binary;
-  ObjectPool<KernelCopy> copies;
+/// One loaded copy of the kernel. Its indices and shared memory are globals, so it runs one grid at
+/// a time.
+class HostModule::Instance {
+ public:
+  explicit Instance(std::string_view binary)
+      : library_(open_shared_object(binary), dlclose),
+        kernel_(static_cast<const HostKernel*>(dlsym(library_.get(), "kgen_host"))) {
+    if (kernel_ == nullptr)
+      fail<DeviceError>("cannot load a kernel on the host device: {}", dlerror());
+  }
+
+  const HostKernel& kernel() const noexcept { return *kernel_; }
+
+ private:
+  std::unique_ptr<void, int (*)(void*)> library_;
+  const HostKernel* kernel_;
 };
 
-HostModule::HostModule(std::string_view binary) : state_(std::make_unique<State>()) {
-  state_->binary = binary;
-  const ObjectPool<KernelCopy>::Loan first(state_->copies, binary);
+HostModule::HostModule(std::string_view binary) : binary_(binary) {
+  const ObjectPool<Instance>::Loan first(instances_, binary);
 }
 
 HostModule::~HostModule() = default;
@@ -105,9 +151,9 @@ HostModule::~HostModule() = default;
 void HostModule::run(unsigned blocks, unsigned threads, std::span<const std::byte> arguments,
                      std::uint64_t seed) const {
   if (blocks == 0 || threads == 0) return;
-  ObjectPool<KernelCopy>::Loan copy(state_->copies, state_->binary);
-  const HostKernel& kernel = copy->kernel();
-  // The parameter's own padding need not be given.
+  ObjectPool<Instance>::Loan instance(instances_, binary_);
+  const HostKernel& kernel = instance->kernel();
+  // The arguments may leave out the struct's trailing padding.
   constexpr std::size_t kLargestAlignment = 16;
   if (arguments.size() + kLargestAlignment <= kernel.parameter_size) {
     fail<DeviceError>("a kernel takes {} bytes of arguments, but was given {}",
@@ -118,11 +164,7 @@ void HostModule::run(unsigned blocks, unsigned threads, std::span<const std::byt
   kernel.state->blocks = blocks;
   kernel.state->threads = threads;
   const DefaultFloatEnvironment environment;
-  if (kernel.uses_barriers) {
-    run_grid_with_barriers(kernel, seed);
-  } else {
-    run_grid(kernel, seed);
-  }
+  run_grid(kernel, seed);
 }
 
 }  // namespace kgen::runtime

@@ -2,21 +2,27 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "runtime/device/backend.hpp"
+#include "runtime/host/object_pool.hpp"
+
 namespace kgen::runtime {
 
+inline constexpr unsigned kHostMaxThreads = 1024;
+
 /// A kernel loaded on the host device. Several threads may run it at once.
-class HostModule {
+class HostModule final : public Code {
  public:
   /// Loads what the host compiler made of a Program. Throws DeviceError if it cannot be loaded.
   explicit HostModule(std::string_view binary);
-  HostModule(const HostModule&) = delete;
-  HostModule& operator=(const HostModule&) = delete;
-  ~HostModule();
+  ~HostModule() override;
+
+  Function function(const std::string& /*symbol*/) const override {
+    return {nullptr, kHostMaxThreads};
+  }
 
   /// Runs a grid to its end on the calling thread. `arguments` are the bytes of the kernel's one
   /// parameter. `seed` picks the order of the blocks and threads, on which no result may depend.
@@ -24,8 +30,10 @@ class HostModule {
            std::uint64_t seed = 0) const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  class Instance;
+
+  std::string binary_;
+  mutable ObjectPool<Instance> instances_;
 };
 
 }  // namespace kgen::runtime

@@ -5,11 +5,11 @@
 
 namespace kgen::runtime {
 
-/// Things that one thread at a time may use. It grows to the most that were ever wanted at once.
+/// Objects that one thread at a time may use. The pool grows to the most ever needed at once.
 template <class T>
 class ObjectPool {
  public:
-  /// Takes an idle one, or makes one from the arguments, and gives it back when it ends.
+  /// Takes an idle object, or constructs one from the arguments, and returns it when destroyed.
   class Loan {
    public:
     template <class... Arguments>

@@ -23,8 +23,8 @@ struct PtxEntry {
   std::vector<PtxParameter> parameters;
 };
 
-/// The kernels that PTX from NVRTC defines. PTX is read, rather than the driver asked, because it
-/// tells integers from floats and needs no recent driver.
+/// The kernels that PTX from NVRTC defines. Unlike cuFuncGetParamInfo, the PTX tells integers
+/// from floats and needs no recent driver.
 std::vector<PtxEntry> read_ptx_entries(std::string_view ptx);
 
 }  // namespace kgen::runtime

@@ -28,7 +28,7 @@ std::string demangled(const std::string& symbol) {
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
   if (text == nullptr) return symbol;
   std::string_view name = text.get();
-  if (name.starts_with("void ")) name.remove_prefix(5);  // Templates have their return type.
+  if (name.starts_with("void ")) name.remove_prefix(5);  // A template's name has its return type.
   return std::string(name);
 }
 
@@ -58,7 +58,7 @@ bool fits(const Argument& argument, PtxParameter parameter) {
   if (parameter.kind == PtxParameter::Kind::Bytes || argument.kind() == Argument::Kind::Struct) {
     return true;
   }
-  // Narrow floats travel as their bits.
+  // Floats narrower than 32 bits are passed as integers.
   const bool is_float = argument.kind() == Argument::Kind::Scalar && parameter.size >= 4 &&
                         codegen::info(argument.scalar().dtype()).kind >= codegen::DtypeKind::Float;
   return is_float == (parameter.kind == PtxParameter::Kind::Float);
@@ -164,7 +164,7 @@ void SourceModule::launch(const CallScope& scope, const Function& function, cons
   check_grid(function, grid, backend_->properties());
   if (grid.blocks.x == 0 || grid.blocks.y == 0 || grid.blocks.z == 0) return;
 
-  // The driver takes the address of each value, so a pointer needs a place to lie.
+  // cuLaunchKernel takes the address of each argument, so pointer arguments need storage too.
   const std::size_t count = arguments.size();
   std::array<const void*, 2 * kInlineArguments> few;
   std::vector<const void*> many(count > kInlineArguments ? 2 * count : 0);

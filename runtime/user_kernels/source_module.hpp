@@ -13,7 +13,7 @@ namespace kgen::runtime {
 
 class CallScope;
 
-/// A caller's own source, loaded in one context. Immutable but for its residence.
+/// A user's CUDA source, loaded in one context. Only `residence` ever changes.
 class SourceModule {
  public:
   struct Function {
@@ -28,7 +28,7 @@ class SourceModule {
   bool fast_math() const noexcept { return fast_math_; }
   const std::vector<Function>& functions() const noexcept { return functions_; }
 
-  /// Whether it can be launched there: it was loaded by that context, in its present epoch.
+  /// Whether it was loaded by that context in its current epoch, and so can be launched there.
   bool serves(const CallScope& scope) const noexcept;
 
   /// By its name or its symbol. Null if there is none.

@@ -15,7 +15,7 @@ struct kgen_index {
   unsigned x;
 };
 
-// Set by the runtime before it runs a CUDA thread. Must match runtime/host/kernel_copy.hpp.
+// Set by the runtime before it runs a CUDA thread. Must match runtime/host/module.cpp.
 struct kgen_host_state {
   kgen_index thread, block, threads, blocks;
   void (*barrier)(void* context);

@@ -54,19 +54,20 @@ class HostSettings {
   std::array<struct sigaction, kSignalsThatNvrtcTakes.size()> actions_{};
 };
 
-/// Who is inside NVRTC. The first to enter saves the host's settings, and the last restores them.
-class Visitors {
+/// The threads that are in NVRTC. The first saves the process's settings, and the last restores
+/// them.
+class NvrtcUsers {
  public:
   /// Never destroyed, since other threads may still run at exit.
-  static Visitors& instance() {
-    static auto* const visitors = new Visitors;
-    return *visitors;
+  static NvrtcUsers& instance() {
+    static auto* const users = new NvrtcUsers;
+    return *users;
   }
 
   void enter() {
-    ++present_;
-    if (const char* reason = closed_) {
-      --present_;
+    ++users_;
+    if (const char* reason = refusal_) {
+      --users_;
       fail<Unavailable>("NVRTC cannot be used: {}", reason);
     }
     const std::lock_guard lock(mutex_);
@@ -78,32 +79,32 @@ class Visitors {
       const std::lock_guard lock(mutex_);
       if (--inside_ == 0) settings_.restore();
       // Exit handlers run newest first, and NVRTC registers its own as it opens and first compiles.
-      if (visits_++ < kVisitsThatInitialise) std::atexit([] { instance().close_for_exit(); });
+      if (uses_++ < kUsesThatInitialise) std::atexit([] { instance().close_for_exit(); });
     }
-    --present_;
+    --users_;
   }
 
   void close_for_exit() {
-    closed_ = "the process is exiting";
-    while (present_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    refusal_ = "the process is exiting";
+    while (users_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 
  private:
-  static constexpr std::uint64_t kVisitsThatInitialise = 4;
+  static constexpr std::uint64_t kUsesThatInitialise = 4;
 
-  Visitors() {
+  NvrtcUsers() {
     pthread_atfork(nullptr, nullptr, [] {
-      if (instance().present_.exchange(0) > 0) {
-        instance().closed_ = "this process was forked while another thread was compiling";
+      if (instance().users_.exchange(0) > 0) {
+        instance().refusal_ = "this process was forked while another thread was compiling";
       }
     });
   }
 
-  std::atomic<int> present_{0};  // Counts those at the mutex too, and can be read after a fork.
-  std::atomic<const char*> closed_{nullptr};
+  std::atomic<int> users_{0};  // Unlike `inside_`, it needs no lock, so a forked child can read it.
+  std::atomic<const char*> refusal_{nullptr};
   std::mutex mutex_;
   int inside_ = 0;
-  std::uint64_t visits_ = 0;
+  std::uint64_t uses_ = 0;
   HostSettings settings_;
 };
 
@@ -140,21 +141,21 @@ bool start_with_large_stack(pthread_t& thread, GuardedWork& guarded) {
 
 void run_guarded(const std::function<void()>& work) {
   GuardedWork guarded{work, nullptr};
-  Visitors::instance().enter();
+  NvrtcUsers::instance().enter();
   if (pthread_t thread{}; start_with_large_stack(thread, guarded)) {
     pthread_join(thread, nullptr);
   } else {
     run_in_c_locale(&guarded);
   }
-  Visitors::instance().leave();
+  NvrtcUsers::instance().leave();
   if (guarded.error) std::rethrow_exception(guarded.error);
 }
 
 void finish_compiles_before_exit() {
-  // No exit handler can be newer than those that a first compile registers as it goes. But `exit`
-  // destroys the thread's own variables before it runs any handler.
+  // A first compile registers exit handlers as it goes, and those would run before any of ours. But
+  // `exit` destroys the calling thread's thread-locals before it runs any handler.
   struct Sentinel {
-    ~Sentinel() { Visitors::instance().close_for_exit(); }
+    ~Sentinel() { NvrtcUsers::instance().close_for_exit(); }
   };
   if (gettid() == getpid()) {
     thread_local const Sentinel sentinel;

@@ -17,7 +17,7 @@
 namespace kgen::runtime {
 namespace {
 
-/// A caller's own source keeps NVRTC's defaults and its whole language.
+/// A user's source, by contrast, is compiled with NVRTC's defaults and the CUDA headers.
 bool is_generated(const codegen::Program& program) {
   return !program.name.empty();
 }
@@ -95,7 +95,7 @@ class Nvrtc {
 
   std::string builtins_name() const { return "libnvrtc-builtins.so." + info_.version; }
 
-  /// NVRTC asks the loader for this by name, which does not look beside NVRTC itself.
+  /// NVRTC opens its builtins library by soname, and the loader does not look beside NVRTC for it.
   void open_builtins() const {
     std::error_code error;
     const std::filesystem::path given = info_.path;
@@ -123,13 +123,13 @@ class Nvrtc {
     return std::pair(major_, minor_) >= std::pair(major, minor);
   }
 
-  /// An option that a version does not know is an error.
+  /// Options are gated by version, since an unknown one is an error.
   std::vector<std::string> options_for(const codegen::Program& program) const {
     std::vector<std::string> options{"--modify-stack-limit=false", "--ptxas-options=-v",
                                      "--disable-warnings"};
     const std::string code = code_options(program);
     for (const std::string_view option : split(code, ' ')) options.emplace_back(option);
-    // NVRTC's own cache lives in the driver, which it would start, and so spoil a later fork.
+    // NVRTC's own cache calls cuInit, after which a forked child could not use CUDA.
     if (is_at_least(12, 9)) options.emplace_back("--no-cache");
     if (!is_generated(program)) {
       const auto headers =

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 /// An ELF file's first page has its build id and the sizes of its segments.
 constexpr std::size_t kIdentifyingBytes = 4096;
 
-/// Keeps the first library that it is shown.
+/// Looks in one place after another, and keeps the first library found.
 class NvrtcSearch {
  public:
   const std::string& found() const noexcept { return found_; }

@@ -4,7 +4,7 @@
 
 namespace kgen::runtime {
 
-/// An NVRTC library, known without loading it.
+/// What is known of an NVRTC library without loading it.
 struct NvrtcFile {
   std::string path;      ///< Empty if there is none.
   std::string identity;  ///< The same for every copy of one build.
