@@ -15,9 +15,9 @@ namespace {
 
 constexpr std::string_view kBundleMagic = "kgen.bun";
 constexpr std::size_t kBundleHeaderBytes = kBundleMagic.size() + 2 * kNumberBytes + kDigestBytes;
-constexpr std::size_t kPlaceBytes = kDigestBytes + 2 * kNumberBytes;
+constexpr std::size_t kIndexEntryBytes = kDigestBytes + 2 * kNumberBytes;
 
-bool by_digest(const Place& a, const Place& b) {
+bool by_digest(const IndexEntry& a, const IndexEntry& b) {
   return a.digest < b.digest;
 }
 
@@ -51,19 +51,18 @@ Bundle::Bundle(const std::string& path) : file_(File::open(path, O_RDONLY)) {
   }
 
   const auto size = static_cast<std::uint64_t>(file_.status().st_size);
-  require(size >= kBundleHeaderBytes && count <= (size - kBundleHeaderBytes) / kPlaceBytes);
-  const std::uint64_t end = size - count * kPlaceBytes;
-  const std::string index = file_.read(end, count * kPlaceBytes);
+  require(size >= kBundleHeaderBytes && count <= (size - kBundleHeaderBytes) / kIndexEntryBytes);
+  const std::uint64_t end = size - count * kIndexEntryBytes;
+  const std::string index = file_.read(end, count * kIndexEntryBytes);
   require(Digest::of(index) == checksum);
 
-  ByteReader places(index);
+  ByteReader items(index);
   for (std::uint64_t i = 0; i < count; ++i) {
-    const Place place{places.digest(), places.number(), places.number()};
-    require(place.size <= kMaxEntryBytes && place.offset <= end &&
-            place.size <= end - place.offset);
-    places_.push_back(place);
+    const IndexEntry item{items.digest(), items.number(), items.number()};
+    require(item.size <= kMaxEntryBytes && item.offset <= end && item.size <= end - item.offset);
+    index_.push_back(item);
   }
-  require(std::is_sorted(places_.begin(), places_.end(), by_digest));
+  require(std::is_sorted(index_.begin(), index_.end(), by_digest));
 }
 
 bool Bundle::is_bundle(const std::string& path) {
@@ -78,11 +77,11 @@ bool Bundle::is_bundle(const std::string& path) {
 }
 
 Lookup Bundle::find(const Key& key) const {
-  const auto place =
-      std::lower_bound(places_.begin(), places_.end(), Place{key.digest, 0, 0}, by_digest);
-  if (place == places_.end() || place->digest != key.digest) return {};
+  const auto item =
+      std::lower_bound(index_.begin(), index_.end(), IndexEntry{key.digest, 0, 0}, by_digest);
+  if (item == index_.end() || item->digest != key.digest) return {};
   try {
-    Lookup result = Lookup::in(read(*place), key, kAnyProducer);
+    Lookup result = Lookup::in(read(*item), key, kAnyProducer);
     if (!result.entry) result.problem = fmt::format("the bundle {} has a damaged entry", path());
     return result;
   } catch (const FileError& error) {
@@ -91,35 +90,35 @@ Lookup Bundle::find(const Key& key) const {
 }
 
 BundleWriter::BundleWriter(const std::string& path)
-    : draft_(require_regular(path), AtomicFile::Existing::Respect), end_(kBundleHeaderBytes) {}
+    : file_(require_regular(path), AtomicFile::Existing::Respect), end_(kBundleHeaderBytes) {}
 
 void BundleWriter::add(const Entry& entry) {
   const std::string bytes = encode(entry);
   const SignalShield shield;
-  draft_.file().write(end_, bytes);
-  places_.push_back({Digest::of(entry.descriptor), end_, bytes.size()});
+  file_.file().write(end_, bytes);
+  index_.push_back({Digest::of(entry.descriptor), end_, bytes.size()});
   end_ += bytes.size();
 }
 
 void BundleWriter::publish() {
-  std::sort(places_.begin(), places_.end(), by_digest);
+  std::sort(index_.begin(), index_.end(), by_digest);
   std::string index;
-  for (const Place& place : places_) {
-    put_digest(index, place.digest);
-    put_number(index, place.offset);
-    put_number(index, place.size);
+  for (const IndexEntry& item : index_) {
+    put_digest(index, item.digest);
+    put_number(index, item.offset);
+    put_number(index, item.size);
   }
   std::string header(kBundleMagic);
   put_number(header, kBundleVersion);
-  put_number(header, places_.size());
+  put_number(header, index_.size());
   put_digest(header, Digest::of(index));
 
   const SignalShield shield;
-  draft_.file().write(end_, index);
-  draft_.file().write(0, header);
+  file_.file().write(end_, index);
+  file_.file().write(0, header);
   // Unlike a cache entry, a lost bundle is not made again by itself.
-  if (fsync(draft_.file().descriptor()) != 0) fail_from_errno("write", draft_path());
-  draft_.publish();
+  if (fsync(file_.file().descriptor()) != 0) fail_from_errno("write", temporary_path());
+  file_.publish();
 }
 
 }  // namespace kgen::cache

@@ -1,9 +1,9 @@
 // Entries in one read-only file, which holds no path, time or other trace of where it was made.
 //
-//     bundle = "kgen.bun" version count checksum {entry} {place}
-//     place  = digest offset size          where an entry lies; ordered by its descriptor's digest
+//     bundle = "kgen.bun" version count checksum {entry} index
+//     index  = {digest offset size}        `count` of them, sorted by digest
 //
-// The checksum is the digest of the `count` places, and each entry carries its own.
+// The checksum is the digest of the index. Each entry carries its own.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,8 @@ namespace kgen::cache {
 
 inline constexpr std::uint64_t kBundleVersion = 1;
 
-struct Place {
+/// Where the entry with this key lies in the file.
+struct IndexEntry {
   Digest digest;
   std::uint64_t offset;
   std::uint64_t size;
@@ -26,24 +27,24 @@ struct Place {
 /// Thread-safe. The file stays open, so a new bundle may be renamed over it at any time.
 class Bundle {
  public:
-  /// Reads the header and the places, and no entry. Throws FileError.
+  /// Reads the header and the index, and no entry. Throws FileError.
   explicit Bundle(const std::string& path);
 
   /// Whether the path names a regular file that starts as a bundle does.
   static bool is_bundle(const std::string& path);
 
   const std::string& path() const noexcept { return file_.path(); }
-  const std::vector<Place>& places() const noexcept { return places_; }
+  const std::vector<IndexEntry>& index() const noexcept { return index_; }
 
-  /// Takes an entry from any producer. Any trouble is a miss.
+  /// Accepts an entry from any producer. A damaged or unreadable entry is a miss.
   Lookup find(const Key& key) const;
 
   /// An entry's bytes, unchecked. Throws FileError.
-  std::string read(const Place& place) const { return file_.read(place.offset, place.size); }
+  std::string read(const IndexEntry& item) const { return file_.read(item.offset, item.size); }
 
  private:
   File file_;
-  std::vector<Place> places_;
+  std::vector<IndexEntry> index_;
 };
 
 /// The same entries in the same order give the same bytes. Failures throw FileError, and leave
@@ -53,15 +54,15 @@ class BundleWriter {
   explicit BundleWriter(const std::string& path);
 
   /// The file that is being written, until it is published.
-  const std::string& draft_path() const noexcept { return draft_.file().path(); }
+  const std::string& temporary_path() const noexcept { return file_.file().path(); }
 
   /// No two entries may have the same descriptor.
   void add(const Entry& entry);
   void publish();
 
  private:
-  AtomicFile draft_;
-  std::vector<Place> places_;
+  AtomicFile file_;
+  std::vector<IndexEntry> index_;
   std::uint64_t end_;
 };
 

@@ -1,6 +1,6 @@
 #include "support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -58,6 +58,12 @@ std::string quoted_excerpt(std::string_view text) {
     result += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
   }
   return result + (size < text.size() ? "...\"" : "\"");
+}
+
+std::string shell_quoted(std::string_view text) {
+  const bool plain = lower_case(text).find_first_not_of(
+                         "abcdefghijklmnopqrstuvwxyz0123456789/._-") == std::string::npos;
+  return plain ? std::string(text) : fmt::format("'{}'", fmt::join(split(text, '\''), R"('\'')"));
 }
 
 std::string lower_case(std::string_view text) {

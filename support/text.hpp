@@ -11,8 +11,11 @@ namespace kgen {
 /// is near it, else nothing.
 std::string suggestion(std::string_view word, std::span<const std::string_view> known);
 
-/// Someone else's text, fit for a message: in quotes, cut short, with control characters escaped.
+/// A user's text, fit for a message: in quotes, cut short, with control characters escaped.
 std::string quoted_excerpt(std::string_view text);
+
+/// One word of a shell command, in quotes if it needs them.
+std::string shell_quoted(std::string_view text);
 
 /// With ASCII letters in lower case, whatever the locale.
 std::string lower_case(std::string_view text);

@@ -15,11 +15,11 @@ namespace {
 
 constexpr std::string_view kLockName = "/kgen.lock";
 constexpr std::string_view kEntryPattern = "################################-#.kgen";
-constexpr std::string_view kDraftPattern =
+constexpr std::string_view kTemporaryPattern =
     "################################-#.kgen.################.tmp";
 constexpr std::size_t kKeyDigits = 32;
-/// No writer takes this long, so an older draft has been abandoned.
-constexpr std::chrono::minutes kDraftLifetime{10};
+/// No writer takes this long, so an older temporary file has been abandoned.
+constexpr std::chrono::minutes kTemporaryLifetime{10};
 
 /// In a pattern, '#' stands for a hexadecimal digit.
 bool fits_pattern(std::string_view name, std::string_view pattern) {
@@ -81,11 +81,11 @@ Directory::Contents Directory::scan() const {
   while (const dirent* item = readdir(stream.get())) {
     const std::string_view name = item->d_name;
     const bool is_entry = fits_pattern(name, kEntryPattern);
-    if (!is_entry && !fits_pattern(name, kDraftPattern)) continue;
+    if (!is_entry && !fits_pattern(name, kTemporaryPattern)) continue;
     struct stat status {};
     if (fstatat(dirfd(stream.get()), item->d_name, &status, 0) != 0) continue;
     if (!S_ISREG(status.st_mode)) continue;
-    (is_entry ? contents.entries : contents.drafts)
+    (is_entry ? contents.entries : contents.temporaries)
         .push_back({fmt::format("{}/{}", path_, name), std::string(name.substr(0, kKeyDigits)),
                     static_cast<std::uint64_t>(status.st_size), modified_at(status)});
   }
@@ -100,9 +100,9 @@ std::vector<StoredFile> Directory::list() const {
 
 Usage Directory::shrink(Usage limit, Usage goal, Usage& removed) const {
   const Contents contents = scan();
-  const auto abandoned = std::chrono::system_clock::now() - kDraftLifetime;
-  for (const StoredFile& draft : contents.drafts) {
-    if (draft.used < abandoned) remove_file(draft.path);
+  const auto abandoned = std::chrono::system_clock::now() - kTemporaryLifetime;
+  for (const StoredFile& temporary : contents.temporaries) {
+    if (temporary.used < abandoned) remove_file(temporary.path);
   }
 
   Usage left{contents.entries.size(), 0};
@@ -124,7 +124,7 @@ Usage Directory::clear() const {
     if (!remove_file(entry.path)) fail_from_errno("remove", entry.path);
     removed += {1, entry.bytes};
   }
-  for (const StoredFile& draft : contents.drafts) remove_file(draft.path);
+  for (const StoredFile& temporary : contents.temporaries) remove_file(temporary.path);
   remove_file(path_ + std::string(kLockName));
   return removed;
 }

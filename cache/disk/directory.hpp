@@ -16,8 +16,8 @@
 
 namespace kgen::cache {
 
-/// A key has this many files, so that the entries of several producers can lie side by side and
-/// still be found, by someone who knows no producer, without a scan.
+/// The file names that a key may have. Several compilers' entries can then lie side by side, and a
+/// machine with no compiler still finds one without listing the directory.
 inline constexpr unsigned kSlots = 4;
 
 struct StoredFile {
@@ -44,8 +44,8 @@ class Directory {
   /// The entries, least recently used first.
   std::vector<StoredFile> list() const;
 
-  /// Removes abandoned drafts. If the entries are beyond `limit`, also removes the least recently
-  /// used until they are within `goal`, and adds those to `removed`. Returns what is left.
+  /// Removes abandoned temporary files. If the entries are beyond `limit`, also removes the least
+  /// recently used until they are within `goal`, and adds those to `removed`. Returns what is left.
   Usage shrink(Usage limit, Usage goal, Usage& removed) const;
 
   /// Removes all of the cache's files, and returns the entries among them.
@@ -54,7 +54,7 @@ class Directory {
  private:
   struct Contents {
     std::vector<StoredFile> entries;
-    std::vector<StoredFile> drafts;
+    std::vector<StoredFile> temporaries;
   };
 
   Contents scan() const;

@@ -10,19 +10,19 @@
 namespace kgen::cache {
 namespace {
 
-constexpr std::uint64_t kLedgerTopic = 0;
-constexpr std::chrono::minutes kStuckLedgerRest{1};
-/// A scan also finds abandoned drafts and files that were copied in. It is due after this many
-/// stores, or half as many as there are entries if that is more.
+constexpr std::uint64_t kLedgerLease = 0;  // The leases of keys have odd numbers.
+constexpr std::chrono::minutes kStuckLedgerBackoff{1};
+/// A scan also finds abandoned temporary files and files that were copied in. It is due after this
+/// many stores, or half as many as there are entries if that is more.
 constexpr std::uint64_t kStoresBetweenScans = 1000;
 
-/// Where the producer's entry usually is, so that a hit opens one file.
+/// The nth slot to try. Each producer starts at its own, so that a hit usually opens one file.
 unsigned nth_slot(std::string_view producer, unsigned n) {
   return static_cast<unsigned>((Digest::of(producer).low + n) % kSlots);
 }
 
 /// Evicting a tenth more than is needed spreads the cost of a scan over many stores.
-std::uint64_t room_for(std::uint64_t limit, std::uint64_t needed) {
+std::uint64_t eviction_goal(std::uint64_t limit, std::uint64_t needed) {
   return limit - std::max(limit / 10, needed);
 }
 
@@ -65,10 +65,10 @@ std::unique_ptr<Lease> DiskCache::lease(const Key& key) const {
 std::unique_ptr<Lease> DiskCache::lease_ledger() {
   if (std::chrono::steady_clock::now() < ledger_stuck_until_.load()) return nullptr;
   try {
-    auto turn = std::make_unique<Lease>(directory_.open_lock_file(), kLedgerTopic);
-    if (turn->timed_out())
-      ledger_stuck_until_ = std::chrono::steady_clock::now() + kStuckLedgerRest;
-    return turn;
+    auto lock = std::make_unique<Lease>(directory_.open_lock_file(), kLedgerLease);
+    if (lock->timed_out())
+      ledger_stuck_until_ = std::chrono::steady_clock::now() + kStuckLedgerBackoff;
+    return lock;
   } catch (const FileError&) {
     return nullptr;
   }
@@ -100,8 +100,8 @@ Usage DiskCache::make_room(std::uint64_t bytes) {
   const Usage most{limit_.entries - 1, limit_.bytes - bytes};
   if (!ledger || ledger->stores > std::max(kStoresBetweenScans, ledger->usage.entries / 2) ||
       !ledger->usage.within(most)) {
-    const Usage roomy{room_for(limit_.entries, 1), room_for(limit_.bytes, bytes)};
-    ledger = Ledger{directory_.shrink(most, roomy, evicted)};
+    const Usage goal{eviction_goal(limit_.entries, 1), eviction_goal(limit_.bytes, bytes)};
+    ledger = Ledger{directory_.shrink(most, goal, evicted)};
   }
   if (!ledger->usage.within(most)) {
     fail<FileError>("{} is full, and its entries cannot be removed", directory_.path());
@@ -118,23 +118,23 @@ Usage DiskCache::store(const Key& key, const Entry& entry) {
                     directory_.path());
   }
   directory_.create();
-  const std::unique_ptr<Lease> turn = lease_ledger();
-  // An interrupt waits until the draft is gone, one way or the other.
+  const std::unique_ptr<Lease> lock = lease_ledger();
+  // An interrupt waits until the temporary file is renamed or removed.
   const SignalShield shield;
   const Usage evicted = make_room(bytes.size());
 
   // There is no fsync: what a power cut leaves fails its checksum.
-  AtomicFile draft(directory_.entry_path(key.digest, choose_slot(key, entry.producer)));
-  draft.file().write(0, bytes);
-  draft.file().touch();
-  draft.publish();
+  AtomicFile temporary(directory_.entry_path(key.digest, choose_slot(key, entry.producer)));
+  temporary.file().write(0, bytes);
+  temporary.file().touch();
+  temporary.publish();
   return evicted;
 }
 
 Usage DiskCache::prune() {
   Usage evicted;
   if (!directory_.exists()) return evicted;
-  const std::unique_ptr<Lease> turn = lease_ledger();
+  const std::unique_ptr<Lease> lock = lease_ledger();
   Ledger{directory_.shrink(limit_, limit_, evicted)}.write(directory_.open_lock_file());
   return evicted;
 }

@@ -20,7 +20,7 @@ class DiskCache {
 
   const Directory& directory() const noexcept { return directory_; }
 
-  /// Takes no lock and needs no write access. Any trouble is a miss.
+  /// Takes no lock and needs no write access. An entry that cannot be read is a miss.
   Lookup find(const Key& key, std::string_view producer) const;
 
   /// Waits until no other process is making the key's entry, and keeps others waiting meanwhile.
@@ -42,7 +42,7 @@ class DiskCache {
 
   Directory directory_;
   Usage limit_;
-  /// A stopped process holds the ledger. It is not waited for again until this time.
+  /// Set when a stopped process holds the ledger's lease, which until then is not waited for.
   std::atomic<std::chrono::steady_clock::time_point> ledger_stuck_until_{};
 };
 

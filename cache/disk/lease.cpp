@@ -12,9 +12,9 @@ namespace kgen::cache {
 namespace {
 
 constexpr std::chrono::milliseconds kBeatInterval{250};
-/// A topic's bytes, one a beat. They run out after about 30 s, so a hung holder is given up on too.
+/// Each heartbeat locks one more byte. They run out after 30 s, so a hung holder times out too.
 constexpr std::int64_t kRangeBytes = 128;
-constexpr std::uint64_t kTopics = std::uint64_t{1} << 48;
+constexpr std::uint64_t kRanges = std::uint64_t{1} << 48;
 constexpr std::chrono::microseconds kFirstPause{50};
 constexpr std::chrono::microseconds kLongestPause{5000};
 
@@ -27,27 +27,27 @@ struct flock byte_range(short type, std::int64_t start, std::int64_t length) {
   return range;
 }
 
-/// These locks belong to the open file, not the process, so they also part engines and threads.
+/// These locks belong to the open file, not the process, so threads exclude each other too.
 bool set_lock(const File& file, struct flock range) {
   return fcntl(file.descriptor(), F_OFD_SETLK, &range) == 0;
 }
 
 }  // namespace
 
-Lease::Lease(File file, std::uint64_t topic)
-    : file_(std::move(file)), start_(static_cast<std::int64_t>(topic % kTopics) * kRangeBytes) {
+Lease::Lease(File file, std::uint64_t work)
+    : file_(std::move(file)), start_(static_cast<std::int64_t>(work % kRanges) * kRangeBytes) {
   if (!acquire()) return;
   try {
     const SignalShield shield;
-    heart_ = std::thread([this, released = release_.get_future()] { beat(released); });
+    heartbeat_ = std::thread([this, released = release_.get_future()] { beat(released); });
   } catch (const std::system_error&) {
-    // With no thread to spare, the lock still holds others off for as long as their patience.
+    // With no heartbeat, the lock still holds others off for kTimeout.
   }
 }
 
 Lease::~Lease() {
   release_.set_value();
-  if (heart_.joinable()) heart_.join();
+  if (heartbeat_.joinable()) heartbeat_.join();
   // Closing is not enough: a child forked meanwhile shares the open file.
   set_lock(file_, byte_range(F_UNLCK, start_, kRangeBytes));
 }
@@ -65,7 +65,7 @@ bool Lease::acquire() {
     if (holder.l_len != beats) {
       beats = holder.l_len;
       last_change = Clock::now();
-    } else if (Clock::now() - last_change > kPatience) {
+    } else if (Clock::now() - last_change > kTimeout) {
       timed_out_ = true;
       return false;
     }

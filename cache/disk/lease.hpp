@@ -9,18 +9,19 @@
 
 namespace kgen::cache {
 
-/// One process's turn at a piece of work, held as a lock on a byte range of a shared file. The
-/// kernel frees it if the holder dies. A live holder lengthens the range several times a second,
-/// which lets those who wait tell a slow holder from a stopped one.
+/// Keeps other processes from doing the same piece of work. It is a lock on a byte range of a
+/// shared file, so the operating system frees it if the holder dies. As a heartbeat, the holder
+/// lengthens the range several times a second, which lets waiters tell a slow holder from a stopped
+/// one.
 ///
-/// A lease only saves work, so where it cannot be had the work goes ahead without it.
+/// A lease only saves work, so if the lock cannot be taken the work goes ahead without it.
 class Lease {
  public:
-  /// How long a holder that shows no sign of life is waited for.
-  static constexpr std::chrono::seconds kPatience{2};
+  /// How long a holder with no heartbeat is waited for.
+  static constexpr std::chrono::seconds kTimeout{2};
 
-  /// Waits for the turn at `topic`. The file must be open for writing.
-  Lease(File file, std::uint64_t topic);
+  /// Waits for the lock. `work` is a number that names the work. The file must be open for writing.
+  Lease(File file, std::uint64_t work);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
@@ -36,7 +37,7 @@ class Lease {
   std::int64_t start_;
   bool timed_out_ = false;
   std::promise<void> release_;
-  std::thread heart_;  // Runs while the lock is held.
+  std::thread heartbeat_;  // Runs while the lock is held.
 };
 
 }  // namespace kgen::cache

@@ -25,8 +25,8 @@ struct Usage {
   }
 };
 
-/// It is written before the file that it counts, so a crash can only leave it too high, which
-/// brings the next scan forward.
+/// It is updated before an entry is written, so a crash can only leave the totals too high, and
+/// that only makes the next scan come sooner.
 struct Ledger {
   Usage usage;
   std::uint64_t stores = 0;  ///< Since the directory was last scanned.

@@ -48,7 +48,8 @@ const Functions& opened() {
   return *functions;
 }
 
-/// Uses hiredis without blocking: its own timeout is for each read, which a trickle never trips.
+/// Uses hiredis without blocking: its own timeout restarts at each read, so a slow server
+/// could take any time.
 class RedisConnection {
  public:
   RedisConnection(const RedisAddress& address, std::chrono::milliseconds timeout)

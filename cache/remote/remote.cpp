@@ -35,8 +35,8 @@ Lookup RemoteCache::find(const Key& key, std::string_view producer) {
     }
     return result;
   } catch (const Unavailable& error) {
-    no_finds_until_ = Clock::now() + rest_;
-    return {.miss = Miss::Unreadable, .problem = rest_stores(error)};
+    no_finds_until_ = Clock::now() + backoff_;
+    return {.miss = Miss::Unreadable, .problem = pause_stores(error)};
   }
 }
 
@@ -48,15 +48,15 @@ void RemoteCache::store(const Key& key, const Entry& entry) {
     redis_command(address_, {"HSET", name, entry.producer, sign(secret_, name + bytes) + bytes},
                   kTimeout);
   } catch (const Refused& error) {
-    throw Unavailable(rest_stores(error));
+    throw Unavailable(pause_stores(error));
   } catch (const Unavailable& error) {
-    no_finds_until_ = Clock::now() + rest_;
-    throw Unavailable(rest_stores(error));
+    no_finds_until_ = Clock::now() + backoff_;
+    throw Unavailable(pause_stores(error));
   }
 }
 
-std::string RemoteCache::rest_stores(const std::exception& error) {
-  no_stores_until_ = Clock::now() + rest_;
+std::string RemoteCache::pause_stores(const std::exception& error) {
+  no_stores_until_ = Clock::now() + backoff_;
   return fmt::format("the remote cache at {} (KGEN_REMOTE) is left alone for a while: {}",
                      address_.label(), error.what());
 }

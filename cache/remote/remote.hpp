@@ -21,10 +21,11 @@ class RemoteCache {
  public:
   static constexpr std::chrono::milliseconds kTimeout{500};
   /// How long a server that failed is left alone.
-  static constexpr std::chrono::milliseconds kRest{30'000};
+  static constexpr std::chrono::milliseconds kBackoff{30'000};
 
-  RemoteCache(RedisAddress address, std::string secret, std::chrono::milliseconds rest = kRest)
-      : address_(std::move(address)), secret_(std::move(secret)), rest_(rest) {}
+  RemoteCache(RedisAddress address, std::string secret,
+              std::chrono::milliseconds backoff = kBackoff)
+      : address_(std::move(address)), secret_(std::move(secret)), backoff_(backoff) {}
 
   /// Trouble with the server is Unreadable, and an entry without the right signature is Damaged.
   Lookup find(const Key& key, std::string_view producer);
@@ -36,12 +37,12 @@ class RemoteCache {
   using Clock = std::chrono::steady_clock;
 
   /// Stops storing for a while, and describes the failure.
-  std::string rest_stores(const std::exception& error);
+  std::string pause_stores(const std::exception& error);
 
   RedisAddress address_;
   std::string secret_;
-  std::chrono::milliseconds rest_;
-  // Apart, because a replica or a read-only account refuses stores and still serves entries.
+  std::chrono::milliseconds backoff_;
+  // Separate, because a replica or a read-only account refuses stores and still serves entries.
   std::atomic<Clock::time_point> no_finds_until_{};
   std::atomic<Clock::time_point> no_stores_until_{};
 };

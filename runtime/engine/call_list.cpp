@@ -1,8 +1,15 @@
 #include "runtime/engine/call_list.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
 #include <streambuf>
 
+#include "runtime/engine/kernel_list.hpp"
+#include "runtime/engine/stored_image.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kgen::runtime {
 namespace {
@@ -54,6 +61,43 @@ std::unique_ptr<std::istream> open_if_bundle(const std::string& path) {
 
 bool holds_calls(const cache::Entry& entry) {
   return entry.descriptor.starts_with(kCallsPrefix);
+}
+
+std::string rebuild_advice(const cache::Bundle& bundle, const Compiler& compiler) {
+  // Each kernel is stored with a call that needs it. Plan those again, in the order that `warm`
+  // did.
+  std::vector<cache::IndexEntry> items = bundle.index();
+  std::sort(items.begin(), items.end(),
+            [](const auto& a, const auto& b) { return a.offset < b.offset; });
+  KernelList today(KernelList::Generals::With);
+  std::set<Target> targets;
+  std::set<Digest> unmatched;
+  for (const cache::IndexEntry& item : items) {
+    try {
+      const std::optional<cache::Entry> entry = cache::decode(bundle.read(item));
+      const auto stored =
+          entry && !holds_calls(*entry) ? decode_payload(entry->payload) : std::nullopt;
+      if (!stored) continue;
+      today.add(codegen::parse_manifest_line(stored->call));
+      targets.insert(stored->image.target);
+      unmatched.insert(item.digest);
+    } catch (const Error&) {
+      // An entry that cannot be read says nothing about the release that made it.
+    }
+  }
+  std::vector<std::string> names;
+  for (const Target target : targets) {
+    names.push_back(target.name());
+    for (const KernelList::Kernel& kernel : today.kernels()) {
+      unmatched.erase(make_key(kernel.program, target, compiler).digest);
+    }
+  }
+  if (unmatched.empty()) return {};
+  return fmt::format(
+      "the bundle {0} was built by a release of kgen with other kernels. Rebuild it, on any "
+      "machine "
+      "with NVRTC: kgen warm {0} --arch {1} --bundle {0}",
+      shell_quoted(bundle.path()), fmt::join(names, ","));
 }
 
 CallReader::CallReader(const std::string& path)

@@ -1,4 +1,4 @@
-// Where lists of calls come from. A bundle holds its own as a manifest, cut into entries whose
+// The calls that a bundle was built from. It holds them as a manifest, cut into entries whose
 // descriptors are "calls 0", "calls 1" and so on.
 #pragma once
 
@@ -12,11 +12,17 @@
 
 #include "cache/bundle.hpp"
 #include "codegen/manifest/manifest.hpp"
+#include "runtime/device/compiler.hpp"
 
 namespace kgen::runtime {
 
 /// Whether an entry of a bundle holds calls, and not a kernel.
 bool holds_calls(const cache::Entry& entry);
+
+/// Empty unless the bundle is stale: it has a kernel that this release would not generate for the
+/// same call. Then it is a message that ends with the command that rebuilds the bundle. This reads
+/// the whole bundle, and compiles nothing.
+std::string rebuild_advice(const cache::Bundle& bundle, const Compiler& compiler);
 
 /// Streams the calls of a manifest or a bundle.
 class CallReader {

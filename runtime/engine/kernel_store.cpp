@@ -69,6 +69,22 @@ std::optional<KernelLookup> KernelStore::remembered(const cache::Key& key, const
 }
 
 KernelLookup KernelStore::for_launch(const KernelRequest& request, Target target) {
+  if (target.is_host() || !tiers_.has_bundles()) return find_or_compile(request, target);
+  try {
+    KernelLookup lookup = find_or_compile(request, target);
+    if (lookup.general || (lookup.origin != Origin::Memory && lookup.origin != Origin::Bundle)) {
+      tiers_.warn_about_stale_bundles(*device_compiler_);
+    }
+    return lookup;
+  } catch (const Unavailable&) {
+    const std::string stale = tiers_.stale_bundles(*device_compiler_);
+    if (stale.empty()) throw;
+    fail<Unavailable>("no kernel for {} is at hand or can be compiled, and {}", request.line(),
+                      stale);
+  }
+}
+
+KernelLookup KernelStore::find_or_compile(const KernelRequest& request, Target target) {
   const std::vector<cache::Key> keys = runnable_keys(request.program, target);
   const std::string producer = compiler_for(target).identity();
   const bool denied = settings_.compile == CompilePolicy::Deny;
@@ -103,11 +119,8 @@ KernelLookup KernelStore::for_launch(const KernelRequest& request, Target target
   counters_.add(&Counters::denied);
   fail<Unavailable>(
       "{}, and no cache or bundle has a kernel for this call on {}. Add this line to the manifest "
-      "that `kgen warm` is given{}: {}",
+      "that `kgen warm` is given: {}",
       denied ? "compiling is denied (KGEN_COMPILE=deny)" : "there is no compiler", target.name(),
-      tiers_.has_bundles() && !target.is_host()
-          ? ", or rebuild a bundle that another release of kgen made"
-          : "",
       request.line());
 }
 

@@ -27,6 +27,7 @@ class KernelStore {
   using Keys = Tiers::Keys;
 
   Compiler& compiler_for(Target target);
+  KernelLookup find_or_compile(const KernelRequest& request, Target target);
 
   /// The keys of the binaries that a device can run, its own first.
   std::vector<cache::Key> runnable_keys(const codegen::Program& program, Target target);

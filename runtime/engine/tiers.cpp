@@ -1,5 +1,7 @@
 #include "runtime/engine/tiers.hpp"
 
+#include "runtime/engine/call_list.hpp"
+
 namespace kgen::runtime {
 
 Tiers::Tiers(const Settings& settings, const Log& log, CounterSet& counters)
@@ -42,6 +44,26 @@ cache::Lookup Tiers::find_in_bundles(Keys keys) {
     }
   }
   return result;
+}
+
+std::string Tiers::stale_bundles(const Compiler& compiler) {
+  std::string text;
+  for (const cache::Bundle& bundle : bundles_) {
+    std::unique_lock lock(advice_mutex_);
+    if (!advice_.contains(&bundle)) {
+      lock.unlock();
+      std::string advice = rebuild_advice(bundle, compiler);
+      lock.lock();
+      advice_.emplace(&bundle, std::move(advice));
+    }
+    if (!advice_[&bundle].empty()) text += (text.empty() ? "" : "\n") + advice_[&bundle];
+  }
+  return text;
+}
+
+void Tiers::warn_about_stale_bundles(const Compiler& compiler) {
+  if (checked_for_stale_.exchange(true)) return;
+  if (const std::string stale = stale_bundles(compiler); !stale.empty()) log_.warn("{}", stale);
 }
 
 cache::Lookup Tiers::find_on_disk(Keys keys, std::string_view producer) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -14,8 +16,8 @@
 
 namespace kgen::runtime {
 
-/// The bundles, the disk and the remote that the settings ask for. Their trouble ends here, as a
-/// count and a warning. Thread-safe.
+/// The bundles, the disk and the remote that the settings ask for. A failure in one is counted and
+/// logged, and never thrown. Thread-safe.
 class Tiers {
  public:
   /// Any one of these will do; the first is the best.
@@ -27,6 +29,10 @@ class Tiers {
 
   cache::Lookup find_in_bundles(Keys keys);
   cache::Lookup find_on_disk(Keys keys, std::string_view producer);
+
+  /// The `rebuild_advice` of each stale bundle, a line each. A bundle is examined once.
+  std::string stale_bundles(const Compiler& compiler);
+  void warn_about_stale_bundles(const Compiler& compiler);
 
   /// Counts its own misses, and keeps what it finds on disk.
   std::optional<cache::Entry> find_on_remote(Keys keys, std::string_view producer);
@@ -48,6 +54,9 @@ class Tiers {
   std::vector<cache::Bundle> bundles_;
   std::optional<cache::DiskCache> disk_;
   std::optional<cache::RemoteCache> remote_;
+  std::mutex advice_mutex_;
+  std::map<const cache::Bundle*, std::string> advice_;
+  std::atomic<bool> checked_for_stale_{false};
   std::atomic<bool> warned_about_bundle_{false};
   std::atomic<bool> warned_about_disk_{false};
   std::atomic<bool> warned_about_signature_{false};

@@ -208,7 +208,8 @@ TEST_F(Disk, KillsDuringWritesLeaveNoBadEntry) {
       ASSERT_TRUE(find(number).entry == numbered_entry(number, kBytes)) << "after kill " << kill;
     }
   }
-  RecordProperty("kills_that_left_a_draft", static_cast<int>(test::files_in(path_, ".tmp").size()));
+  RecordProperty("kills_that_left_a_temporary",
+                 static_cast<int>(test::files_in(path_, ".tmp").size()));
 }
 
 TEST_F(Disk, DraftsOfForkedWritersHaveDifferentNames) {
@@ -234,7 +235,7 @@ TEST_F(Disk, AProcessThatIsStoppedInAStoreIsNotWaitedForAgainAndAgain) {
   holding.wait_for(1);
   holder.signal(SIGSTOP);
   test::Child writer([&] {
-    alarm(10 * Lease::kPatience.count());
+    alarm(10 * Lease::kTimeout.count());
     for (int number = 1; number < 50; ++number) store(numbered_entry(number));
     return 0;
   });
@@ -247,7 +248,7 @@ TEST_F(Disk, ALiveHolderIsWaitedForBeyondThePatienceForAStoppedOne) {
   test::Child holder([&] {
     const auto turn = disk_->lease(numbered_key(1));
     step.add();
-    std::this_thread::sleep_for(Lease::kPatience + std::chrono::milliseconds(500));
+    std::this_thread::sleep_for(Lease::kTimeout + std::chrono::milliseconds(500));
     step.add();
     return 0;
   });

@@ -92,7 +92,7 @@ TEST(BundleFormat, IsWrittenThroughALinkAndNotOverIt) {
   write_bundle(scratch / "b", 1);
   write_bundle(scratch / "link", 3);
   EXPECT_TRUE(std::filesystem::is_symlink(scratch / "link"));
-  EXPECT_EQ(Bundle(scratch / "b").places().size(), 3U);
+  EXPECT_EQ(Bundle(scratch / "b").index().size(), 3U);
 }
 
 TEST(BundleFormat, AnOpenBundleOutlivesItsReplacement) {

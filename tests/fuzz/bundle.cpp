@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kCountAt = 16;
 constexpr std::size_t kChecksumAt = 24;
 constexpr std::size_t kHeaderBytes = 40;
-constexpr std::size_t kPlaceBytes = 32;
+constexpr std::size_t kIndexEntryBytes = 32;
 
 void try_bundle(std::string_view bytes) {
   static const int file = memfd_create("bundle", 0);
@@ -22,9 +22,9 @@ void try_bundle(std::string_view bytes) {
   const std::string path = "/proc/self/fd/" + std::to_string(file);
   try {
     const cache::Bundle bundle(path);
-    for (const cache::Place& place : bundle.places()) {
-      const std::string stored = bundle.read(place);
-      require(stored.size() == place.size);
+    for (const cache::IndexEntry& item : bundle.index()) {
+      const std::string stored = bundle.read(item);
+      require(stored.size() == item.size);
       if (const auto entry = cache::decode(stored)) bundle.find(cache::Key(entry->descriptor));
     }
     runtime::CallReader calls(path);
@@ -42,9 +42,9 @@ void try_input(std::string_view input) {
   if (input.size() < kHeaderBytes) return;
   // No mutation of the places gets past their checksum unless that is mended.
   const std::uint64_t count = cache::ByteReader(input.substr(kCountAt)).number();
-  if (count > input.size() / kPlaceBytes) return;
+  if (count > input.size() / kIndexEntryBytes) return;
   std::string mended(input.substr(0, kChecksumAt));
-  cache::put_digest(mended, Digest::of(input.substr(input.size() - count * kPlaceBytes)));
+  cache::put_digest(mended, Digest::of(input.substr(input.size() - count * kIndexEntryBytes)));
   try_bundle(mended.append(input.substr(kHeaderBytes)));
 }
 

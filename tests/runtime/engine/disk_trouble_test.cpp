@@ -194,7 +194,7 @@ TEST_F(DiskTrouble, ADeadOrStoppedCompilerIsNotWaitedForLong) {
     compiling.wait_for(1);
     first.signal(signal);
     test::Child second([&] {
-      alarm(5 * cache::Lease::kPatience.count());
+      alarm(5 * cache::Lease::kTimeout.count());
       return ask(*start(), signal) == Origin::Compiled ? 0 : 1;
     });
     EXPECT_EQ(second.wait(), 0);

@@ -106,7 +106,7 @@ int cache_ls(const CacheArguments& arguments) {
     } else {
       const runtime::Image& image = contents.kernel->image;
       fmt::print("{}  {:<6}  {:>10}  {}\n", item.key, image.target.name(),
-                 readable_size(item.bytes), image.name.empty() ? "(own source)" : image.name);
+                 readable_size(item.bytes), image.name.empty() ? "(user's source)" : image.name);
     }
   }
   print_result(arguments, {{"entries", entries}}, "");

@@ -9,6 +9,7 @@
 #include "cache/remote/redis_address.hpp"
 #include "runtime/cuda/devices.hpp"
 #include "runtime/cuda/nvrtc/nvrtc.hpp"
+#include "runtime/engine/call_list.hpp"
 #include "runtime/engine/settings.hpp"
 #include "runtime/host/compiler.hpp"
 #include "support/environment.hpp"
@@ -144,7 +145,11 @@ class Doctor {
   void examine_bundles() {
     for (const std::string& path : settings_.bundles) {
       try {
-        found("bundle", fmt::format("{}, {} entries", path, cache::Bundle(path).places().size()));
+        const cache::Bundle bundle(path);
+        const std::string advice =
+            runtime::rebuild_advice(bundle, *runtime::make_nvrtc_compiler(settings_.nvrtc));
+        const std::string contents = fmt::format("{}, {} entries", path, bundle.index().size());
+        advice.empty() ? found("bundle", contents) : lacking("bundle", advice);
       } catch (const Error& error) {
         lacking("bundle", fmt::format("{}; check KGEN_BUNDLES", error.what()));
       }

@@ -21,8 +21,8 @@ CacheListing CacheListing::of_directory(const std::string& path) {
 
 CacheListing CacheListing::of_bundle(const std::string& path) {
   CacheListing listing;
-  for (const cache::Place& place : listing.bundle_.emplace(path).places()) {
-    listing.items_.push_back({place.digest.hex(), place.size, path, place.offset});
+  for (const cache::IndexEntry& item : listing.bundle_.emplace(path).index()) {
+    listing.items_.push_back({item.digest.hex(), item.size, path, item.offset});
   }
   return listing;
 }

@@ -38,7 +38,7 @@ Builder::Builder() : engine_(options()) {}
 
 EngineOptions Builder::options() {
   EngineOptions chosen;
-  chosen.bundles.emplace();  // What they hold must be built into the cache all the same.
+  chosen.bundles.emplace();  // None: a kernel that is in a bundle must reach the cache too.
   chosen.log = [this](LogLevel level, std::string_view message) {
     if (level == LogLevel::Warn) {
       warnings_.emplace_back(message);
@@ -56,7 +56,7 @@ BuildReport Builder::build(const runtime::KernelList::Kernel& kernel, runtime::T
   try {
     const runtime::KernelLookup lookup = engine_.build(kernel.request(), target);
     if (for_bundle) {
-      // With this manifest's line, and not whichever call once filled the cache.
+      // Use this manifest's line, so that the bundle does not depend on what filled the cache.
       report.payload = runtime::encode_payload(*lookup.image, kernel.line);
       report.descriptor = engine_.descriptor_of(kernel.program, target);
     }

@@ -28,8 +28,8 @@ struct BuildReport {
   static BuildReport decode(std::string_view bytes);
 };
 
-/// An engine that compiles whatever the environment denies, and holds its warnings back, since
-/// every worker would repeat them.
+/// Compiles even under KGEN_COMPILE=deny. It collects warnings instead of printing them, since
+/// every worker would print the same ones.
 class Builder {
  public:
   Builder();

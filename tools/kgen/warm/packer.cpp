@@ -5,13 +5,13 @@
 namespace kgen::cli {
 
 Packer::Packer(const std::string& path) : bundle_(path) {
-  const AtomicFile never_published(draft_path());
+  const AtomicFile never_published(temporary_path());
   calls_.open(never_published.file().path(), std::ios::in | std::ios::out | std::ios::binary);
 }
 
 void Packer::add_call(const codegen::ManifestEntry& entry) {
   calls_ << codegen::format_manifest_line(entry) << '\n';
-  if (!calls_) fail_from_errno("write", draft_path());
+  if (!calls_) fail_from_errno("write", temporary_path());
 }
 
 void Packer::add_job(std::size_t job, std::optional<cache::Entry> entry) {
@@ -23,13 +23,13 @@ void Packer::add_job(std::size_t job, std::optional<cache::Entry> entry) {
 }
 
 void Packer::publish(const std::set<std::size_t>& bad_calls) {
-  if (!calls_.seekg(0)) fail_from_errno("write", draft_path());
+  if (!calls_.seekg(0)) fail_from_errno("write", temporary_path());
   runtime::CallWriter writer(bundle_);
   std::string line;
   for (std::size_t call = 0; std::getline(calls_, line); ++call) {
     if (!bad_calls.contains(call)) writer.add(line);
   }
-  if (calls_.bad()) fail_from_errno("read", draft_path());
+  if (calls_.bad()) fail_from_errno("read", temporary_path());
   writer.flush();
   bundle_.publish();
 }

@@ -17,7 +17,7 @@ class Packer {
  public:
   explicit Packer(const std::string& path);
 
-  const std::string& draft_path() const noexcept { return bundle_.draft_path(); }
+  const std::string& temporary_path() const noexcept { return bundle_.temporary_path(); }
 
   /// Calls are numbered from 0 as they are added.
   void add_call(const codegen::ManifestEntry& entry);
@@ -30,8 +30,9 @@ class Packer {
 
  private:
   cache::BundleWriter bundle_;
-  std::fstream calls_;  // A file with no name, since they may not fit in memory.
-  std::map<std::size_t, std::optional<cache::Entry>> early_;
+  std::fstream calls_;  // An unlinked temporary file, since the calls may not fit in memory.
+  std::map<std::size_t, std::optional<cache::Entry>>
+      early_;  // Jobs that finished before their turn.
   std::size_t next_job_ = 0;
 };
 

@@ -39,9 +39,9 @@ Warming::Warming(std::vector<runtime::Target> targets, const std::string& bundle
   }
   for (const std::string& warning : builder_.take_warnings()) warn_once(warning);
 
-  const SignalShield until_the_draft_is_known;
+  const SignalShield until_the_handler_is_set;
   if (!bundle.empty()) packer_.emplace(bundle);
-  clean_up_on_interrupt(packer_ ? packer_->draft_path() : "");
+  clean_up_on_interrupt(packer_ ? packer_->temporary_path() : "");
 }
 
 void Warming::read(const std::string& path) {
@@ -145,7 +145,7 @@ std::set<std::size_t> Warming::report_bad_calls() {
       manifests_[use.manifest].has_bad_call = true;
     }
   }
-  // A general kernel fails along with its call's own. If it fails alone, the bundle has a hole.
+  // No call is at fault, so it is a general kernel that failed, and the bundle would lack it.
   if (bad_calls.empty() && !errors_.empty()) {
     fail<Error>("the general kernel for {} cannot be built: {}",
                 list_.kernels()[errors_.begin()->first].line, errors_.begin()->second);

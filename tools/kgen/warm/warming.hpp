@@ -41,7 +41,7 @@ class Warming {
   Totals build(unsigned workers);
 
  private:
-  /// That a line needs a kernel. A line's uses lie together.
+  /// A manifest line, and one kernel that it needs.
   struct Use {
     std::uint32_t manifest;
     std::uint32_t line;

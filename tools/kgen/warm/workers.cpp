@@ -35,11 +35,11 @@ struct Worker {
   bool second_try = false;
 };
 
-// These are global for the signal handler's sake.
+// Global, because the signal handler uses them.
 std::array<Worker, kMostWorkers> all_workers;
-std::array<char, PATH_MAX> draft_to_remove{};
+std::array<char, PATH_MAX> file_to_remove{};
 
-/// Safe in a signal handler. A worker ends when its socket does.
+/// Safe in a signal handler. A worker exits when its socket is closed.
 void stop_workers(std::span<Worker> workers) noexcept {
   for (Worker& worker : workers) {
     if (const int socket = worker.socket.exchange(-1); socket >= 0) close(socket);
@@ -56,7 +56,7 @@ void stop_workers(std::span<Worker> workers) noexcept {
 
 void on_interrupt(int signal) {
   stop_workers(all_workers);
-  if (draft_to_remove[0] != '\0') unlink(draft_to_remove.data());
+  if (file_to_remove[0] != '\0') unlink(file_to_remove.data());
   constexpr std::string_view kMessage = "\nkgen: interrupted; finished kernels are in the cache\n";
   if (signal != SIGPIPE) std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   std::raise(signal);  // With the default action, so that a calling script stops too.
@@ -88,7 +88,7 @@ std::optional<std::string> receive_answer(int socket) {
   return answer;
 }
 
-/// A worker's whole life. It must not return to, or unwind, its copy of the parent's stack.
+/// A worker's main loop. It must not return to, or unwind, its copy of the parent's stack.
 [[noreturn]] void serve(int socket, const std::function<std::string(std::size_t)>& work) noexcept {
   for (const Worker& other : all_workers) {
     if (other.socket >= 0) close(other.socket);
@@ -108,7 +108,7 @@ std::optional<std::string> receive_answer(int socket) {
 void start_worker(Worker& worker, const std::function<std::string(std::size_t)>& work) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_start(errno);
-  // The worker stays under the shield, so that Ctrl-C reaches it only through its parent.
+  // Signals stay blocked in the worker, so that Ctrl-C reaches it only through its parent.
   const SignalShield shield;
   worker.socket = ends[0];
   const pid_t process = fork();
@@ -120,8 +120,8 @@ void start_worker(Worker& worker, const std::function<std::string(std::size_t)>&
 }
 
 /// Stops the workers however the run ends.
-struct Crew {
-  ~Crew() { stop_workers(workers); }
+struct WorkerPool {
+  ~WorkerPool() { stop_workers(workers); }
 
   std::span<Worker> workers;
 };
@@ -137,11 +137,12 @@ unsigned usable_processors() {
 void run_in_workers(std::size_t count, unsigned workers,
                     const std::function<std::string(std::size_t)>& work,
                     const std::function<void(std::size_t, std::optional<std::string>)>& done) {
-  const Crew crew{{all_workers.data(), std::min<std::size_t>({count, workers, kMostWorkers})}};
-  std::vector<pollfd> busy(crew.workers.size());
+  const WorkerPool pool{
+      {all_workers.data(), std::min<std::size_t>({count, workers, kMostWorkers})}};
+  std::vector<pollfd> busy(pool.workers.size());
   std::size_t next = 0;
   const auto send_job = [&](std::size_t i) {
-    Worker& worker = crew.workers[i];
+    Worker& worker = pool.workers[i];
     if (worker.process == 0) start_worker(worker, work);
     busy[i] = {worker.socket, POLLIN, 0};
     send_all(worker.socket, &worker.job, sizeof worker.job);  // A failure shows as no answer.
@@ -149,8 +150,8 @@ void run_in_workers(std::size_t count, unsigned workers,
   const auto assign = [&](std::size_t i) {
     busy[i] = {-1, 0, 0};
     if (next == count) return;
-    crew.workers[i].job = next++;
-    crew.workers[i].second_try = false;
+    pool.workers[i].job = next++;
+    pool.workers[i].second_try = false;
     send_job(i);
   };
 
@@ -159,10 +160,10 @@ void run_in_workers(std::size_t count, unsigned workers,
     if (poll(busy.data(), busy.size(), -1) < 0) continue;
     for (std::size_t i = 0; i < busy.size(); ++i) {
       if (busy[i].revents == 0) continue;
-      const std::size_t job = crew.workers[i].job;
+      const std::size_t job = pool.workers[i].job;
       std::optional<std::string> answer = receive_answer(busy[i].fd);
-      if (!answer) stop_workers(crew.workers.subspan(i, 1));
-      if (!answer && !std::exchange(crew.workers[i].second_try, true)) {
+      if (!answer) stop_workers(pool.workers.subspan(i, 1));
+      if (!answer && !std::exchange(pool.workers[i].second_try, true)) {
         send_job(i);
         continue;
       }
@@ -173,8 +174,8 @@ void run_in_workers(std::size_t count, unsigned workers,
   }
 }
 
-void clean_up_on_interrupt(const std::string& draft) {
-  draft_to_remove[draft.copy(draft_to_remove.data(), draft_to_remove.size() - 1)] = '\0';
+void clean_up_on_interrupt(const std::string& temporary) {
+  file_to_remove[temporary.copy(file_to_remove.data(), file_to_remove.size() - 1)] = '\0';
   struct sigaction action {};
   action.sa_handler = on_interrupt;
   action.sa_flags = SA_RESETHAND;

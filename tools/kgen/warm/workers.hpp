@@ -18,8 +18,8 @@ void run_in_workers(std::size_t count, unsigned workers,
                     const std::function<std::string(std::size_t)>& work,
                     const std::function<void(std::size_t, std::optional<std::string>)>& done);
 
-/// From now on, a signal that ends the process first ends the workers, and removes the file `draft`
-/// unless that is empty.
-void clean_up_on_interrupt(const std::string& draft);
+/// From now on, a signal that ends the process first ends the workers, and removes the file
+/// `temporary` unless that is empty.
+void clean_up_on_interrupt(const std::string& temporary);
 
 }  // namespace kgen::cli
