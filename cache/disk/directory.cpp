@@ -94,8 +94,10 @@ Directory::Contents Directory::scan() const {
   return contents;
 }
 
-std::vector<StoredFile> Directory::list() const {
-  return scan().entries;
+Usage usage_of(const std::vector<StoredFile>& files) {
+  Usage usage;
+  for (const StoredFile& file : files) usage += {1, file.bytes};
+  return usage;
 }
 
 Usage Directory::shrink(Usage limit, Usage goal, Usage& removed) const {
@@ -105,8 +107,7 @@ Usage Directory::shrink(Usage limit, Usage goal, Usage& removed) const {
     if (temporary.used < abandoned) remove_file(temporary.path);
   }
 
-  Usage left{contents.entries.size(), 0};
-  for (const StoredFile& entry : contents.entries) left.bytes += entry.bytes;
+  Usage left = usage_of(contents.entries);
   if (left.within(limit)) return left;
   for (const StoredFile& entry : contents.entries) {
     if (left.within(goal)) break;
@@ -119,14 +120,12 @@ Usage Directory::shrink(Usage limit, Usage goal, Usage& removed) const {
 
 Usage Directory::clear() const {
   const Contents contents = scan();
-  Usage removed;
   for (const StoredFile& entry : contents.entries) {
     if (!remove_file(entry.path)) fail_from_errno("remove", entry.path);
-    removed += {1, entry.bytes};
   }
   for (const StoredFile& temporary : contents.temporaries) remove_file(temporary.path);
   remove_file(path_ + std::string(kLockName));
-  return removed;
+  return usage_of(contents.entries);
 }
 
 std::string read_entry_file(const File& file) {

@@ -27,6 +27,8 @@ struct StoredFile {
   std::chrono::system_clock::time_point used;
 };
 
+Usage usage_of(const std::vector<StoredFile>& files);
+
 /// Failures throw FileError.
 class Directory {
  public:
@@ -42,7 +44,7 @@ class Directory {
   File open_lock_file() const;
 
   /// The entries, least recently used first.
-  std::vector<StoredFile> list() const;
+  std::vector<StoredFile> list() const { return scan().entries; }
 
   /// Removes abandoned temporary files. If the entries are beyond `limit`, also removes the least
   /// recently used until they are within `goal`, and adds those to `removed`. Returns what is left.

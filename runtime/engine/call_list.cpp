@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <streambuf>
+#include <unordered_set>
 
 #include "runtime/engine/kernel_list.hpp"
 #include "runtime/engine/stored_image.hpp"
@@ -105,15 +105,20 @@ CallReader::CallReader(const std::string& path)
       manifest_(bundled_ ? codegen::ManifestReader(*bundled_, path)
                          : codegen::ManifestReader(path)) {}
 
-void CallWriter::add(std::string_view line) {
-  if (!seen_.insert(hash_bytes(line.data(), line.size())).second) return;
-  block_.append(line).push_back('\n');
-  if (block_.size() >= kCallBlockBytes) flush();
-}
-
-void CallWriter::flush() {
-  if (block_.empty()) return;
-  bundle_.add({call_block_key(blocks_++).descriptor, {}, std::exchange(block_, {})});
+void write_calls(cache::BundleWriter& bundle, std::istream& lines,
+                 const std::set<std::size_t>& left_out) {
+  std::unordered_set<std::uint64_t> seen;
+  std::string block;
+  std::string line;
+  for (std::size_t number = 0, blocks = 0; lines; ++number) {
+    if (std::getline(lines, line) && !left_out.contains(number) &&
+        seen.insert(hash_bytes(line.data(), line.size())).second) {
+      block.append(line).push_back('\n');
+    }
+    if (block.size() >= kCallBlockBytes || (!lines && !block.empty())) {
+      bundle.add({call_block_key(blocks++).descriptor, {}, std::exchange(block, {})});
+    }
+  }
 }
 
 }  // namespace kgen::runtime

@@ -3,12 +3,10 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <istream>
 #include <memory>
+#include <set>
 #include <string>
-#include <string_view>
-#include <unordered_set>
 
 #include "cache/bundle.hpp"
 #include "codegen/manifest/manifest.hpp"
@@ -37,21 +35,9 @@ class CallReader {
   codegen::ManifestReader manifest_;
 };
 
-/// Puts each distinct manifest line into a bundle.
-class CallWriter {
- public:
-  explicit CallWriter(cache::BundleWriter& bundle) : bundle_(bundle) {}
-
-  void add(std::string_view line);
-
-  /// Must follow the last `add`.
-  void flush();
-
- private:
-  cache::BundleWriter& bundle_;
-  std::unordered_set<std::uint64_t> seen_;
-  std::string block_;
-  std::size_t blocks_ = 0;
-};
+/// Adds each distinct line of a manifest to a bundle, apart from those whose numbers, counted from
+/// 0, are in `left_out`.
+void write_calls(cache::BundleWriter& bundle, std::istream& lines,
+                 const std::set<std::size_t>& left_out);
 
 }  // namespace kgen::runtime

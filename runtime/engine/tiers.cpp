@@ -1,5 +1,7 @@
 #include "runtime/engine/tiers.hpp"
 
+#include <array>
+
 #include "runtime/engine/call_list.hpp"
 
 namespace kgen::runtime {
@@ -98,16 +100,9 @@ std::optional<cache::Entry> Tiers::find_on_remote(Keys keys, std::string_view pr
 }
 
 void Tiers::count(cache::Miss miss) {
-  switch (miss) {
-    case cache::Miss::Absent:
-      return counters_.add(&Counters::missed_absent);
-    case cache::Miss::OtherProducer:
-      return counters_.add(&Counters::missed_other_compiler);
-    case cache::Miss::Unreadable:
-      return counters_.add(&Counters::missed_unreadable);
-    case cache::Miss::Damaged:
-      return counters_.add(&Counters::missed_damaged);
-  }
+  constexpr std::array kByMiss{&Counters::missed_absent, &Counters::missed_other_compiler,
+                               &Counters::missed_unreadable, &Counters::missed_damaged};
+  counters_.add(kByMiss[static_cast<std::size_t>(miss)]);
 }
 
 std::unique_ptr<cache::Lease> Tiers::lease(const cache::Key& key) const {

@@ -120,21 +120,18 @@ class Doctor {
     if (settings_.cache_dir.empty())
       return found("cache", "off, so kernels are kept in memory only");
 
-    const cache::Directory directory(settings_.cache_dir);
-    std::vector<cache::StoredFile> files;
+    cache::Usage usage;
     try {
-      if (directory.exists()) files = directory.list();
+      usage = cache::usage_of(cache::Directory(settings_.cache_dir).list());
     } catch (const FileError& error) {
       return lacking("cache", fmt::format("{}; {}", error.what(), kCure));
     }
-    std::uint64_t bytes = 0;
-    for (const cache::StoredFile& file : files) bytes += file.bytes;
     const std::string contents =
-        fmt::format("{}, {} of {} entries, {} of {} bytes", directory.path(), files.size(),
-                    settings_.cache_max_entries, bytes, settings_.cache_max_size);
+        fmt::format("{}, {} of {} entries, {} of {} bytes", settings_.cache_dir, usage.entries,
+                    settings_.cache_max_entries, usage.bytes, settings_.cache_max_size);
 
     // A directory that is not there yet will be made in the nearest that is.
-    std::filesystem::path nearest = directory.path();
+    std::filesystem::path nearest = settings_.cache_dir;
     while (::access(nearest.c_str(), F_OK) != 0 && nearest.has_relative_path()) {
       nearest = nearest.parent_path();
     }

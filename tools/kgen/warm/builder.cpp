@@ -1,9 +1,7 @@
 #include "tools/kgen/warm/builder.hpp"
 
 #include "cache/bytes.hpp"
-#include "kgen/error.hpp"
 #include "runtime/engine/stored_image.hpp"
-#include "tools/kgen/common/output.hpp"
 
 namespace kgen::cli {
 
@@ -23,7 +21,7 @@ std::string BuildReport::encode() const {
 BuildReport BuildReport::decode(std::string_view bytes) {
   cache::ByteReader reader(bytes);
   BuildReport report;
-  report.status = static_cast<Status>(reader.number());
+  report.status = static_cast<int>(reader.number());
   report.compiled = reader.number() != 0;
   report.store_failed = reader.number() != 0;
   report.evictions = reader.number();
@@ -60,11 +58,8 @@ BuildReport Builder::build(const runtime::KernelList::Kernel& kernel, runtime::T
       report.payload = runtime::encode_payload(*lookup.image, kernel.line);
       report.descriptor = engine_.descriptor_of(kernel.program, target);
     }
-  } catch (const CompileError& error) {
-    report.status = BuildReport::Status::BadCall;
-    report.error = error.what();
   } catch (const std::exception& error) {
-    report.status = BuildReport::Status::Failed;
+    report.status = status_of(error);
     report.error = error.what();
   }
   const Counters after = engine_.counters().read();

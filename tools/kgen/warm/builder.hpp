@@ -8,14 +8,13 @@
 
 #include "runtime/engine/engine_core.hpp"
 #include "runtime/engine/kernel_list.hpp"
+#include "tools/kgen/common/output.hpp"
 
 namespace kgen::cli {
 
 /// What became of one kernel for one target, in a form that a worker can send to its parent.
 struct BuildReport {
-  enum class Status : std::uint8_t { Ready, BadCall, Failed };
-
-  Status status = Status::Ready;
+  int status = kDone;
   bool compiled = false;
   bool store_failed = false;
   std::uint64_t evictions = 0;

@@ -24,13 +24,8 @@ void Packer::add_job(std::size_t job, std::optional<cache::Entry> entry) {
 
 void Packer::publish(const std::set<std::size_t>& bad_calls) {
   if (!calls_.seekg(0)) fail_from_errno("write", temporary_path());
-  runtime::CallWriter writer(bundle_);
-  std::string line;
-  for (std::size_t call = 0; std::getline(calls_, line); ++call) {
-    if (!bad_calls.contains(call)) writer.add(line);
-  }
+  runtime::write_calls(bundle_, calls_, bad_calls);
   if (calls_.bad()) fail_from_errno("read", temporary_path());
-  writer.flush();
   bundle_.publish();
 }
 

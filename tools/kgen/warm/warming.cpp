@@ -7,7 +7,6 @@
 #include "runtime/engine/call_list.hpp"
 #include "support/fail.hpp"
 #include "support/signal_shield.hpp"
-#include "tools/kgen/common/output.hpp"
 #include "tools/kgen/warm/progress.hpp"
 #include "tools/kgen/warm/workers.hpp"
 
@@ -61,12 +60,6 @@ void Warming::read(codegen::ManifestReader& reader, Manifest source) {
   manifests_.push_back(std::move(source));
   for (;; ++totals_.calls) {
     std::optional<codegen::ManifestEntry> entry;
-    const auto refuse = [&](const Error& error) {
-      // The reader's own errors say where already.
-      note(entry ? fmt::format("{}: {}", reader.where(), error.what()) : error.what());
-      manifests_.back().has_bad_call = true;
-      ++totals_.failed;
-    };
     try {
       entry = reader.next();
       if (!entry) return;
@@ -76,10 +69,12 @@ void Warming::read(codegen::ManifestReader& reader, Manifest source) {
       }
       if (packer_) packer_->add_call(*entry);
       ++good_calls_;
-    } catch (const InvalidArgument& error) {
-      refuse(error);
-    } catch (const CompileError& error) {
-      refuse(error);
+    } catch (const Error& error) {
+      if (status_of(error) != kBadInput) throw;
+      // The reader's own errors say where already.
+      note(entry ? fmt::format("{}: {}", reader.where(), error.what()) : error.what());
+      manifests_.back().has_bad_call = true;
+      ++totals_.failed;
     }
   }
 }
@@ -98,7 +93,7 @@ Warming::Totals Warming::build(unsigned workers) {
         },
         [&](std::size_t job, const std::optional<std::string>& answer) {
           BuildReport crashed;
-          crashed.status = BuildReport::Status::BadCall;
+          crashed.status = kBadInput;
           crashed.error = "the process that compiled it crashed or was killed";
           progress.erase();
           take(job, answer ? BuildReport::decode(*answer) : crashed);
@@ -120,11 +115,11 @@ Warming::Totals Warming::build(unsigned workers) {
 
 void Warming::take(std::size_t job, BuildReport report) {
   for (const std::string& warning : report.warnings) warn_once(warning);
-  if (report.status == BuildReport::Status::Failed) throw Error(report.error);
+  if (report.status == kFailed) throw Error(report.error);
 
   const std::size_t kernel = job / targets_.size();
   std::optional<cache::Entry> entry;
-  if (report.status == BuildReport::Status::Ready) {
+  if (report.status == kDone) {
     ++(list_.kernels()[kernel].general ? totals_.general : totals_.kernels);
     entry = {std::move(report.descriptor), {}, std::move(report.payload)};
   } else {
