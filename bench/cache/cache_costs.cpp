@@ -105,8 +105,9 @@ std::vector<double> time_first_lookups(const Engine& engine) {
     const Elementwise handle = numbered_operation(number);
     const codegen::Operation& operation = codegen::Operation::of(handle);
     times.push_back(microseconds([&] {
-      runtime::EngineCore::of(engine)->kernel_for(
-          operation, operands, codegen::make_plan(operation, operands), runtime::Target::sm(90));
+      const codegen::Step step({operation, operands});
+      runtime::EngineCore::of(engine)->kernel_for(runtime::request_for(step),
+                                                  runtime::Target::sm(90));
     }));
   }
   return times;

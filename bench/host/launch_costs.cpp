@@ -9,7 +9,7 @@
 #include <functional>
 #include <vector>
 
-#include "codegen/plan/plan.hpp"
+#include "codegen/kernels/family.hpp"
 #include "kgen/kgen.hpp"
 #include "runtime/engine/engine_core.hpp"
 #include "tests/support/caller.hpp"
@@ -65,11 +65,11 @@ class BareKernel {
   BareKernel(const Engine& engine, const Context& gpu, const Elementwise& operation,
              codegen::Operands operands)
       : stream_(static_cast<CUstream>(gpu.native_stream())),
-        plan_(codegen::make_plan(codegen::Operation::of(operation), operands)),
-        shape_(codegen::launch_config(plan_,
-                                      {static_cast<unsigned>(gpu.properties().multiprocessors)})) {
+        step_({codegen::Operation::of(operation), operands}),
+        config_(codegen::launch_config(step_.plan,
+                                       {static_cast<unsigned>(gpu.properties().multiprocessors)})) {
     const auto image = runtime::EngineCore::of(engine)
-                           ->kernel_for(codegen::Operation::of(operation), operands, plan_,
+                           ->kernel_for(runtime::request_for(step_),
                                         runtime::Target::sm(gpu.properties().architecture))
                            .image;
     CUmodule module = nullptr;
@@ -79,16 +79,16 @@ class BareKernel {
   }
 
   void launch() {
-    void* parameter = plan_.arguments.data();
-    api_.LaunchKernel(function_, shape_.blocks, 1, 1, shape_.threads, 1, 1, 0, stream_, &parameter,
-                      nullptr);
+    void* parameter = step_.plan.arguments.words().data();
+    api_.LaunchKernel(function_, static_cast<unsigned>(config_.blocks), 1, 1, config_.threads, 1, 1,
+                      0, stream_, &parameter, nullptr);
   }
 
  private:
   const runtime::cuda::Driver& api_ = cu();
   CUstream stream_;
-  codegen::Plan plan_;
-  codegen::LaunchConfig shape_;
+  codegen::Step step_;
+  codegen::LaunchConfig config_;
   CUfunction function_ = nullptr;
 };
 

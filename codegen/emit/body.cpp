@@ -9,7 +9,6 @@
 #include "codegen/emit/prelude.hpp"
 #include "codegen/ops/builtins.hpp"
 #include "codegen/ops/lexer.hpp"
-#include "codegen/ops/output_use.hpp"
 #include "codegen/types/dtype.hpp"
 
 namespace kgen::codegen {
@@ -44,10 +43,11 @@ std::string with_list(std::string_view start, const std::vector<std::string>& it
   return fmt::format("{}){}\n", text, tail);
 }
 
-// The struct that the kernel shapes call. Its names are its own, so no user's name can clash.
+// The struct that kernels call. Its names are its own, so no user's name can clash.
 std::string element_struct(const ElementSignature& signature, std::string_view body) {
   std::vector<std::string> parameters;
-  if (signature.operation.needs_place()) parameters.emplace_back("const Place& place");
+  if (signature.operation.analysis.needs_element_index())
+    parameters.emplace_back("const ElementIndex& at");
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     parameters.push_back(fmt::format("kgen::{} in{}", storage_type(signature.inputs[i]), i));
   }
@@ -55,24 +55,16 @@ std::string element_struct(const ElementSignature& signature, std::string_view b
     parameters.push_back(
         fmt::format("kgen::Slot<kgen::{}>& out{}", storage_type(signature.outputs[i]), i));
   }
-  return fmt::format("struct kgen_element {{\n{}{}{}  }}\n}};\n",
-                     signature.operation.needs_place() ? "  template <class Place>\n" : "",
-                     with_list("  static __device__ __forceinline__ void apply", parameters, " {"),
-                     body);
+  return fmt::format(
+      "struct kgen_element {{\n{}{}{}  }}\n}};\n",
+      signature.operation.analysis.needs_element_index() ? "  template <class ElementIndex>\n" : "",
+      with_list("  static __device__ __forceinline__ void apply", parameters, " {"), body);
 }
 
-bool looks_at_signs(std::string_view code) {
-  const std::vector<Token> tokens = tokenize(code);
-  return std::any_of(tokens.begin(), tokens.end(), [](const Token& token) {
-    return token.text == "signbit" || token.text == "copysign" || token.text == "copysignf";
-  });
-}
-
-// `code` is the expression's function, with its preamble.
-std::string call_of_expression(const ElementSignature& signature, std::string_view code) {
-  const bool keeps_signs = looks_at_signs(code);
+std::string call_of_expression(const ElementSignature& signature) {
+  const bool keeps_signs = signature.operation.analysis.reads_signs;
   std::vector<std::string> arguments;
-  if (signature.operation.needs_place()) arguments.emplace_back("place");
+  if (signature.operation.analysis.needs_element_index()) arguments.emplace_back("at");
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     const DtypeInfo& dtype = info(signature.inputs[i]);
     const bool with_sign = keeps_signs && dtype.kind == DtypeKind::Float && dtype.size < 4;
@@ -99,24 +91,24 @@ std::string expression_opening(const ElementSignature& signature,
                                const std::vector<std::string>& types) {
   const Operation& operation = signature.operation;
   std::vector<std::string> parameters;
-  if (operation.needs_place()) parameters.emplace_back("const kgen_Place& kgen_place");
+  if (operation.analysis.needs_element_index())
+    parameters.emplace_back("const kgen_Element& kgen_at");
   auto type = types.begin();
   for (const auto* names : {&operation.inputs, &operation.outputs}) {
     for (const std::string& name : *names)
       parameters.push_back(fmt::format("{} {}", *type++, name));
   }
-  std::string text = operation.needs_place() ? "template <class kgen_Place>\n" : "";
+  std::string text =
+      operation.analysis.needs_element_index() ? "template <class kgen_Element>\n" : "";
   text += with_list("__device__ __forceinline__ void kgen_expression", parameters, " {");
-  if (operation.uses_index && !has_outer_local(tokenize(operation.expression), "index")) {
-    text += "  [[maybe_unused]] const auto index = kgen_place.index();\n";
+  if (operation.analysis.uses_index && !operation.analysis.declares_index) {
+    text += "  [[maybe_unused]] const auto index = kgen_at.index();\n";
   }
-  if (operation.uses_coord) {
-    text +=
-        "  const auto coord = [&](long long kgen_axis) { return kgen_place.coord(kgen_axis); };\n";
+  if (operation.analysis.uses_coord) {
+    text += "  const auto coord = [&](long long kgen_axis) { return kgen_at.coord(kgen_axis); };\n";
   }
-  if (operation.can_fail) {
-    text +=
-        "#define kgen_check(...) do { if (!(__VA_ARGS__)) return kgen_place.fail(); } while (0)\n";
+  if (operation.analysis.can_fail) {
+    text += "#define kgen_check(...) do { if (!(__VA_ARGS__)) return kgen_at.fail(); } while (0)\n";
   }
   return text;
 }
@@ -129,34 +121,13 @@ std::string builtin_statement(const Builtin& builtin, Dtype result) {
   return fmt::format("  y = {}({});\n", builtin.name, builtin.parameters);
 }
 
-// The expression with its last `;`, which may not land in a comment or a directive.
-std::string terminated(std::string_view expression, const std::vector<Token>& tokens) {
-  if (tokens.empty() || (tokens.back().text == ";" && !tokens.back().in_directive)) {
-    return std::string(expression);
-  }
-  const bool ends_in_code = !tokens.back().in_directive && tokens.back().text != "\\" &&
-                            tokens.back().text.data() + tokens.back().text.size() ==
-                                expression.data() + expression.size();
-  return fmt::format("{}{};", expression, ends_in_code ? "" : "\n\n");
-}
-
-// Stands for the `#line` that ends a user's text, whose number is known only once the prelude is.
+// Stands for the `#line` that ends a user's text, whose number is known only in the finished
+// source.
 constexpr char kResumeMark = '\0';
 
 // The blank line ends whatever a last backslash would continue.
 std::string users_text(std::string_view name, std::string_view text) {
   return fmt::format("#line 1 \"{}\"\n{}\n\n{}\n", name, text, kResumeMark);
-}
-
-std::string with_resume_lines(std::string_view source) {
-  std::string text;
-  std::size_t line = 1;
-  for (std::size_t mark = 0; (mark = source.find(kResumeMark)) != std::string_view::npos;) {
-    line += std::count(source.begin(), source.begin() + mark, '\n');
-    text.append(source.substr(0, mark)).append(fmt::format("#line {} \"kgen\"", line + 1));
-    source.remove_prefix(mark + 1);
-  }
-  return text.append(source);
 }
 
 // Compilers predefine macros with unreserved names, such as NULL, CUDART_VERSION and linux.
@@ -175,9 +146,8 @@ std::string undefine(std::string_view macro) {
 std::string users_code(const ElementSignature& signature) {
   const Operation& operation = signature.operation;
   const std::string& preamble = operation.options.preamble;
-  const std::vector<Token> tokens = tokenize(operation.expression);
-  std::vector<std::string_view> macros = macros_of(tokenize(preamble));
-  const auto is_macro = [&macros](std::string_view name) {
+  const Analysis& analysis = operation.analysis;
+  const auto is_macro = [&macros = analysis.preamble_macros](std::string_view name) {
     return std::binary_search(macros.begin(), macros.end(), name);
   };
 
@@ -199,21 +169,23 @@ std::string users_code(const ElementSignature& signature) {
     }
   }
   text += expression_opening(signature, types) +
-          users_text("expression", terminated(operation.expression, tokens)) + "}\n";
+          users_text("expression", operation.expression + std::string(analysis.terminator)) + "}\n";
 
-  for (const std::string_view macro : macros_of(tokens)) macros.push_back(macro);
-  for (const std::string_view macro : macros) {
-    // Portable code often has `#ifndef __device__`, and a definition that is then skipped.
-    if (!macro.starts_with("__")) text += undefine(macro);
+  for (const auto* macros : {&analysis.preamble_macros, &analysis.expression_macros}) {
+    for (const std::string& macro : *macros) {
+      // Portable code often has `#ifndef __device__`, and a definition that is then skipped.
+      if (!macro.starts_with("__")) text += undefine(macro);
+    }
   }
   return text;
 }
 
-std::string with_prelude(std::string_view code, std::vector<std::string_view> names = {}) {
+std::string with_prelude(std::string_view code, SourceForm form,
+                         std::vector<std::string_view> names = {}) {
   for (const Token& token : tokenize(code)) {
     if (token.is_free_name()) names.push_back(token.text);
   }
-  return with_resume_lines(fmt::format("{}\n{}", render_prelude(names), code));
+  return fmt::format("{}\n{}", render_prelude(names, form), code);
 }
 
 bool is_integer_dtype(Dtype dtype) noexcept {
@@ -226,18 +198,28 @@ std::string_view storage_type(Dtype dtype) {
   return dtype == Dtype::Bool ? "bool8" : info(dtype).name;
 }
 
-std::string render_element(const Operation& operation, std::span<const Dtype> inputs,
-                           std::span<const Dtype> outputs) {
+std::string number_lines(std::string_view source) {
+  std::string text;
+  std::size_t line = 1;
+  for (std::size_t mark = 0; (mark = source.find(kResumeMark)) != std::string_view::npos;) {
+    line += std::count(source.begin(), source.begin() + mark, '\n');
+    text.append(source.substr(0, mark)).append(fmt::format("#line {} \"kgen\"", line + 1));
+    source.remove_prefix(mark + 1);
+  }
+  return text.append(source);
+}
+
+std::string render_body(const Operation& operation, std::span<const Dtype> inputs,
+                        std::span<const Dtype> outputs, SourceForm form) {
   const ElementSignature signature{operation, inputs, outputs};
   std::string code;
   if (operation.builtin.empty()) {
-    check_outputs_are_only_assigned(operation);
     code = users_code(signature);
   } else {
     const Builtin& builtin = builtin_named(operation.builtin);
     const Dtype result = result_dtype(builtin, inputs);
     if (builtin.rule == ResultRule::Same && result == outputs[0]) {
-      return with_prelude(element_struct(signature, "    out0 = {in0, true};\n"));
+      return with_prelude(element_struct(signature, "    out0 = {in0, true};\n"), form);
     }
     code = expression_opening(signature, parameter_types(signature)) +
            builtin_statement(builtin, result) + "}\n";
@@ -247,8 +229,8 @@ std::string render_element(const Operation& operation, std::span<const Dtype> in
   // In a namespace of their own, the user's names hide kgen's and CUDA's instead of clashing.
   return with_prelude(
       fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n\n{2}", "kgen::language::user",
-                  code, element_struct(signature, call_of_expression(signature, code))),
-      facts);
+                  code, element_struct(signature, call_of_expression(signature))),
+      form, facts);
 }
 
 }  // namespace kgen::codegen

@@ -1,9 +1,10 @@
-// The part of a kernel that knows numbers and nothing of layouts.
+// The body of a kernel: what it computes for one element, whatever the layout.
 #pragma once
 
 #include <span>
 #include <string>
 
+#include "codegen/emit/embedded.hpp"
 #include "codegen/ops/operation.hpp"
 #include "kgen/dtype.hpp"
 
@@ -23,7 +24,10 @@ std::string_view storage_type(Dtype dtype);
 /// the expression assigns. If the operation needs a place, one of
 /// templates/access/element_index.cuh comes first. Throws InvalidArgument if a built-in refuses the
 /// dtypes.
-std::string render_element(const Operation& operation, std::span<const Dtype> inputs,
-                           std::span<const Dtype> outputs);
+std::string render_body(const Operation& operation, std::span<const Dtype> inputs,
+                        std::span<const Dtype> outputs, SourceForm form = SourceForm::Full);
+
+/// Puts line numbers into the `#line` directives that end the user's text in a finished source.
+std::string number_lines(std::string_view source);
 
 }  // namespace kgen::codegen

@@ -4,7 +4,6 @@
 #include <array>
 #include <unordered_map>
 
-#include "codegen/emit/embedded.hpp"
 #include "codegen/ops/lexer.hpp"
 
 namespace kgen::codegen {
@@ -30,6 +29,7 @@ struct Section {
 };
 
 struct PreludeFile {
+  std::string_view name;
   std::string_view head;
   std::size_t sections_end = 0;
   std::string_view tail;
@@ -38,7 +38,7 @@ struct PreludeFile {
 class Prelude {
  public:
   Prelude() {
-    for (const std::string_view name : kPreludeFiles) add_file(template_text(name));
+    for (const std::string_view name : kPreludeFiles) add_file(name);
     for (Section& section : sections_) {
       for (const Token& token : tokenize(section.text)) {
         if (token.is_free_name()) add_if_known(token.text, section.uses);
@@ -46,16 +46,18 @@ class Prelude {
     }
   }
 
-  std::string render(const std::vector<std::string_view>& names) const {
+  std::string render(const std::vector<std::string_view>& names, SourceForm form) const {
     const std::vector<bool> needed = needed_sections(names);
-    std::string source(template_text("base.cuh"));
+    const bool brief = form == SourceForm::Brief;
+    std::string source(brief ? include_line("base.cuh") : template_text("base.cuh"));
     std::size_t next = 0;
     for (const PreludeFile& file : files_) {
       std::string body;
       for (; next < file.sections_end; ++next) {
         if (needed[next]) body += sections_[next].text;
       }
-      if (body.empty()) continue;
+      if (brief && !body.empty()) source += include_line(file.name);
+      if (brief || body.empty()) continue;
       if (!body.ends_with("\n\n")) body += '\n';
       source.append("\n").append(file.head).append(body).append(file.tail);
     }
@@ -63,7 +65,8 @@ class Prelude {
   }
 
  private:
-  void add_file(std::string_view text) {
+  void add_file(std::string_view name) {
+    std::string_view text = template_text(name);
     std::size_t marker = text.find(kSectionMarker);
     const std::string_view head = text.substr(0, marker + 1);
     while (true) {
@@ -72,7 +75,7 @@ class Prelude {
       if (marker == std::string_view::npos) break;
       add_section(text.substr(0, marker + 1));
     }
-    files_.push_back({head, sections_.size(), text.substr(1)});
+    files_.push_back({name, head, sections_.size(), text.substr(1)});
   }
 
   // `text` starts after the marker.
@@ -138,8 +141,8 @@ void index_prelude() {
   indexed_prelude();
 }
 
-std::string render_prelude(const std::vector<std::string_view>& names) {
-  return indexed_prelude().render(names);
+std::string render_prelude(const std::vector<std::string_view>& names, SourceForm form) {
+  return indexed_prelude().render(names, form);
 }
 
 }  // namespace kgen::codegen

@@ -10,11 +10,14 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/emit/embedded.hpp"
+
 namespace kgen::codegen {
 
 /// base.cuh, then the sections that define the given names and all that those need, in order.
 /// Names that the prelude does not define are ignored.
-std::string render_prelude(const std::vector<std::string_view>& names);
+std::string render_prelude(const std::vector<std::string_view>& names,
+                           SourceForm form = SourceForm::Full);
 
 /// Parses the prelude now, which the process's first `render_prelude` would otherwise do.
 void index_prelude();

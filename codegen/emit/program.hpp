@@ -10,7 +10,7 @@ struct Program {
   std::string name;
   /// Self-contained CUDA C++. `#line` directives name the user's parts "expression" and "preamble".
   std::string source;
-  /// Readable text that identifies the program, a digest of the source included. With the target
+  /// Readable text that identifies the program, with a digest of its code. With the target
   /// and the compiler's options and version, it makes a cache key.
   std::string descriptor;
   bool fast_math = false;

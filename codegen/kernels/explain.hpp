@@ -16,15 +16,14 @@ struct Explanation {
   };
 
   std::vector<std::int64_t> extents;  ///< The merged axes, slowest first.
-  std::string shape;                  ///< "flat", "strided" or "tiled".
-  std::string reason;                 ///< Why that shape.
-  int lanes = 1;                      ///< Consecutive elements that a thread takes at once.
+  std::string family;
+  std::string reason;  ///< Why that family.
+  int vector_width = 1;
   int index_bits = 32;
   std::vector<Operand> operands;
   std::vector<std::string> costs;  ///< What about the layout keeps the kernel from being faster.
 };
 
-/// Explains a launch that `lower` gave.
-Explanation explain(const Operation& operation, Operands operands);
+Explanation explain(const Call& call, const Plan& plan);
 
 }  // namespace kgen::codegen

@@ -1,31 +1,40 @@
-// Multi-tensor calls: one operation on many sets of operands, in a few launches.
+// The multi-tensor family: one launch for many flat calls of one operation.
 #pragma once
 
-#include <span>
+#include <string>
 
-#include "codegen/lower/lower.hpp"
 #include "codegen/plan/plan.hpp"
 
 namespace kgen::codegen {
 
-class MultiSteps : public Steps {
+/// Calls that share a launch. Each brings a set of arguments: its pointers and its geometry.
+class TensorGroup {
  public:
-  /// One launch that serves several sets. The plan is complete but for its check report, and is
-  /// rendered and launched like any other. `first` alone, given to `lower_multi`, needs the same
-  /// kernel, so it is what a manifest records.
-  virtual void launch_group(const Operation& operation, Operands first, const Plan& plan) = 0;
+  /// Calls can share a launch if their keys are equal: they have the same variant and scalars.
+  /// False for a call that can share none, as one that is not flat.
+  static bool make_key(const Call& call, const Plan& plan, std::string& key);
 
- protected:
-  ~MultiSteps() = default;
+  /// Starts with no set. The call's operands must outlive the group.
+  TensorGroup(const Call& first, const Plan& plan);
+
+  /// The first call. Alone in a group it needs the same kernel, so it is what a manifest records.
+  const Call& first() const noexcept { return first_; }
+  bool is_full() const noexcept { return size_ == capacity_; }
+
+  void add(const Plan& plan);
+
+  /// The plan's `work` counts blocks.
+  Plan finish() const;
+
+ private:
+  Call first_;
+  Variant variant_;
+  std::vector<Field> set_fields_;    // The pointers and the geometry of one call.
+  std::vector<std::uint64_t> sets_;  // The words of all of them.
+  std::size_t set_words_ = 0;
+  std::size_t capacity_ = 0;
+  std::size_t size_ = 0;
+  std::uint64_t blocks_ = 0;
 };
-
-/// How many sets the arguments of a Multi kernel have room for.
-std::size_t sets_per_launch(const Operation& operation, const Variant& variant) noexcept;
-
-/// Checks every set, and that none writes what another reads or writes, then hands over the steps.
-/// Sets that are flat and share dtypes and scalars travel together; each of the others takes the
-/// steps of a call of its own. Throws InvalidArgument before the first step, and asks for all
-/// temporaries before the first launch.
-void lower_multi(const Operation& operation, std::span<const Operands> sets, MultiSteps& steps);
 
 }  // namespace kgen::codegen

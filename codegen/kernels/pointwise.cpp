@@ -1,8 +1,5 @@
 #include "codegen/kernels/pointwise.hpp"
 
-#include <algorithm>
-#include <bit>
-#include <cstdlib>
 #include <numeric>
 #include <optional>
 
@@ -12,239 +9,259 @@
 namespace kgen::codegen {
 namespace {
 
-constexpr int kGeneralDepth = 2;
-
-bool is_broadcast(const Layout& layout, const OperandLayout& track) noexcept {
-  const auto* const end = track.strides.begin() + layout.rank();
-  return std::find(track.strides.begin(), end, 0) != end;
-}
-
-/// The most lanes with which each operand that moves along a row needs only one access.
-int widest_run(const Layout& layout) noexcept {
-  if (layout.lead_operand().strides[0] != 1) return 1;
-  int lanes = kAccessBytes;
-  for (const OperandLayout& track : layout.operands) {
-    while (track.strides[0] != 0 && lanes * track.size > kAccessBytes) lanes /= 2;
+/// The widest vector for which each operand that moves along a row needs only one access.
+int widest_vector(const Layout& layout) noexcept {
+  if (layout.first_output().strides[0] != 1) return 1;
+  int width = kAccessBytes;
+  for (const OperandLayout& operand : layout.operands) {
+    while (operand.strides[0] != 0 && width * operand.size > kAccessBytes) width /= 2;
   }
-  while (lanes > 1 && lanes * layout.terms() > tuning::kMostTermsInRun) lanes /= 2;
-  return lanes;
+  while (width > 1 && width * layout.terms() > tuning::kMaxTermsInVector) width /= 2;
+  return width;
 }
 
-/// Equal runs that the first output can take whole, if there are any.
+/// Evenly spaced vectors that are all aligned in the first output, if there are such.
 std::optional<VectorSplit> aligned_split(const Layout& layout, const AxisList& axes,
-                                         int lanes) noexcept {
-  const OperandLayout& lead = layout.lead_operand();
-  VectorSplit split = split_evenly(layout, axes, layout.rank(), lanes);
-  if (const std::int64_t head = -lead.address & (lanes - 1); head != 0) {
-    split = {&axes, lanes, layout.rank(), false, std::min(head, layout.count)};
+                                         int width) noexcept {
+  const OperandLayout& output = layout.first_output();
+  VectorSplit split = split_evenly(layout, axes, layout.rank(), width);
+  if (const std::int64_t peeled = -output.address & (width - 1); peeled != 0) {
+    split = {&axes, width, layout.rank(), false, std::min(peeled, layout.count)};
     if (layout.rank() == 1) return split;
   }
-  return stores_whole_vectors(layout, lead, split) ? std::optional(split) : std::nullopt;
+  return stores_whole_vectors(layout, output, split) ? std::optional(split) : std::nullopt;
 }
 
-bool has_one_element_a_row(const Layout& layout, const OperandLayout& track,
-                           const VectorSplit& split) noexcept {
-  return split.span > 1 && track.strides[0] == 0 && layout.extents[0] >= split.lanes;
+bool loads_per_row(const Layout& layout, const OperandLayout& operand,
+                   const VectorSplit& split) noexcept {
+  return split.spanned_axes > 1 && operand.strides[0] == 0 && layout.extents[0] >= split.width;
 }
 
-/// Whether runs that cross rows would break up the accesses of an operand that matters. One that
-/// is broadcast comes from the cache, and matters only if there is a better way.
-bool crossing_hurts(const Layout& layout, const VectorSplit& split,
-                    bool spare_broadcasts) noexcept {
-  return std::any_of(
-      layout.operands.begin(), layout.operands.end(), [&](const OperandLayout& track) {
-        return track.size != 0 && choose_access(layout, track, split).access == Access::Scattered &&
-               !has_one_element_a_row(layout, track, split) &&
-               (spare_broadcasts || !is_broadcast(layout, track));
-      });
+/// Whether vectors that cross rows would make an operand scattered. A broadcast one comes from the
+/// cache, so it counts only if rows could be peeled instead.
+bool crossing_scatters(const Layout& layout, const VectorSplit& split, bool can_peel) noexcept {
+  return std::any_of(layout.operands.begin(), layout.operands.end(), [&](const OperandLayout& o) {
+    return o.size != 0 && choose_access(layout, o, split).access == Access::Scattered &&
+           !loads_per_row(layout, o, split) && (can_peel || !layout.is_broadcast(o));
+  });
 }
 
 VectorSplit choose_split(const Layout& layout, const AxisList& axes) noexcept {
-  const int widest = widest_run(layout);
-  const bool long_rows = layout.extents[0] >= tuning::kRaggedRuns * widest;
-  for (int lanes = widest;; lanes /= 2) {
-    const bool is_narrow = lanes * layout.lead_operand().size <= 4;
-    const std::optional<VectorSplit> split = aligned_split(layout, axes, lanes);
-    if (split && (split->span == 1 || (is_narrow && !long_rows) ||
-                  !crossing_hurts(layout, *split, long_rows))) {
+  const int widest = widest_vector(layout);
+  const bool long_rows = layout.extents[0] >= tuning::kPeeledRowVectors * widest;
+  for (int width = widest;; width /= 2) {
+    const bool is_one_word = width * layout.first_output().size <= 4;
+    const std::optional<VectorSplit> split = aligned_split(layout, axes, width);
+    if (split && (split->spanned_axes == 1 || (is_one_word && !long_rows) ||
+                  !crossing_scatters(layout, *split, long_rows))) {
       return *split;
     }
-    if (long_rows) return split_at_alignment(axes, 1, lanes);
+    if (long_rows) return split_at_alignment(axes, 1, width);
   }
 }
 
-Mapping mapping_of(const Layout& layout, const OperandLayout& track) noexcept {
-  if (track.low == track.high && track.strides[0] == 0) return Mapping::Fixed;
-  if (track.origin != 0 || track.strides[0] != 1) return Mapping::Affine;
+Mapping mapping_of(const Layout& layout, const OperandLayout& operand) noexcept {
+  if (operand.low == operand.high && operand.strides[0] == 0) return Mapping::Fixed;
+  if (operand.origin != 0 || operand.strides[0] != 1) return Mapping::Affine;
   for (std::size_t axis = 1; axis < layout.rank(); ++axis) {
-    if (!layout.continues(track, axis - 1, axis)) return Mapping::Affine;
+    if (!layout.continues(operand, axis - 1, axis)) return Mapping::Affine;
   }
   return Mapping::Linear;
 }
 
-/// Enough runs a thread to keep memory busy. Broadcast inputs come from the cache and do not count.
-int choose_depth(const Layout& layout, const WalkVariant& walk) noexcept {
+/// Enough vectors a thread to keep memory busy. Broadcast inputs are cached, and do not count.
+int choose_unroll(const Layout& layout, int width) noexcept {
   int read = 0;
-  for (std::size_t i = 0; i < layout.lead; ++i) {
-    const OperandLayout& track = layout.operands[i];
-    if (!is_broadcast(layout, track)) read += track.size;
+  for (std::size_t i = 0; i < layout.inputs; ++i) {
+    if (!layout.is_broadcast(layout.operands[i])) read += layout.operands[i].size;
   }
   // A store takes a thread less long than a load, so a kernel that only writes needs more of them.
-  const int bytes =
-      read != 0 ? walk.vector_width * read : walk.vector_width * layout.lead_operand().size / 2;
+  const int bytes = read != 0 ? width * read : width * layout.first_output().size / 2;
   const int operands = static_cast<int>(layout.operands.size());
-  int depth = 1;
-  while (depth * bytes < tuning::kBytesInFlight && depth < tuning::kMostDepth &&
-         2 * depth * std::max<int>(walk.vector_width, operands) <= tuning::kMostUnrolled) {
-    depth *= 2;
+  int unroll = 1;
+  while (unroll * bytes < tuning::kBytesInFlight && unroll < tuning::kMaxUnroll &&
+         2 * unroll * std::max(width, operands) <= tuning::kMaxCopies) {
+    unroll *= 2;
   }
-  return depth;
+  return unroll;
 }
 
-/// The axis along which an input goes on in memory after a short row, if that is not the next one.
-std::size_t distant_continuation(const Layout& layout) noexcept {
-  for (std::size_t i = 0; i < layout.lead; ++i) {
-    const OperandLayout& track = layout.operands[i];
-    if (is_broadcast(layout, track) || layout.extents[0] >= tuning::kShortRowBytes / track.size) {
+/// The axis along which an input with short rows goes on in memory after a row; 0 if there is none.
+std::size_t axis_after_short_rows(const Layout& layout) noexcept {
+  for (std::size_t i = 0; i < layout.inputs; ++i) {
+    const OperandLayout& input = layout.operands[i];
+    if (layout.is_broadcast(input) || layout.extents[0] >= tuning::kShortRowBytes / input.size) {
       continue;
     }
     for (std::size_t axis = 1; axis < layout.rank(); ++axis) {
-      if (layout.continues(track, 0, axis)) return axis;
+      if (layout.continues(input, 0, axis)) return axis;
     }
   }
   return 0;
 }
 
-/// Memory serves short rows well only if their neighbours are read at about the same time. So the
-/// axis that leads to those comes as early as it can without making the writes short instead.
-void bring_neighbours_close(Layout& layout) noexcept {
-  std::size_t distant = distant_continuation(layout);
-  std::int64_t stretch = layout.extents[0] * layout.lead_operand().size;
-  std::size_t place = 1;
+/// Moves that axis as far forward as it can go without making the writes short instead, so that
+/// rows which are neighbours in memory are read at about the same time.
+void reorder_for_short_rows(Layout& layout) noexcept {
+  std::size_t from = axis_after_short_rows(layout);
+  std::size_t to = 1;
+  std::int64_t written = layout.extents[0] * layout.first_output().size;
   const auto is_enough = [](std::int64_t bytes) {
-    return bytes >= tuning::kWriteStretchBytes && bytes % kSectorBytes == 0;
+    return bytes >= tuning::kMinWriteBytes && bytes % kSectorBytes == 0;
   };
-  for (; place < distant && !is_enough(stretch); ++place) {
+  for (; to < from && !is_enough(written); ++to) {
     std::int64_t part = 1;
-    while (!is_enough(stretch * part)) part *= 2;
-    const std::int64_t extent = layout.extents[place];
+    while (!is_enough(written * part)) part *= 2;
+    const std::int64_t extent = layout.extents[to];
     if (extent > 4 * part && extent % part == 0 && layout.rank() < kMaxRank) {
-      layout.split(place, part);
-      ++distant;
+      layout.split(to, part);
+      ++from;
     }
-    stretch *= layout.extents[place];
+    written *= layout.extents[to];
     // Past what is enough only the remainder matters, and doubling the rest could overflow.
-    stretch = std::min(stretch, tuning::kWriteStretchBytes + stretch % kSectorBytes);
+    written = std::min(written, tuning::kMinWriteBytes + written % kSectorBytes);
   }
-  if (place >= distant) return;
+  if (to >= from) return;
 
   AxisList order;
   order.resize(layout.rank());
   std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + place, order.begin() + distant, order.begin() + distant + 1);
+  std::rotate(order.begin() + to, order.begin() + from, order.begin() + from + 1);
   layout.permute(order);
 }
 
-void put_axes(const Layout& layout, GeometryWriter& geometry) noexcept {
-  geometry.put(layout.extents[0]);
-  for (std::size_t axis = 0; axis + 1 < layout.rank(); ++axis) {
-    geometry.put_divider(layout.extents[axis]);
-  }
-}
-
-/// Writes the walk and returns the number of its jobs.
-std::int64_t put_walk(const Layout& layout, const VectorSplit& split, KernelFamily shape,
-                      GeometryWriter& geometry) noexcept {
-  const auto jobs_in = [&](std::int64_t positions) {
-    return (positions >> std::countr_zero<unsigned>(split.lanes)) + (positions & (split.lanes - 1));
+/// Adds the fields that the family's template reads, and returns the number of work items.
+std::int64_t add_traversal(const Layout& layout, const VectorSplit& split,
+                           const KernelFamily* family, Arguments& arguments) {
+  const auto items_in = [&](std::int64_t positions) {
+    return (positions >> std::countr_zero<unsigned>(split.width)) + (positions & (split.width - 1));
   };
-  if (shape == KernelFamily::Ragged) {
-    const std::int64_t rows = layout.count / layout.extents[0];
-    const std::int64_t jobs_per_row = jobs_in(layout.extents[0]) + split.lanes - 1;
-    geometry.put(rows);
-    geometry.put(jobs_per_row);
-    geometry.put_divider(jobs_per_row);
-    put_axes(layout, geometry);
-    geometry.put_map(layout, layout.lead_operand(),
-                     layout.lead_operand().address & (split.lanes - 1));
-    return rows * jobs_per_row;
+  if (family != &kPeeledRows) {
+    arguments.add_index("count", layout.count);
+    arguments.add_index("peeled", split.peeled);
   }
-  geometry.put(layout.count);
-  geometry.put(split.head);
-  if (shape == KernelFamily::Strided) put_axes(layout, geometry);
-  return split.head + jobs_in(layout.count - split.head);
+  if (family != &kFlat) {
+    arguments.add_index("row_length", layout.extents[0]);
+    arguments.add_dividers("by_extent", {layout.extents.data(), layout.rank() - 1});
+  }
+  if (family != &kPeeledRows) return split.peeled + items_in(layout.count - split.peeled);
+
+  const std::int64_t rows = layout.count / layout.extents[0];
+  const std::int64_t items_per_row = items_in(layout.extents[0]) + split.width - 1;
+  arguments.add_index("rows", rows);
+  arguments.add_index("items_per_row", items_per_row);
+  arguments.add_divider("by_items_per_row", items_per_row);
+  arguments.add_address_map(layout, split.width, {layout.rank()});
+  return rows * items_per_row;
 }
 
-Mapping& mapping_slot(Variant& variant, std::size_t track) noexcept {
-  return track < variant.operands.size() ? variant.operands[track].mapping
-                                         : variant.walk.index_mapping;
+std::string vector_parameters(const Traversal& traversal) {
+  return fmt::format("/*Width=*/{}, /*Unroll=*/{}", traversal.vector_width, traversal.unroll);
+}
+
+void render_strided(const Plan& plan, KernelWriter& writer) {
+  const Traversal& traversal = plan.variant.traversal;
+  const std::string common =
+      fmt::format("Geometry, /*Rank=*/{}, {}", traversal.rank, vector_parameters(traversal));
+  render_pointwise(plan, writer, "kernels/strided.cuh",
+                   traversal.family == &kPeeledRows
+                       ? fmt::format("PeeledRows<{}>", common)
+                       : fmt::format("Strided<{}, /*VectorsCrossRows=*/{}>", common,
+                                     traversal.vectors_cross_rows));
 }
 
 }  // namespace
 
-void plan_sweep(Layout& layout, Plan& plan, GeometryWriter& geometry) noexcept {
-  if (layout.rank() > 2 && layout.count >= tuning::kLargeCall) bring_neighbours_close(layout);
+const KernelFamily kFlat{
+    .name = "flat",
+    .render = [](const Plan& plan,
+                 KernelWriter& writer) { render_flat(plan, writer, "blockIdx.x"); },
+    .configure = configure_pointwise,
+    .explain = [](const Plan&) -> Rationale {
+      return {"each operand is contiguous, or one element"};
+    }};
+
+const KernelFamily kStrided{
+    .name = "strided",
+    .render = render_strided,
+    .configure = configure_pointwise,
+    .explain = [](const Plan& plan) -> Rationale {
+      return {plan.variant.traversal.vectors_cross_rows
+                  ? "the axes do not merge and rows are short, so vectors go on into the next row"
+                  : "the operands are not all contiguous, and no input is worth a tile"};
+    }};
+
+const KernelFamily kPeeledRows{
+    .name = "strided",
+    .render = render_strided,
+    .configure = configure_pointwise,
+    .explain = [](const Plan&) -> Rationale {
+      return {"the output's rows are long and start anywhere, so each is aligned on its own",
+              "the output's rows are misaligned, so their ends are written element by element"};
+    }};
+
+void plan_pointwise(Layout& layout, Plan& plan) {
+  if (layout.rank() > 2 && layout.count >= tuning::kLargeCall) reorder_for_short_rows(layout);
   AxisList axes;
   axes.resize(layout.rank());
   std::iota(axes.begin(), axes.end(), 0);
   const VectorSplit split = choose_split(layout, axes);
 
+  Variant& variant = plan.variant;
   bool is_flat = layout.rank() == 1;
   for (std::size_t i = 0; i < layout.operands.size(); ++i) {
-    const Mapping mapping = mapping_of(layout, layout.operands[i]);
-    mapping_slot(plan.variant, i) = mapping;
-    is_flat &= mapping != Mapping::Affine;
+    variant.mapping(i) = mapping_of(layout, layout.operands[i]);
+    is_flat &= variant.mapping(i) != Mapping::Affine;
   }
-  for (std::size_t i = 0; i < plan.variant.operands.size(); ++i) {
-    OperandVariant& operand = plan.variant.operands[i];
+  for (std::size_t i = 0; i < variant.operands.size(); ++i) {
+    OperandVariant& operand = variant.operands[i];
     set_access(layout, i, split, operand);
-    if (operand.access == Access::Scattered &&
-        has_one_element_a_row(layout, layout.operands[i], split)) {
+    if (operand.access == Access::Scattered && loads_per_row(layout, layout.operands[i], split)) {
       operand.access = Access::PerRow;
     }
   }
 
-  WalkVariant& walk = plan.variant.walk;
-  walk.family = is_flat        ? KernelFamily::Flat
-                : split.peeled ? KernelFamily::Ragged
-                               : KernelFamily::Strided;
-  walk.rank = static_cast<std::uint8_t>(layout.rank());
-  walk.vector_width = static_cast<std::uint8_t>(split.lanes);
-  walk.unroll = static_cast<std::uint8_t>(choose_depth(layout, walk));
-  walk.vectors_cross_rows = split.span > 1;
+  Traversal& traversal = variant.traversal;
+  traversal.family = is_flat ? &kFlat : split.peels_lines ? &kPeeledRows : &kStrided;
+  traversal.max_threads = tuning::kPointwiseThreads;
+  traversal.rank = static_cast<std::uint8_t>(layout.rank());
+  traversal.vector_width = static_cast<std::uint8_t>(split.width);
+  traversal.unroll = static_cast<std::uint8_t>(choose_unroll(layout, split.width));
+  traversal.vectors_cross_rows = split.spanned_axes > 1;
 
-  const std::int64_t jobs = put_walk(layout, split, walk.family, geometry);
-  plan.work = (jobs + walk.unroll - 1) >> std::countr_zero(walk.unroll);
+  const std::int64_t items = add_traversal(layout, split, traversal.family, plan.arguments);
+  plan.work = (items + traversal.unroll - 1) >> std::countr_zero(traversal.unroll);
   for (std::size_t i = 0; i < layout.operands.size(); ++i) {
-    if (mapping_slot(plan.variant, i) != Mapping::Affine) continue;
-    geometry.put_map(layout, layout.operands[i], layout.operands[i].origin);
+    if (variant.mapping(i) == Mapping::Affine) plan.arguments.add_map(layout, i, {layout.rank()});
   }
 }
 
-void plan_general(const Layout& layout, Plan& plan, GeometryWriter& geometry) noexcept {
-  WalkVariant& walk = plan.variant.walk;
-  walk.family = KernelFamily::General;
-  walk.rank = kMaxRank;
-  walk.vector_width = 1;
-  walk.unroll = kGeneralDepth;
-  plan.work = (layout.count + kGeneralDepth - 1) / kGeneralDepth;
-
-  const std::size_t spare_axes = kMaxRank - layout.rank();
-  geometry.put(layout.count);
-  geometry.put(layout.rank());
-  for (const std::int64_t extent : layout.extents) geometry.put_divider(extent);
-  geometry.put_zeros(2 * spare_axes);
-
-  for (std::size_t i = 0; i < layout.operands.size(); ++i) {
-    const OperandLayout& track = layout.operands[i];
-    if (i < plan.variant.operands.size()) {
-      if (track.size == 0) continue;
-      plan.variant.operands[i].access = Access::Aligned;
-    }
-    mapping_slot(plan.variant, i) = Mapping::Affine;
-    geometry.put_map(layout, track, track.origin);
-    geometry.put_zeros(spare_axes);
+LaunchConfig configure_pointwise(const Plan& plan, const LaunchLimits& limits) {
+  // Smaller blocks spread a small call over all the multiprocessors.
+  unsigned threads = plan.variant.traversal.max_threads;
+  while (threads > kWarpThreads &&
+         (threads > limits.max_threads_per_block ||
+          (threads > 2 * kWarpThreads && plan.work < threads * limits.multiprocessors))) {
+    threads /= 2;
   }
+  return {(plan.work + threads - 1) >> std::countr_zero(threads), threads};
+}
+
+void render_pointwise(const Plan& plan, KernelWriter& writer, std::string_view file,
+                      std::string_view traversal, std::string_view block) {
+  writer.include({"kernels/pointwise.cuh", file});
+  writer.add_type(fmt::format("using Traversal = {};", traversal));
+  std::vector<std::string> operands;
+  for (std::size_t i = 0; i < plan.variant.operands.size(); ++i) {
+    operands.push_back(writer.direct_operand(i));
+  }
+  writer.call(fmt::format("pointwise<kgen_element>(Traversal{{geometry}}, {}", block), operands);
+}
+
+void render_flat(const Plan& plan, KernelWriter& writer, std::string_view block) {
+  render_pointwise(plan, writer, "kernels/flat.cuh",
+                   fmt::format("Flat<Geometry, {}>", vector_parameters(plan.variant.traversal)),
+                   block);
 }
 
 }  // namespace kgen::codegen

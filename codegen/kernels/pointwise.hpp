@@ -1,14 +1,24 @@
-// Planning the shapes that use no shared memory: flat, strided and general.
+// The flat and strided families, which use no shared memory.
 #pragma once
 
-#include "codegen/plan/arguments.hpp"
-#include "codegen/plan/layout.hpp"
-#include "codegen/plan/plan.hpp"
+#include "codegen/kernels/family.hpp"
 
 namespace kgen::codegen {
 
-/// Each fills in the variant and the work, and writes the walk's geometry and the operands' maps.
-void plan_sweep(Layout& layout, Plan& plan, GeometryWriter& geometry) noexcept;
-void plan_general(const Layout& layout, Plan& plan, GeometryWriter& geometry) noexcept;
+extern const KernelFamily kFlat;
+extern const KernelFamily kStrided;
+extern const KernelFamily kPeeledRows;  ///< The strided family, for long misaligned rows.
+
+/// Plans any layout, whose axes it may reorder. The plan's `work` counts threads.
+void plan_pointwise(Layout& layout, Plan& plan);
+
+// For the families that share their template.
+
+LaunchConfig configure_pointwise(const Plan& plan, const LaunchLimits& limits);
+
+/// `traversal` is a type of the template `file`, and `block` the number of the thread's block.
+void render_pointwise(const Plan& plan, KernelWriter& writer, std::string_view file,
+                      std::string_view traversal, std::string_view block = "blockIdx.x");
+void render_flat(const Plan& plan, KernelWriter& writer, std::string_view block);
 
 }  // namespace kgen::codegen

@@ -18,8 +18,8 @@ bool broadcasts(const View& input, const View& output) noexcept {
 
 class CallChecker {
  public:
-  CallChecker(const Operation& operation, Operands operands) noexcept
-      : operation_(operation), operands_(operands) {}
+  explicit CallChecker(const Call& call) noexcept
+      : operation_(call.operation), operands_(call.operands) {}
 
   void check() const {
     check_counts();
@@ -46,8 +46,7 @@ class CallChecker {
   std::string describe(std::size_t i) const {
     const std::size_t inputs = operands_.inputs.size();
     const View& view = *operands_.view(i);
-    return fmt::format("{} {}={}[{}]", i < inputs ? "input" : "output",
-                       i < inputs ? operation_.inputs[i] : operation_.outputs[i - inputs],
+    return fmt::format("{} {}={}[{}]", i < inputs ? "input" : "output", operation_.operand_name(i),
                        info(view.dtype()).name, fmt::join(view.shape(), ","));
   }
 
@@ -123,23 +122,60 @@ class CallChecker {
 
 }  // namespace
 
-void check_call(const Operation& operation, Operands operands) {
-  CallChecker(operation, operands).check();
+void check_call(const Call& call) {
+  CallChecker(call).check();
 }
 
-std::uint64_t inputs_at_risk(Operands operands) noexcept {
-  std::uint64_t at_risk = 0;
+void check_independent(const Operation& operation, std::span<const Operands> sets) {
+  struct Use {
+    Interval interval;
+    const View* view;
+    std::size_t set;
+    bool writes;
+  };
+  std::vector<Use> uses;
+  for (std::size_t set = 0; set < sets.size(); ++set) {
+    if (sets[set].outputs.front().size() == 0) continue;
+    for (std::size_t i = 0; i < sets[set].size(); ++i) {
+      const View* view = sets[set].view(i);
+      if (view != nullptr)
+        uses.push_back({interval_of(*view), view, set, i >= sets[set].inputs.size()});
+    }
+  }
+  std::sort(uses.begin(), uses.end(),
+            [](const Use& a, const Use& b) { return a.interval.begin < b.interval.begin; });
+
+  std::vector<Use> reads;
+  std::vector<Use> writes;
+  const auto check_against = [&](std::vector<Use>& open, const Use& use) {
+    std::erase_if(open, [&](const Use& other) { return !other.interval.meets(use.interval); });
+    for (const Use& other : open) {
+      if (other.set == use.set || disjoint(*other.view, *use.view)) continue;
+      fail("{}: tensors {} and {} of the lists overlap where one is written; make separate calls",
+           operation.label(), std::min(use.set, other.set), std::max(use.set, other.set));
+    }
+  };
+  for (const Use& use : uses) {
+    check_against(writes, use);
+    if (use.writes) check_against(reads, use);
+    (use.writes ? writes : reads).push_back(use);
+  }
+}
+
+std::uint64_t overwritten_inputs(const Call& call) noexcept {
+  const Operands operands = call.operands;
+  std::uint64_t overwritten = 0;
   for (const View& output : operands.outputs) {
     const Interval written = interval_of(output);
     for (std::size_t i = 0; i < operands.inputs.size(); ++i) {
       const View* input = operands.inputs[i].view();
       if (input != nullptr && interval_of(*input).meets(written) &&
           !same_elements(*input, output) && !disjoint(*input, output)) {
-        at_risk |= std::uint64_t{1} << i;
+        overwritten |= std::uint64_t{1} << i;
       }
     }
   }
-  return at_risk;
+  return overwritten;
 }
 
 }  // namespace kgen::codegen

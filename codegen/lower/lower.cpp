@@ -1,117 +1,167 @@
 #include "codegen/lower/lower.hpp"
 
-#include <algorithm>
-#include <cstdlib>
-#include <numeric>
-#include <vector>
+#include <unordered_map>
 
+#include "codegen/kernels/multi_tensor.hpp"
 #include "codegen/lower/check.hpp"
 #include "codegen/lower/reshape.hpp"
 #include "codegen/ops/builtins.hpp"
-#include "codegen/types/dtype.hpp"
 #include "support/fail.hpp"
-#include "support/fixed_vector.hpp"
 
 namespace kgen::codegen {
 namespace {
 
-void launch_copy(const Operation& copy, const View& source, const View& target, Steps& steps) {
-  const Input input(source);
-  steps.launch(copy, {{&input, 1}, {&target, 1}});
+void* temporary_address() noexcept {
+  return placeholder_address(kMaxOperands);
 }
 
-void* temporary_for(const Operation& operation, const View& view, Steps& steps) {
+/// Returns the number of a new temporary for the elements of a view.
+std::size_t add_temporary(const Operation& operation, const View& view, Schedule& schedule) {
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(view.size(), info(view.dtype()).size, &bytes)) {
     fail("{}: a temporary of {} elements is over the limit of 2^62 bytes", operation.label(),
          view.size());
   }
-  return steps.temporary(bytes);
+  return schedule.add_temporary(bytes);
 }
 
-/// A dense copy of an input's distinct elements, with its axes in the same order in memory.
-ViewPair stand_in(const Operation& operation, const View& input, Device device, Steps& steps) {
-  std::vector<std::int64_t> shape(input.shape().begin(), input.shape().end());
+/// An input's distinct elements, and a dense temporary for them with its axes in the same order.
+ViewPair dense_copy_of(const View& input, Device device) {
+  std::vector<std::int64_t> shape(input.rank(), 1);
   std::vector<std::int64_t> strides(input.rank());
-  std::vector<std::size_t> axes;
-  for (std::size_t axis = input.rank(); axis-- > 0;) {
-    if (input.strides()[axis] == 0) shape[axis] = 1;
-    if (shape[axis] != 1) axes.push_back(axis);
-  }
-  std::sort(axes.begin(), axes.end(), [&](std::size_t a, std::size_t b) {
-    return std::abs(input.strides()[a]) < std::abs(input.strides()[b]);
-  });
   std::int64_t stride = 1;
-  for (const std::size_t axis : axes) {
+  for (const std::size_t axis : axes_by_stride(input)) {
+    shape[axis] = input.shape()[axis];
     strides[axis] = stride;
     stride *= shape[axis];
   }
-  const View source(input.data(), input.dtype(), shape, input.strides(), input.location());
-  return {source,
-          View(temporary_for(operation, source, steps), input.dtype(), shape, strides, device)};
+  return {View(input.data(), input.dtype(), shape, input.strides(), input.location()),
+          View(temporary_address(), input.dtype(), shape, strides, device)};
 }
 
-void launch_staged(const Operation& operation, Operands operands, std::uint64_t staged,
-                   Steps& steps) {
-  const Device device = operands.outputs.front().location().device;
-  std::vector<Input> inputs(operands.inputs.begin(), operands.inputs.end());
-  std::vector<ViewPair> copies;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if ((staged >> i & 1) == 0) continue;
-    copies.push_back(stand_in(operation, *inputs[i].view(), device, steps));
-    inputs[i] = copies.back().target;
+/// Copies each input that the call might overwrite to a temporary, and makes the call on those.
+void lower_with_copies(const Call& call, std::uint64_t overwritten, Schedule& schedule) {
+  const Device device = call.operands.outputs.front().location().device;
+  OwnedOperands operands = OwnedOperands::copy_of(call.operands);
+  std::vector<Step::TemporaryUse> uses;
+  for (std::size_t i = 0; i < operands.inputs.size(); ++i) {
+    if ((overwritten >> i & 1) == 0) continue;
+    const ViewPair copy = dense_copy_of(*operands.inputs[i].view(), device);
+    const std::size_t temporary = add_temporary(call.operation, copy.source, schedule);
+    schedule.add_step(copy_operation(), OwnedOperands{{copy.source}, {copy.target}},
+                      std::vector<Step::TemporaryUse>{{1, temporary}});
+    operands.inputs[i] = copy.target;
+    uses.push_back({i, temporary});
   }
-  for (const ViewPair& copy : copies) {
-    launch_copy(copy_operation(), copy.source, copy.target, steps);
-  }
-  steps.launch(operation, {inputs, operands.outputs});
-}
-
-void lower_elementwise(const Operation& operation, Operands operands, Steps& steps) {
-  if (const std::uint64_t staged = inputs_at_risk(operands); staged != 0) {
-    launch_staged(operation, operands, staged, steps);
-  } else {
-    steps.launch(operation, operands);
-  }
+  schedule.add_step(call.operation, std::move(operands), std::move(uses));
 }
 
 void lower_reshape(const Operation& operation, const View& source, const View& target,
-                   Steps& steps) {
+                   Schedule& schedule) {
   // Once the shapes agree it is a copy, and can share the kernels of one.
   const bool plain = !operation.options.exact && !operation.options.fast_math;
   const Operation& copy = plain ? copy_operation() : operation;
-
   if (const std::optional<ViewPair> pair = common_refinement(source, target)) {
     const Input input(pair->source);
-    lower_elementwise(copy, {{&input, 1}, {&pair->target, 1}}, steps);
-    return;
+    const Call call(copy, {{&input, 1}, {&pair->target, 1}});
+    return lower_with_copies(call, overwritten_inputs(call), schedule);
   }
-  void* const dense = temporary_for(operation, source, steps);
-  const Device device = target.location().device;
-  launch_copy(copy_operation(), source, View(dense, source.dtype(), source.shape(), device), steps);
-  launch_copy(copy, View(dense, source.dtype(), target.shape(), device), target, steps);
+  const std::size_t temporary = add_temporary(operation, source, schedule);
+  const auto dense = [&](const View& like) {
+    return View(temporary_address(), source.dtype(), like.shape(), target.location().device);
+  };
+  schedule.add_step(copy_operation(), OwnedOperands{{source}, {dense(source)}},
+                    std::vector<Step::TemporaryUse>{{1, temporary}});
+  schedule.add_step(copy, OwnedOperands{{dense(target)}, {target}},
+                    std::vector<Step::TemporaryUse>{{0, temporary}});
 }
 
 // Other calls have their dtypes checked when their kernel is rendered.
-void check_dtypes_of_empty_call(const Operation& operation, Operands operands) {
-  if (operation.builtin.empty()) return;
+void check_dtypes_of_empty_call(const Call& call) {
+  if (call.operation.builtin.empty()) return;
   FixedVector<Dtype, kMaxOperands> dtypes;
-  for (const Input& input : operands.inputs) dtypes.push_back(input.dtype());
-  result_dtype(builtin_named(operation.builtin), {dtypes.begin(), dtypes.end()});
+  for (const Input& input : call.operands.inputs) dtypes.push_back(input.dtype());
+  result_dtype(builtin_named(call.operation.builtin), dtypes);
 }
+
+void lower_checked(const Call& call, Schedule& schedule) {
+  const Operands operands = call.operands;
+  if (call.domain.count() == 0) {
+    check_dtypes_of_empty_call(call);
+  } else if (call.operation.reshapes && operands.view(0) != nullptr) {
+    lower_reshape(call.operation, *operands.view(0), operands.outputs.front(), schedule);
+  } else if (const std::uint64_t overwritten = overwritten_inputs(call); overwritten != 0) {
+    lower_with_copies(call, overwritten, schedule);
+  } else {
+    schedule.add_step(call);
+  }
+}
+
+/// Gathers calls into as few groups as it can.
+class Grouper {
+ public:
+  /// False if the call needs steps of its own.
+  bool add(const Call& call) {
+    if (call.operation.reshapes || call.domain.count() == 0 || overwritten_inputs(call) != 0) {
+      return false;
+    }
+    const Plan plan = make_plan(call);
+    if (!TensorGroup::make_key(call, plan, key_)) return false;
+    const auto [open, is_new] = open_.try_emplace(key_, 0);
+    if (is_new || groups_[open->second].is_full()) {
+      open->second = groups_.size();
+      groups_.emplace_back(call, plan);
+    }
+    groups_[open->second].add(plan);
+    return true;
+  }
+
+  const std::vector<TensorGroup>& groups() const noexcept { return groups_; }
+
+ private:
+  std::vector<TensorGroup> groups_;
+  std::unordered_map<std::string, std::size_t> open_;  // The last group with each key.
+  std::string key_;                                    // Kept for its capacity.
+};
 
 }  // namespace
 
-void lower(const Operation& operation, Operands operands, Steps& steps) {
-  check_call(operation, operands);
-  const View& output = operands.outputs.front();
-  if (output.size() == 0) return check_dtypes_of_empty_call(operation, operands);
+Schedule lower(const Operation& operation, Operands operands) {
+  const Call call(operation, operands);
+  check_call(call);
+  Schedule schedule;
+  lower_checked(call, schedule);
+  return schedule;
+}
 
-  if (operation.reshapes && operands.inputs.front().view() != nullptr) {
-    lower_reshape(operation, *operands.inputs.front().view(), output, steps);
-  } else {
-    lower_elementwise(operation, operands, steps);
+Schedule lower_many(const Operation& operation, std::span<const Operands> sets, Grouping grouping) {
+  Schedule schedule;
+  Grouper grouper;
+  for (std::size_t i = 0; i < sets.size(); ++i) {
+    const Call call(operation, sets[i]);
+    try {
+      check_call(call);
+    } catch (const InvalidArgument& error) {
+      fail("tensor {} of the lists: {}", i, error.what());
+    }
+    if (grouping == Grouping::Off || !grouper.add(call)) lower_checked(call, schedule);
   }
+  check_independent(operation, sets);
+  for (const TensorGroup& group : grouper.groups())
+    schedule.add_step(group.first(), group.finish());
+  return schedule;
+}
+
+OwnedOperands with_placeholders(Operands operands) {
+  OwnedOperands owned = OwnedOperands::copy_of(operands);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const View* view = operands.view(i);
+    if (view == nullptr || view->data() != nullptr) continue;
+    View::Pointer address = placeholder_address(i);
+    address.read_only = view->read_only();
+    owned.move_view(i, address);
+  }
+  return owned;
 }
 
 }  // namespace kgen::codegen

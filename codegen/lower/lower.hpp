@@ -1,30 +1,23 @@
-// From a call as the user made it to the kernel launches that carry it out.
+// From a call as the user made it to the kernels that carry it out.
 #pragma once
 
-#include <cstddef>
-
-#include "codegen/ops/operation.hpp"
-#include "codegen/types/operands.hpp"
+#include "codegen/lower/schedule.hpp"
 
 namespace kgen::codegen {
 
-/// Receives the steps of a call, in the order in which they must run.
-class Steps {
- public:
-  /// Device memory, aligned to 256 bytes, that must last until the call's launches have run. All
-  /// temporaries are asked for before the first launch.
-  virtual void* temporary(std::size_t bytes) = 0;
+/// Checks a call and gives its steps: none if it is empty, usually one, and more if an input
+/// overlaps an output or a reshape needs a temporary. Throws InvalidArgument. It reads no memory,
+/// and does not check where the operands live.
+Schedule lower(const Operation& operation, Operands operands);
 
-  /// One kernel launch. The operands are fit for `make_plan`.
-  virtual void launch(const Operation& operation, Operands operands) = 0;
+enum class Grouping : bool { Off, On };
 
- protected:
-  ~Steps() = default;
-};
+/// The same for one operation on many sets of operands, none of which may write what another reads
+/// or writes. With grouping, flat sets that share dtypes and scalars share steps.
+Schedule lower_many(const Operation& operation, std::span<const Operands> sets,
+                    Grouping grouping = Grouping::On);
 
-/// Checks a call and hands over its steps: none if it is empty, usually one, and more if an input
-/// overlaps an output or a reshape needs a temporary. Throws InvalidArgument before the first step.
-/// It does not check where the operands live, and allocates only if it asks for a temporary.
-void lower(const Operation& operation, Operands operands, Steps& steps);
+/// The operands, with a placeholder address for each null one.
+OwnedOperands with_placeholders(Operands operands);
 
 }  // namespace kgen::codegen

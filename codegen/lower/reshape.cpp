@@ -9,12 +9,12 @@ namespace {
 
 using DimList = FixedVector<std::int64_t, kMaxRank>;
 
-/// Hands out a view's elements in row-major order, as evenly spaced stretches, fastest first.
-class Stretches {
+/// Hands out a view's elements in row-major order, as merged axes, fastest first.
+class AxisCursor {
  public:
-  explicit Stretches(const View& view) noexcept : view_(view), axis_(view.rank()) { refill(); }
+  explicit AxisCursor(const View& view) noexcept : view_(view), axis_(view.rank()) { refill(); }
 
-  /// What is left of the current stretch; 1 at the end.
+  /// What is left of the current axis; 1 at the end.
   std::int64_t extent() const noexcept { return extent_; }
 
   /// Splits off an axis whose extent divides `extent()`, and returns its stride.
@@ -61,8 +61,8 @@ View with_layout(const View& view, const DimList& shape, const DimList& strides)
 }  // namespace
 
 std::optional<ViewPair> common_refinement(const View& source, const View& target) {
-  Stretches from(source);
-  Stretches to(target);
+  AxisCursor from(source);
+  AxisCursor to(target);
   DimList shape;
   DimList from_strides;
   DimList to_strides;

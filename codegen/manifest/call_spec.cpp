@@ -3,6 +3,7 @@
 #include "codegen/plan/plan.hpp"
 #include "codegen/types/dtype.hpp"
 #include "codegen/types/overlap.hpp"
+#include "codegen/types/view.hpp"
 #include "support/fail.hpp"
 
 namespace kgen::codegen {
@@ -30,7 +31,7 @@ OperandSpec spec_of(const Scalar& scalar) {
 }
 
 View view_over(const OperandSpec& spec, void* storage, Location location) {
-  // In integers, because the storage may be null or made up.
+  // In integers, because the storage may be null or a placeholder.
   const std::uintptr_t first =
       reinterpret_cast<std::uintptr_t>(storage) + spec.offset * size_of(spec.dtype);
   return {reinterpret_cast<void*>(first), spec.dtype, spec.shape, spec.strides, location};
@@ -68,8 +69,8 @@ CallSpec CallSpec::of(const Operation& operation, Operands operands) {
   return call;
 }
 
-BoundOperands CallSpec::bind(std::span<void* const> storage, Location location) const {
-  BoundOperands bound;
+OwnedOperands CallSpec::bind(std::span<void* const> storage, Location location) const {
+  OwnedOperands bound;
   bound.inputs.reserve(inputs.size());
   bound.outputs.reserve(outputs.size());
   auto next = storage.begin();
@@ -84,21 +85,10 @@ BoundOperands CallSpec::bind(std::span<void* const> storage, Location location) 
   return bound;
 }
 
-std::vector<void*> CallSpec::storage_nowhere() const {
-  std::vector<void*> storage;
-  storage.reserve(inputs.size() + outputs.size());
-  std::uintptr_t address = kStorageAlignment;
-  for (const auto* operands : {&inputs, &outputs}) {
-    for (const OperandSpec& operand : *operands) {
-      storage.push_back(reinterpret_cast<void*>(address));
-      const std::size_t blocks = operand.storage_bytes() / kStorageAlignment + 1;
-      if (__builtin_add_overflow(address, blocks * kStorageAlignment, &address)) {
-        fail("{}: the operands together are larger than the address space",
-             Operation::of(operation).label());
-      }
-    }
-  }
-  return storage;
+OwnedOperands CallSpec::bind_placeholders() const {
+  std::vector<void*> storage(inputs.size() + outputs.size());
+  for (std::size_t i = 0; i < storage.size(); ++i) storage[i] = placeholder_address(i);
+  return bind(storage, Device::host());
 }
 
 }  // namespace kgen::codegen

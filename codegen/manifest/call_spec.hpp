@@ -28,14 +28,6 @@ struct OperandSpec {
   std::size_t storage_bytes() const;
 };
 
-/// Operands that own their views.
-struct BoundOperands {
-  std::vector<Input> inputs;
-  std::vector<View> outputs;
-
-  Operands operands() const noexcept { return {inputs, outputs}; }
-};
-
 struct CallSpec {
   Elementwise operation;
   std::vector<OperandSpec> inputs;
@@ -45,11 +37,10 @@ struct CallSpec {
   static CallSpec of(const Operation& operation, Operands operands);
 
   /// Views over `storage`, which has one pointer an operand, inputs first; a scalar's is ignored.
-  BoundOperands bind(std::span<void* const> storage, Location location) const;
+  OwnedOperands bind(std::span<void* const> storage, Location location) const;
 
-  /// Made-up addresses at which the operands do not overlap: enough to lower and plan.
-  std::vector<void*> storage_nowhere() const;
-  BoundOperands bind_nowhere() const { return bind(storage_nowhere(), Device::host()); }
+  /// With a placeholder for each operand's storage: enough to lower and plan.
+  OwnedOperands bind_placeholders() const;
 };
 
 }  // namespace kgen::codegen

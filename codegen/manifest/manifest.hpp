@@ -14,6 +14,7 @@
 #include <string_view>
 #include <variant>
 
+#include "codegen/lower/lower.hpp"
 #include "codegen/manifest/call_spec.hpp"
 #include "codegen/manifest/notation.hpp"
 #include "support/text_stream.hpp"
@@ -40,6 +41,13 @@ struct ManifestEntry {
   const CallSpec* call() const noexcept { return std::get_if<CallSpec>(&work); }
   const UserSource* source() const noexcept { return std::get_if<UserSource>(&work); }
 };
+
+/// The steps of an entry's call, on operands that `CallSpec::bind_placeholders` gave.
+inline Schedule lower(const ManifestEntry& entry, const OwnedOperands& bound) {
+  const Operation& operation = Operation::of(entry.call()->operation);
+  const Operands operands = bound.operands();
+  return entry.multi ? lower_many(operation, {&operands, 1}) : lower(operation, operands);
+}
 
 /// Reads one JSON object. Throws InvalidArgument.
 ManifestEntry parse_manifest_line(std::string_view json, KnownOperations* known = nullptr);

@@ -117,33 +117,4 @@ std::vector<Token> tokenize(std::string_view source) {
   return tokens;
 }
 
-bool has_outer_local(const std::vector<Token>& tokens, std::string_view name) noexcept {
-  int depth = 0;
-  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
-    if (tokens[i].in_directive) continue;
-    const std::string_view text = tokens[i].text;
-    const std::string_view next = tokens[i + 1].text;
-    if (text == "(" || text == "[" || text == "{") ++depth;
-    if (text == ")" || text == "]" || text == "}") --depth;
-    if (depth == 0 && tokens[i].is_free_name() && text == name && (next == "=" || next == "{")) {
-      return true;
-    }
-  }
-  return false;
-}
-
-std::vector<std::string_view> macros_of(const std::vector<Token>& tokens) {
-  std::vector<std::string_view> macros;
-  for (std::size_t i = 2; i < tokens.size(); ++i) {
-    if (tokens[i].in_directive && tokens[i].kind == Token::Kind::Name &&
-        tokens[i - 2].text == "#" &&
-        (tokens[i - 1].text == "define" || tokens[i - 1].text == "undef")) {
-      macros.push_back(tokens[i].text);
-    }
-  }
-  std::sort(macros.begin(), macros.end());
-  macros.erase(std::unique(macros.begin(), macros.end()), macros.end());
-  return macros;
-}
-
 }  // namespace kgen::codegen

@@ -22,11 +22,4 @@ struct Token {
 /// Comments and white space are left out. Any text is accepted; the compiler judges it later.
 std::vector<Token> tokenize(std::string_view source);
 
-/// The names that the text's `#define` and `#undef` lines name, each once.
-std::vector<std::string_view> macros_of(const std::vector<Token>& tokens);
-
-/// Whether statements give `name` a value outside all brackets. If it would otherwise be a
-/// constant, it must then be a local of theirs.
-bool has_outer_local(const std::vector<Token>& tokens, std::string_view name) noexcept;
-
 }  // namespace kgen::codegen

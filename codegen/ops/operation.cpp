@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "codegen/ops/builtins.hpp"
-#include "codegen/ops/lexer.hpp"
 #include "codegen/types/dtype.hpp"
 #include "kgen/operand.hpp"
 #include "support/fail.hpp"
@@ -90,22 +89,6 @@ void check_code(const Operation& operation) {
   }
 }
 
-// The preamble's functions cannot see these names, but its macros can carry them in.
-void note_special_names(Operation& operation) {
-  const std::vector<Token> expression = tokenize(operation.expression);
-  const std::vector<Token> preamble = tokenize(operation.options.preamble);
-  const auto uses = [&](std::string_view name) {
-    const auto is_it = [name](const Token& t) { return t.is_free_name() && t.text == name; };
-    const auto is_in_macro = [&](const Token& t) { return t.in_directive && is_it(t); };
-    return !has_outer_local(expression, name) &&
-           (std::any_of(expression.begin(), expression.end(), is_it) ||
-            std::any_of(preamble.begin(), preamble.end(), is_in_macro));
-  };
-  operation.uses_coord = uses("coord");
-  operation.uses_index = operation.uses_coord || uses("index");
-  operation.can_fail = operation.uses_coord || uses("kgen_check");
-}
-
 // Free text is given with its length, so that no two operations run together into the same text.
 void identify(Operation& operation) {
   std::string& text = operation.identity;
@@ -158,7 +141,7 @@ Elementwise::Elementwise(std::string expression, std::vector<std::string> inputs
   operation->options = std::move(options);
   codegen::check_code(*operation);
   codegen::check_operand_names(*operation);
-  codegen::note_special_names(*operation);
+  operation->analysis = codegen::analyse(operation->expression, operation->options.preamble);
   codegen::identify(*operation);
   operation_ = std::move(operation);
 }
@@ -174,6 +157,7 @@ Elementwise Elementwise::builtin(std::string_view name, ElementwiseOptions optio
   operation->outputs = {"y"};
   operation->options = std::move(options);
   operation->reshapes = builtin.name == "reshape_copy";
+  operation->analysis.reads_signs = builtin.name == "signbit" || builtin.name == "copysign";
   codegen::identify(*operation);
   return Elementwise(std::move(operation));
 }

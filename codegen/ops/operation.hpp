@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "codegen/ops/analysis.hpp"
 #include "kgen/elementwise.hpp"
 #include "support/digest.hpp"
 
 namespace kgen::codegen {
 
-/// What an Elementwise holds: checked once, then immutable.
+/// What an Elementwise holds: checked and analysed once, then immutable.
 struct Operation : std::enable_shared_from_this<Operation> {
   std::string builtin;     ///< Empty for an expression.
   std::string expression;  ///< Empty for a built-in.
@@ -18,10 +19,8 @@ struct Operation : std::enable_shared_from_this<Operation> {
   std::vector<std::string> outputs;
   ElementwiseOptions options;
 
-  bool reshapes = false;    ///< It is `reshape_copy`.
-  bool uses_index = false;  ///< It mentions `index` or `coord`.
-  bool uses_coord = false;  ///< It mentions `coord`.
-  bool can_fail = false;    ///< It mentions `kgen_check`, or `coord`, whose axis is checked.
+  bool reshapes = false;  ///< It is `reshape_copy`.
+  Analysis analysis;
 
   /// All the fields above as unambiguous text: equal operations have equal identities.
   std::string identity;
@@ -33,8 +32,10 @@ struct Operation : std::enable_shared_from_this<Operation> {
   /// The built-in's name or the start of the expression, for messages.
   std::string label() const;
 
-  /// Whether its code is told which element it is at.
-  bool needs_place() const noexcept { return uses_index || can_fail; }
+  /// Operands are numbered inputs first.
+  const std::string& operand_name(std::size_t i) const noexcept {
+    return i < inputs.size() ? inputs[i] : outputs[i - inputs.size()];
+  }
 
   friend bool operator==(const Operation& a, const Operation& b) noexcept {
     return &a == &b || a.identity == b.identity;

@@ -2,6 +2,7 @@
 
 #include "codegen/ops/builtins.hpp"
 #include "codegen/ops/operation.hpp"
+#include "codegen/types/domain.hpp"
 #include "codegen/types/promotion.hpp"
 #include "codegen/types/view.hpp"
 #include "support/fail.hpp"
@@ -26,22 +27,16 @@ Dtype output_dtype(const Operation& operation, List<Input> inputs) {
 }
 
 std::vector<std::int64_t> broadcast_inputs(const Operation& operation, List<Input> inputs) {
-  std::vector<std::int64_t> shape;
+  Domain domain;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const View* view = inputs[i].view();
-    if (view == nullptr) continue;
-    if (view->rank() > shape.size()) shape.insert(shape.begin(), view->rank() - shape.size(), 1);
-    auto so_far = shape.end() - static_cast<std::ptrdiff_t>(view->rank());
-    for (const std::int64_t extent : view->shape()) {
-      if (*so_far == 1) *so_far = extent;
-      if (extent != 1 && extent != *so_far) {
-        fail("{}: {}={} does not broadcast with the inputs before it: an extent of {} meets {}",
-             operation.label(), operation.inputs[i], format_view(*view), extent, *so_far);
-      }
-      ++so_far;
-    }
+    const int axis = view != nullptr ? domain.include(*view) : -1;
+    if (axis < 0) continue;
+    fail("{}: {}={} does not broadcast with the inputs before it: an extent of {} meets {}",
+         operation.label(), operation.inputs[i], format_view(*view), view->shape()[axis],
+         domain.extents[domain.rank() - view->rank() + axis]);
   }
-  return shape;
+  return {domain.extents.begin(), domain.extents.end()};
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
-// The host's side of templates/access/offsets.cuh: it writes the numbers that those structs hold.
+// A kernel's one parameter. The planner adds named fields, and that one list gives both the bytes
+// that are passed and the struct that the source declares. Templates read the fields by name.
 #pragma once
 
 #include <bit>
-#include <cstdint>
+#include <span>
 
 #include "codegen/plan/layout.hpp"
-#include "codegen/plan/plan.hpp"
+#include "support/small_vector.hpp"
 
 namespace kgen::codegen {
 
@@ -16,58 +17,140 @@ struct Divider {
   std::uint64_t shift;
 };
 
-inline Divider make_divider(std::uint64_t divisor, bool wide) noexcept {
+inline Divider make_divider(std::uint64_t divisor, bool index64) noexcept {
   const auto shift = static_cast<std::uint64_t>(std::bit_width(divisor - 1));
   const std::uint64_t excess = (std::uint64_t{1} << shift) - divisor;
   if (excess == 0) return {0, shift};
-  if (!wide) return {(excess << 32) / divisor + 1, shift};
+  if (!index64) return {(excess << 32) / divisor + 1, shift};
   return {static_cast<std::uint64_t>((static_cast<__uint128_t>(excess) << 64) / divisor) + 1,
           shift};
 }
 
-/// Appends indices of a kernel's width to its arguments.
-class GeometryWriter {
- public:
-  GeometryWriter(Arguments& arguments, bool wide) noexcept : arguments_(arguments), wide_(wide) {}
+/// A failing `kgen_check` stores the operation's number at `flag`, which the device can write.
+struct CheckReport {
+  std::uint32_t* flag;
+  std::uint32_t operation;
+};
 
-  void put(std::uint64_t value) noexcept {
-    if (wide_) {
-      arguments_.push_back(value);
-    } else if (half_full_) {
-      arguments_.back() |= value << 32;
+enum class FieldType : std::uint8_t {
+  Pointer,
+  Scalar,
+  CheckReport,
+  U64,
+  Set,       ///< An array of structs, whose fields are all those that follow.
+  Geometry,  ///< A struct, likewise. Only the types below may follow.
+  Index,
+  Divider,
+  Affine,
+};
+
+struct Field {
+  static constexpr std::uint8_t kNoOperand = 0xff;
+
+  const char* name;  ///< If the field belongs to an operand, it follows that operand's name.
+  std::uint32_t offset;
+  FieldType type;
+  std::uint8_t operand;
+  std::uint8_t length;  ///< An Affine's rank; else an array's length, or 0 if it is none.
+};
+
+/// Write an operand into its words, and return the next operand's. Operands lie in order from the
+/// first word, so a copy of the arguments can be given others without the list of fields.
+inline std::uint64_t* put_operand(std::uint64_t* word, const void* pointer) noexcept {
+  *word = reinterpret_cast<std::uintptr_t>(pointer);
+  return word + 1;
+}
+inline std::uint64_t* put_operand(std::uint64_t* word, const Scalar& scalar) noexcept {
+  std::memcpy(word++, scalar.bits().data(), sizeof *word);
+  if (scalar.dtype() == Dtype::C128) std::memcpy(word++, &scalar.bits()[8], sizeof *word);
+  return word;
+}
+void set_operands(std::uint64_t* words, Operands operands) noexcept;
+
+class Arguments {
+ public:
+  std::span<std::uint64_t> words() noexcept { return {words_.begin(), words_.size()}; }
+  std::span<const std::uint64_t> words() const noexcept { return {words_.begin(), words_.size()}; }
+  std::span<const Field> fields() const noexcept { return {fields_.begin(), fields_.size()}; }
+
+  /// The words of the Geometry: extents, strides and whatever else depends on them alone.
+  std::span<const std::uint64_t> geometry() const noexcept { return words().subspan(geometry_); }
+
+  /// Starts a field, whose values `put` and `put_divider` then append.
+  void declare(FieldType type, const char* name, std::size_t length = 0,
+               std::size_t operand = Field::kNoOperand) {
+    const auto offset = static_cast<std::uint32_t>(8 * words_.size() - (half_full_ ? 4 : 0));
+    fields_.push_back({name, offset, type, static_cast<std::uint8_t>(operand),
+                       static_cast<std::uint8_t>(length)});
+  }
+
+  /// Appends 64 bits or, inside the Geometry, as many as an index has.
+  void put(std::uint64_t value) {
+    if (half_full_) {
+      words_.end()[-1] |= value << 32;
       half_full_ = false;
     } else {
-      arguments_.push_back(static_cast<std::uint32_t>(value));
-      half_full_ = true;
+      words_.push_back(index64_ ? value : static_cast<std::uint32_t>(value));
+      half_full_ = !index64_;
     }
   }
-
-  void put_zeros(std::size_t count) noexcept {
-    for (std::size_t i = 0; i < count; ++i) put(0);
-  }
-
-  void put_divider(std::uint64_t divisor) noexcept {
-    const Divider divider = make_divider(divisor, wide_);
+  void put_divider(std::uint64_t divisor) {
+    const Divider divider = make_divider(divisor, index64_);
     put(divider.multiplier);
     put(divider.shift);
   }
 
-  /// An Affine. `fresh` has a bit for each axis whose steps are not derived from the one before.
-  void put_map(const Layout& layout, const OperandLayout& track, std::int64_t origin,
-               std::uint32_t fresh = 1) noexcept {
-    put(origin);
-    std::uint64_t wrap = 0;
-    for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
-      const auto stride = static_cast<std::uint64_t>(track.strides[axis]);
-      put((fresh >> axis & 1) != 0 ? stride : stride - wrap);
-      wrap = stride * layout.extents[axis];
-    }
+  void add_operand(Operands operands, std::size_t i);
+  void add_check_report();
+  void begin_geometry(bool index64);
+
+  void add_index(const char* name, std::uint64_t value, std::size_t operand = Field::kNoOperand) {
+    declare(FieldType::Index, name, 0, operand);
+    put(value);
+  }
+  void add_divider(const char* name, std::uint64_t divisor) {
+    declare(FieldType::Divider, name);
+    put_divider(divisor);
   }
 
+  /// Arrays with room for at least `capacity` values. An empty one adds no field.
+  void add_indices(const char* name, std::span<const std::int64_t> values,
+                   std::size_t capacity = 0);
+  void add_dividers(const char* name, std::span<const std::int64_t> divisors,
+                    std::size_t capacity = 0);
+
+  /// What an Affine needs to know of the Points that it will be given.
+  struct PointShape {
+    std::size_t rank;            ///< At least the layout's.
+    std::uint32_t restarts = 1;  ///< A bit for each axis that is no quotient of the one before.
+  };
+
+  /// The offset map of one of the layout's operands.
+  void add_map(const Layout& layout, std::size_t operand, PointShape point) {
+    declare(FieldType::Affine, "map", point.rank, operand);
+    put_affine(layout, layout.operands[operand], layout.operands[operand].origin, point);
+  }
+
+  /// A map to the first output's address in elements, modulo `alignment`.
+  void add_address_map(const Layout& layout, int alignment, PointShape point) {
+    const OperandLayout& output = layout.first_output();
+    declare(FieldType::Affine, "address", point.rank);
+    put_affine(layout, output, output.address & (alignment - 1), point);
+  }
+
+  /// Must be called before the launch of an operation that can fail.
+  void set_check_report(CheckReport report) noexcept;
+
  private:
-  Arguments& arguments_;
-  bool wide_;
-  bool half_full_ = false;
+  void put_affine(const Layout& layout, const OperandLayout& operand, std::int64_t origin,
+                  PointShape point);
+
+  SmallVector<std::uint64_t, 256> words_;
+  SmallVector<Field, 64> fields_;
+  std::size_t report_ = 0;  // Where each starts, in words.
+  std::size_t geometry_ = 0;
+  bool index64_ = true;
+  bool half_full_ = false;  // The last word holds one 32-bit index, and has room for another.
 };
 
 }  // namespace kgen::codegen

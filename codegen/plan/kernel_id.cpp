@@ -8,33 +8,31 @@
 namespace kgen::codegen {
 namespace {
 
-static_assert(std::has_unique_object_representations_v<WalkVariant> &&
-                  std::has_unique_object_representations_v<OperandVariant>,
-              "variants are hashed as bytes, so they must have no padding");
-
-std::span<const std::uint64_t> baked_geometry(const Plan& plan) noexcept {
-  return plan.variant.walk.exact ? plan.geometry() : std::span<const std::uint64_t>();
+std::span<const std::uint64_t> exact_geometry(const Plan& plan) noexcept {
+  return plan.variant.traversal.exact ? plan.arguments.geometry()
+                                      : std::span<const std::uint64_t>();
 }
 
 }  // namespace
 
 KernelId::KernelId(const Operation& operation, const Plan& plan)
     : operation_(operation.handle()), variant_(plan.variant) {
-  const auto geometry = baked_geometry(plan);
+  const auto geometry = exact_geometry(plan);
   geometry_.assign(geometry.begin(), geometry.end());
 }
 
 std::uint64_t KernelId::hash(const Operation& operation, const Plan& plan) noexcept {
   const Variant& variant = plan.variant;
-  std::uint64_t hash = hash_bytes(&variant.walk, sizeof variant.walk, operation.digest.low);
+  std::uint64_t hash =
+      hash_bytes(&variant.traversal, sizeof variant.traversal, operation.digest.low);
   hash =
       hash_bytes(variant.operands.data(), variant.operands.size() * sizeof(OperandVariant), hash);
-  const auto geometry = baked_geometry(plan);
+  const auto geometry = exact_geometry(plan);
   return geometry.empty() ? hash : hash_bytes(geometry.data(), geometry.size_bytes(), hash);
 }
 
 bool KernelId::matches(const Operation& operation, const Plan& plan) const noexcept {
-  const auto geometry = baked_geometry(plan);
+  const auto geometry = exact_geometry(plan);
   return variant_ == plan.variant && Operation::of(operation_) == operation &&
          std::equal(geometry.begin(), geometry.end(), geometry_.begin(), geometry_.end());
 }

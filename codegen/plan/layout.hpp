@@ -1,16 +1,10 @@
-// A launch's operands over the fewest axes that visit the same elements.
+// A call's operands over the fewest axes that visit the same elements.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
-
-#include "codegen/types/operands.hpp"
-#include "support/fixed_vector.hpp"
+#include "codegen/ops/call.hpp"
+#include "codegen/types/view.hpp"
 
 namespace kgen::codegen {
-
-using AxisList = FixedVector<std::uint8_t, kMaxRank>;
 
 /// One operand over a layout's axes. All numbers count elements.
 struct OperandLayout {
@@ -19,7 +13,7 @@ struct OperandLayout {
   std::int64_t address;  ///< Of that element. Only the low bits mean anything.
   std::int64_t low;      ///< The least offset reached, from the pointer.
   std::int64_t high;     ///< The greatest.
-  int size;              ///< Bytes in an element; 0 if the track has no memory.
+  int size;              ///< Bytes in an element; 0 for a scalar and for the index.
 };
 
 /// Axes are numbered fastest first. There is at least one, and only then may an extent be 1.
@@ -27,19 +21,27 @@ struct Layout {
   FixedVector<std::int64_t, kMaxRank> extents;
   /// One for each operand, scalars included, and one more for the row-major index if it is used.
   FixedVector<OperandLayout, kMaxOperands + 1> operands;
-  std::size_t lead;  ///< The first output's track, and so the number of inputs.
+  std::size_t inputs;
   std::int64_t count;
 
   std::size_t rank() const noexcept { return extents.size(); }
-  const OperandLayout& lead_operand() const noexcept { return operands[lead]; }
+  const OperandLayout& first_output() const noexcept { return operands[inputs]; }
 
-  /// The products in the offsets of all operands at one position, at most.
+  /// The most multiplications that the offsets of all operands at one position take.
   std::size_t terms() const noexcept { return operands.size() * rank(); }
 
-  /// Whether `next` carries on where `axis` ends, in this track.
-  bool continues(const OperandLayout& track, std::size_t axis, std::size_t next) const noexcept {
-    return track.strides[axis] * (extents[axis] - 1) == track.strides[next] - track.strides[axis];
+  /// Whether, in this operand, the axis `next` carries on where `axis` ends.
+  bool continues(const OperandLayout& operand, std::size_t axis, std::size_t next) const noexcept {
+    return operand.strides[axis] * (extents[axis] - 1) ==
+           operand.strides[next] - operand.strides[axis];
   }
+
+  bool is_broadcast(const OperandLayout& operand) const noexcept {
+    return std::count(operand.strides.begin(), operand.strides.begin() + rank(), 0) != 0;
+  }
+
+  /// Whether a position or an offset may not fit in 31 bits.
+  bool needs_index64() const noexcept;
 
   /// Renumbers the axes: the new axis `i` is the old `order[i]`.
   void permute(const AxisList& order) noexcept;
@@ -49,8 +51,8 @@ struct Layout {
 };
 
 /// Broadcasts the inputs, drops axes of extent 1, flips and sorts the rest so that the first output
-/// is written in ascending order, and merges neighbours that every operand runs through evenly.
-/// The call must be checked and not empty.
-Layout make_layout(Operands operands, bool with_index) noexcept;
+/// is written in ascending order, and merges neighbours that are contiguous in every operand. The
+/// call must be checked and not empty.
+Layout make_layout(const Call& call) noexcept;
 
 }  // namespace kgen::codegen

@@ -1,74 +1,96 @@
-// The numbers behind the planner's rules. Each was chosen on an H100 and an H200 with `kgen bench`.
+// The numbers behind the planner's rules.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-namespace kgen::codegen::tuning {
+namespace kgen::codegen {
 
-/// Below this many elements a launch costs more than any layout can, so the planner avoids choices
-/// that would need a kernel of their own.
+// Facts about every supported GPU.
+
+inline constexpr int kWarpThreads = 32;
+inline constexpr int kAccessBytes = 16;  ///< The widest load or store.
+inline constexpr int kSectorBytes = 32;  ///< What L2 and DRAM move at once.
+inline constexpr int kCacheLineBytes = 128;
+inline constexpr int kBankBytes = 4;
+/// A block's static shared memory, less some room to align what is in it.
+inline constexpr int kStaticSharedBytes = 47 << 10;
+
+/// Each of these was chosen on an H100 and an H200 with `kgen bench`.
+namespace tuning {
+
+/// Below this many elements the launch costs more than any layout can, so the planner avoids
+/// choices that would need a kernel of their own.
 inline constexpr std::int64_t kLargeCall = 1 << 18;
+/// The most copies of an expression in one kernel, which bounds its compile time and registers.
+inline constexpr int kMaxCopies = 32;
+/// An offset is a sum with a term an axis, written out for each operand and often for each element.
+/// These bound the terms for a vector, and for one cell of a tile, and so the compile time.
+inline constexpr std::size_t kMaxTermsInVector = 2048;
+inline constexpr std::size_t kMaxTermsInTile = 128;
 
-/// Threads in a block of the flat and strided shapes.
-inline constexpr int kSweepThreads = 256;
+// The flat, strided, general and multi-tensor families.
 
+/// Small enough to fill a multiprocessor whatever the kernel's use of registers.
+inline constexpr int kPointwiseThreads = 256;
 /// Bytes of loads that a thread should have in flight to cover the latency of memory.
 inline constexpr int kBytesInFlight = 16;
-
-/// The most runs that a thread of those shapes has in flight.
-inline constexpr int kMostDepth = 4;
-
-/// The most copies of an expression in one kernel, which bounds its compile time and registers.
-inline constexpr int kMostUnrolled = 32;
-
-/// An offset is a sum with a term an axis, written out for each operand and often for each lane.
-/// These bound the terms in a run, and in one position of a tile, and so the time to compile.
-inline constexpr std::size_t kMostTermsInRun = 2048;
-inline constexpr std::size_t kMostTermsInTile = 128;
-
-/// Rows with at least this many runs are worth aligning one by one.
-inline constexpr std::int64_t kRaggedRuns = 32;
-
-/// Inputs whose rows are shorter than this are read a few rows at a time...
+/// More vectors a thread than this gain nothing, and cost registers.
+inline constexpr int kMaxUnroll = 4;
+/// The general kernel's vectors are one element, so it needs a second in flight.
+inline constexpr int kGeneralUnroll = 2;
+/// Rows with at least this many vectors are worth peeling one by one.
+inline constexpr std::int64_t kPeeledRowVectors = 32;
+/// DRAM is slow at rows shorter than this, unless their neighbours are read at about the same time.
 inline constexpr std::int64_t kShortRowBytes = 256;
-/// ...after writing about this much.
-inline constexpr std::int64_t kWriteStretchBytes = 256;
+/// Reordering axes for such rows must leave this much of the output contiguous.
+inline constexpr std::int64_t kMinWriteBytes = 256;
+/// The arguments of a multi-tensor launch: every driver takes this much, and more slows a launch.
+inline constexpr std::size_t kMultiTensorBytes = 4096;
 
-/// A fastest axis up to this long is too short to move on its own.
-inline constexpr std::int64_t kTinyAxisBytes = 16;
+// The tiled family.
 
-/// A group of axes takes in more until it is this long, so that few tiles are partly empty.
-inline constexpr std::int64_t kLongGroup = 1024;
-
-/// Once the other groups' lines are this long, the outputs' comes first if it ends inside a sector.
-inline constexpr std::int64_t kFairLineBytes = 96;
-
-/// The most bytes that one tile moves, and the most that it keeps in shared memory.
+/// In a call this small with a tile axis this short, L1 does a tile's work for less.
+inline constexpr std::int64_t kTinyCall = 1 << 14;
+inline constexpr std::int64_t kShortTileAxis = 16;
+/// Shared memory has room for useful tiles of this many inputs, with this many bytes a cell in all.
+inline constexpr std::size_t kMaxTransposedInputs = 4;
+inline constexpr int kMaxCellBytes = 32;
+/// A fastest axis up to this long cannot fill a sector, so it becomes the tile's inner axis.
+inline constexpr std::int64_t kInnerAxisBytes = 16;
+/// A tile axis takes in more of the layout's until it is this long, so few tiles are partly empty.
+inline constexpr std::int64_t kLongTileAxis = 1024;
+/// Once the other lines are this long, a write axis that ends inside a sector is lengthened first.
+inline constexpr std::int64_t kMinLineBytes = 96;
+/// The most bytes that one tile moves and keeps in shared memory, so that several blocks share a
+/// multiprocessor and one's loads overlap another's stores.
 inline constexpr int kTileTrafficBytes = 80 << 10;
 inline constexpr int kTileSharedBytes = 36 << 10;
-
-/// A tile takes more than this share of either, in percent, only to lengthen a short line.
+/// A tile takes more than this share of either, in percent, only to lengthen a line to the next.
 inline constexpr int kUsualTilePercent = 56;
 inline constexpr int kLongLineBytes = 256;
-
-/// Threads in a block of the tiled shape, unless that leaves each with less than two runs.
+/// However many operands there are, a tile has this many cells, to give each thread some.
+inline constexpr int kMinTileCells = 1024;
+/// In a small call, all extents up to this share one tile size, and so one kernel.
+inline constexpr std::int64_t kMinSmallTileExtent = 16;
+/// Threads in a block; they are halved, down to the second, while each has under two vectors.
 inline constexpr int kTileThreads = 512;
-
-/// Up to this size, half as many are better for a tile whose runs cross the ends of short extents.
+inline constexpr int kMinTileThreads = 64;
+/// A thread holds a transposed input's vectors in registers until they have all arrived.
+inline constexpr std::int64_t kMaxVectorsPerThread = 9;
+/// Up to this size, half the threads are faster for a tile whose vectors cross short axes.
 inline constexpr int kSmallTileBytes = 26 << 10;
-
-/// Lines up to this long lie in one tile, so no other tile shares their sectors.
+/// Output lines up to this long lie in one tile, so that no other block writes to their sectors.
 inline constexpr int kOneTileBytes = 480;
-
-/// With this many times as many tiles along X as along Y, misaligned inputs are read along Y first.
-inline constexpr std::uint64_t kLopsided = 4;
-
-/// Tiles along a third direction of reading that are run one after another.
+/// With this many times as many tiles along the write axis as along the read axis, blocks follow
+/// the read axis first if the input is misaligned, so that shared cache lines are still in L2.
+inline constexpr std::uint64_t kReadAxisFirstRatio = 4;
+/// Consecutive blocks take this many tiles along the outer axis if an input is contiguous along it.
 inline constexpr int kTileStack = 8;
-
-/// Extents up to these lie whole in a tile, and so in the key, if that lets runs cross their ends.
+/// Extents up to these lie whole in a tile if vectors can then cross their ends. Each such extent
+/// needs a kernel of its own, which only a large call repays.
 inline constexpr std::int64_t kWholeExtent = 8;
 inline constexpr std::int64_t kWholeExtentIfLarge = 128;
 
-}  // namespace kgen::codegen::tuning
+}  // namespace tuning
+}  // namespace kgen::codegen

@@ -1,10 +1,8 @@
-// All that a kernel's source depends on, apart from its operation. Fields that a shape does not use
-// stay zero, so that equal kernels have equal variants.
+// A variant is all that a kernel's source depends on, apart from its operation. Fields that a
+// family does not use stay zero, so that equal kernels have equal variants.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string_view>
+#include <cstring>
 
 #include "codegen/types/dtype.hpp"
 #include "kgen/operand.hpp"
@@ -12,22 +10,16 @@
 
 namespace kgen::codegen {
 
-/// The walks in templates/. Ragged is a form of the strided shape and Multi of the flat one.
-enum class KernelFamily : std::uint8_t { Flat, Strided, Ragged, Tiled, General, Multi };
+struct KernelFamily;
 
-constexpr std::string_view family_name(KernelFamily shape) noexcept {
-  constexpr std::array kNames{"flat", "strided", "strided", "tiled", "general", "multi"};
-  return kNames[static_cast<std::size_t>(shape)];
-}
-
-/// How a thread reaches the lanes of a run, which are consecutive positions of the iteration.
+/// How a thread loads or stores a vector, which is some consecutive positions of the domain.
 enum class Access : std::uint8_t {
   Scalar,     ///< The value is an argument.
-  Aligned,    ///< Neighbours in memory, in one access.
-  Unaligned,  ///< Neighbours in memory, starting anywhere.
-  Repeated,   ///< One element.
-  PerRow,     ///< One element for each of the two rows that the run may touch.
-  Scattered,  ///< One access a lane.
+  Aligned,    ///< Contiguous, in one access.
+  Unaligned,  ///< Contiguous, but starting anywhere.
+  Repeated,   ///< One element, broadcast.
+  PerRow,     ///< One element for each of the two rows that the vector may touch.
+  Scattered,  ///< One access an element.
 };
 
 /// How a position becomes an offset.
@@ -37,85 +29,64 @@ enum class Mapping : std::uint8_t {
   Affine,  ///< By strides, which are arguments.
 };
 
-/// The groups of axes that a tile spans; see templates/kernels/tile.cuh.
-enum TileAxis : std::uint8_t { kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis };
-
-template <class T>
-using PerTileAxis = std::array<T, 4>;
-
-/// How the outputs, or one staged input, go through a tile.
-struct TileSide {
-  PerTileAxis<TileAxis> order{};
-  std::uint8_t whole = 0;  ///< How many of the first groups lie in the tile entirely.
-  std::uint8_t lanes = 0;
-  bool partial = false;  ///< A line may end inside a run.
-
-  TileAxis along() const noexcept { return order[whole]; }
-
-  friend bool operator==(const TileSide&, const TileSide&) = default;
-};
-
 struct OperandVariant {
   Dtype dtype{};
   Access access = Access::Scalar;
   Mapping mapping = Mapping::Fixed;
-  bool reversed = false;  ///< Later lanes are at lower addresses.
-  TileSide side{};        ///< Has lanes only if the input is staged through shared memory.
+  bool reversed = false;          ///< A vector's later elements are at lower addresses.
+  std::uint8_t shared_width = 0;  ///< If it goes through shared memory, its vector width there.
 
-  bool staged() const noexcept { return side.lanes != 0; }
-
-  /// The most elements that a staged run's loads take in on either side of it.
-  int margin() const noexcept {
-    const int size = info(dtype).size;
-    return access != Access::Aligned && size < 4 ? 4 / size : 0;
-  }
-
-  /// Whether it is staged by reads that take in more than they need.
-  bool overreads() const noexcept { return side.partial || (staged() && margin() != 0); }
-
+  bool through_shared() const noexcept { return shared_width != 0; }
   friend bool operator==(const OperandVariant&, const OperandVariant&) = default;
 };
 
-struct TileVariant {
-  PerTileAxis<std::uint16_t> steps{};  ///< The tile's extents, without the halo.
-  PerTileAxis<std::uint8_t> ranks{};
-  std::uint16_t threads = 0;
-  TileSide writer{};
-  std::uint8_t halo = 0;        ///< Extra steps along the writer's lines, to align them...
-  std::uint16_t alignment = 0;  ///< ...to this many elements.
-
-  /// The extents of what shared memory holds.
-  PerTileAxis<int> box() const noexcept {
-    PerTileAxis<int> extents{steps[kInnerAxis], steps[kWriteAxis], steps[kReadAxis],
-                             steps[kOuterAxis]};
-    extents[writer.along()] += halo;
-    return extents;
-  }
-
-  friend bool operator==(const TileVariant&, const TileVariant&) = default;
-};
-
-struct WalkVariant {
-  TileVariant tile{};
-  KernelFamily family = KernelFamily::Flat;
+/// How the kernel goes through the domain.
+struct Traversal {
+  const KernelFamily* family = nullptr;
+  std::uint16_t max_threads = 0;  ///< The largest block that the kernel is compiled for.
   std::uint8_t rank = 0;
-  std::uint8_t vector_width = 0;  ///< Positions in a run.
-  std::uint8_t unroll = 0;        ///< Runs that a thread has in flight.
+  std::uint8_t vector_width = 0;
+  std::uint8_t unroll = 0;  ///< Vectors that a thread has in flight.
   bool vectors_cross_rows = false;
-  bool index64 = false;  ///< Indices have 64 bits.
-  bool exact = false;    ///< The geometry is part of the source.
+  bool index64 = false;
+  bool exact = false;  ///< The geometry is part of the source.
   Mapping index_mapping = Mapping::Fixed;
   std::uint8_t shape_rank = 0;  ///< Room for the caller's own axes, if `coord` is used.
-  bool l2_prefetch = false;     ///< See templates/access/l2_prefetch.cuh.
+  std::array<std::byte, 70> family_bytes{};
 
-  friend bool operator==(const WalkVariant&, const WalkVariant&) = default;
+  /// A struct of the family's own choices, which are hashed and compared as bytes.
+  template <class Choices>
+  void set_choices(const Choices& choices) noexcept {
+    static_assert(std::has_unique_object_representations_v<Choices> &&
+                  sizeof choices <= sizeof family_bytes);
+    std::memcpy(family_bytes.data(), &choices, sizeof choices);
+  }
+  template <class Choices>
+  Choices choices() const noexcept {
+    Choices stored;
+    std::memcpy(static_cast<void*>(&stored), family_bytes.data(), sizeof stored);
+    return stored;
+  }
+
+  friend bool operator==(const Traversal& a, const Traversal& b) noexcept {
+    return std::memcmp(&a, &b, sizeof a) == 0;
+  }
 };
 
 struct Variant {
-  WalkVariant walk;
+  Traversal traversal;
   FixedVector<OperandVariant, kMaxOperands> operands;
+
+  /// The mapping of one of a Layout's operands, the last of which may be the index.
+  Mapping& mapping(std::size_t i) noexcept {
+    return i < operands.size() ? operands[i].mapping : traversal.index_mapping;
+  }
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };
+
+static_assert(std::has_unique_object_representations_v<Traversal> &&
+                  std::has_unique_object_representations_v<OperandVariant>,
+              "variants are hashed as bytes, so they must have no padding");
 
 }  // namespace kgen::codegen

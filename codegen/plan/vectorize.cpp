@@ -1,76 +1,73 @@
 #include "codegen/plan/vectorize.hpp"
 
-#include <cstdlib>
+#include "codegen/plan/tuning.hpp"
 
 namespace kgen::codegen {
 namespace {
 
-/// Whether the track takes equal steps all through a run.
-bool steps_evenly(const Layout& layout, const OperandLayout& track,
-                  const VectorSplit& split) noexcept {
+/// Whether the operand has one stride all through a vector.
+bool has_one_stride(const Layout& layout, const OperandLayout& operand,
+                    const VectorSplit& split) noexcept {
   const AxisList& axes = *split.axes;
-  for (std::size_t i = 1; i < split.span; ++i) {
-    if (!layout.continues(track, axes[i - 1], axes[i])) return false;
+  for (std::size_t i = 1; i < split.spanned_axes; ++i) {
+    if (!layout.continues(operand, axes[i - 1], axes[i])) return false;
   }
   return true;
 }
 
-/// A number with the low bits clear that are clear in the lowest address of every run.
-std::int64_t address_bits(const Layout& layout, const OperandLayout& track,
+/// The OR of the first vector's lowest address and the strides between vectors, in elements. Its
+/// trailing zeros give the alignment that all vectors have.
+std::int64_t address_bits(const Layout& layout, const OperandLayout& operand,
                           const VectorSplit& split, bool reversed) noexcept {
   const AxisList& axes = *split.axes;
-  const OperandLayout& lead = layout.lead_operand();
+  const OperandLayout& output = layout.first_output();
   const std::int64_t sign = reversed ? -1 : 1;
-
-  // Positions are measured against the first output's address if runs follow that.
-  const std::int64_t head = split.peeled ? -lead.address : split.head;
-  std::int64_t bits = track.address + sign * head + (reversed ? 1 : 0);
-  for (std::size_t i = split.span; i < axes.size(); ++i) {
-    bits |= track.strides[axes[i]] - (split.peeled ? sign * lead.strides[axes[i]] : 0);
+  // If lines are peeled, what counts is the distance from the first output's address.
+  const std::int64_t peeled = split.peels_lines ? -output.address : split.peeled;
+  std::int64_t bits = operand.address + sign * peeled + (reversed ? 1 : 0);
+  for (std::size_t i = split.spanned_axes; i < axes.size(); ++i) {
+    bits |= operand.strides[axes[i]] - (split.peels_lines ? sign * output.strides[axes[i]] : 0);
   }
   return bits;
 }
 
 }  // namespace
 
-VectorSplit split_evenly(const Layout& layout, const AxisList& axes, std::size_t most_axes,
-                         int lanes) noexcept {
-  std::size_t span = 1;
+VectorSplit split_evenly(const Layout& layout, const AxisList& axes, std::size_t max_axes,
+                         int width) noexcept {
+  std::size_t spanned = 1;
   std::int64_t positions = layout.extents[axes[0]];
-  while ((positions & (lanes - 1)) != 0 && span < most_axes) {
-    positions *= layout.extents[axes[span++]];
+  while ((positions & (width - 1)) != 0 && spanned < max_axes) {
+    positions *= layout.extents[axes[spanned++]];
   }
-  return {&axes, lanes, span, (positions & (lanes - 1)) == 0};
+  return {&axes, width, spanned, (positions & (width - 1)) == 0};
 }
 
-VectorSplit split_at_alignment(const AxisList& axes, std::size_t line_axes, int lanes) noexcept {
-  return {&axes, lanes, line_axes, false, 0, true};
-}
-
-AccessChoice choose_access(const Layout& layout, const OperandLayout& track,
+AccessChoice choose_access(const Layout& layout, const OperandLayout& operand,
                            const VectorSplit& split) noexcept {
-  if (split.lanes == 1) return {Access::Aligned, false};
-  const std::int64_t stride = track.strides[(*split.axes)[0]];
-  if (std::abs(stride) > 1 || !steps_evenly(layout, track, split))
+  if (split.width == 1) return {Access::Aligned, false};
+  const std::int64_t stride = operand.strides[(*split.axes)[0]];
+  if (std::abs(stride) > 1 || !has_one_stride(layout, operand, split)) {
     return {Access::Scattered, false};
+  }
   if (stride == 0) return {Access::Repeated, false};
 
   const bool reversed = stride < 0;
-  const std::int64_t bytes = (address_bits(layout, track, split, reversed) & 15) * track.size;
-  const int alignment = std::min(split.lanes * track.size, kAccessBytes);
+  const std::int64_t bytes = (address_bits(layout, operand, split, reversed) & 15) * operand.size;
+  const int alignment = std::min(split.width * operand.size, kAccessBytes);
   return {(bytes & (alignment - 1)) == 0 ? Access::Aligned : Access::Unaligned, reversed};
 }
 
 void set_access(const Layout& layout, std::size_t operand, const VectorSplit& split,
                 OperandVariant& variant) noexcept {
-  const OperandLayout& track = layout.operands[operand];
-  if (operand >= layout.lead) {
-    variant.access =
-        stores_whole_vectors(layout, track, split) ? Access::Aligned : Access::Scattered;
-  } else if (track.size != 0) {
-    const AccessChoice how = choose_access(layout, track, split);
-    variant.access = how.access;
-    variant.reversed = how.reversed;
+  const OperandLayout& laid_out = layout.operands[operand];
+  if (operand >= layout.inputs) {
+    const bool is_packed = stores_whole_vectors(layout, laid_out, split);
+    variant.access = is_packed ? Access::Aligned : Access::Scattered;
+  } else if (laid_out.size != 0) {
+    const AccessChoice choice = choose_access(layout, laid_out, split);
+    variant.access = choice.access;
+    variant.reversed = choice.reversed;
   }
 }
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "codegen/types/dtype.hpp"
-#include "support/fixed_vector.hpp"
+#include "codegen/types/view.hpp"
 
 namespace kgen::codegen {
 namespace {
@@ -127,17 +127,13 @@ bool disjoint(const View& a, const View& b) noexcept {
 
 bool distinct_elements(const View& view) noexcept {
   FixedVector<MovingAxis, kMaxRank> axes;
-  for (std::size_t axis = view.rank(); axis-- > 0;) {
-    if (view.shape()[axis] == 1) continue;
-    if (view.strides()[axis] == 0) return false;
+  std::int64_t count = 1;
+  for (const std::size_t axis : axes_by_stride(view)) {
     axes.push_back({static_cast<std::uint64_t>(std::abs(view.strides()[axis])),
                     static_cast<std::uint64_t>(view.shape()[axis] - 1)});
+    count *= view.shape()[axis];
   }
-  const auto smaller = [](const MovingAxis& a, const MovingAxis& b) { return a.stride < b.stride; };
-  if (!std::is_sorted(axes.begin(), axes.end(), smaller)) {
-    std::sort(axes.begin(), axes.end(), smaller);
-  }
-
+  if (count != view.size()) return false;  // An axis is broadcast.
   std::uint64_t reach = 0;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (axes[i].stride <= reach && may_cancel(axes[i], {axes.data(), i}, reach)) return false;

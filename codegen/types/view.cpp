@@ -77,6 +77,20 @@ View::View(Pointer data, Dtype dtype, Dims shape, Dims strides, Location locatio
   check_span(*this);
 }
 
+codegen::AxisList codegen::axes_by_stride(const View& view) noexcept {
+  const auto stride = [&](std::size_t axis) { return std::abs(view.strides()[axis]); };
+  AxisList axes;
+  for (std::size_t axis = view.rank(); axis-- > 0;) {
+    if (view.shape()[axis] == 1 || stride(axis) == 0) continue;
+    // Insertion sort: there are few, and they usually arrive in order.
+    std::size_t i = axes.size();
+    axes.resize(i + 1);
+    for (; i > 0 && stride(axes[i - 1]) > stride(axis); --i) axes[i] = axes[i - 1];
+    axes[i] = static_cast<std::uint8_t>(axis);
+  }
+  return axes;
+}
+
 std::string codegen::format_view(const View& view) {
   std::string text = fmt::format("{}[{}]", name_of(view.dtype()), fmt::join(view.shape(), ","));
   std::int64_t step = 1;

@@ -33,6 +33,8 @@ class KGEN_API Inspection {
 
   /// The generated CUDA C++, which is the same for every target.
   std::string source() const;
+  /// Only the part of it that is particular to this call, with `#include` lines for kgen's library.
+  std::string brief_source() const;
 
   // These compile through the engine's caches, and throw CompileError or Unavailable.
 

@@ -5,7 +5,6 @@
 #include "codegen/types/view.hpp"
 #include "kgen/context.hpp"
 #include "runtime/stream/reachability.hpp"
-#include "runtime/stream/stream.hpp"
 #include "support/fail.hpp"
 
 namespace kgen {
@@ -65,7 +64,7 @@ void Buffer::free() noexcept {
   const std::size_t size = std::exchange(size_, 0);
   if (data == nullptr) return;
   const bool pooled = location_.kind != MemoryKind::Pinned;
-  runtime::ContextState& state = *stream->state();
+  runtime::DeviceState& state = *stream->state();
   if (pooled) state.meter.remove(size);
   try {
     const CallScope scope(*stream, borrowed_, runtime::Backend::Revive::No);

@@ -1,9 +1,9 @@
 // A context's elementwise calls.
 #include "codegen/manifest/manifest.hpp"
 #include "kgen/context.hpp"
+#include "runtime/api/context_state.hpp"
 #include "runtime/launch/host_copy.hpp"
-#include "runtime/launch/schedule.hpp"
-#include "runtime/stream/stream.hpp"
+#include "runtime/launch/prepared.hpp"
 
 namespace kgen {
 
@@ -11,29 +11,29 @@ using runtime::CallScope;
 
 void Context::run(const Elementwise& operation, List<Input> inputs, List<View> outputs) const {
   const CallScope scope(*stream_, borrowed_);
-  scope.launcher().run(scope, codegen::Operation::of(operation), {inputs, outputs});
+  launcher_of(scope).run(scope, codegen::Operation::of(operation), {inputs, outputs});
 }
 
 void Context::copy(const View& target, const View& source) const {
   const CallScope scope(*stream_, borrowed_);
   if (runtime::crosses_to_host(device(), target, source)) {
-    runtime::copy_across_host(scope, target, source);
+    runtime::copy_across_host(scope, launcher_of(scope), target, source);
     return;
   }
   const Input input(source);
-  scope.launcher().run(scope, codegen::copy_operation(), {{&input, 1}, {&target, 1}});
+  launcher_of(scope).run(scope, codegen::copy_operation(), {{&input, 1}, {&target, 1}});
 }
 
 void Context::reshape_copy(const View& target, const View& source) const {
   const CallScope scope(*stream_, borrowed_);
   const Input input(source);
-  scope.launcher().run(scope, codegen::reshape_copy_operation(), {{&input, 1}, {&target, 1}});
+  launcher_of(scope).run(scope, codegen::reshape_copy_operation(), {{&input, 1}, {&target, 1}});
 }
 
 void Context::fill(const View& target, const Scalar& value) const {
   const CallScope scope(*stream_, borrowed_);
   const Input input(value);
-  scope.launcher().run(scope, codegen::fill_operation(), {{&input, 1}, {&target, 1}});
+  launcher_of(scope).run(scope, codegen::fill_operation(), {{&input, 1}, {&target, 1}});
 }
 
 void Context::run_many(const Elementwise& operation, List<OperandSet> sets) const {
@@ -41,29 +41,35 @@ void Context::run_many(const Elementwise& operation, List<OperandSet> sets) cons
   std::vector<codegen::Operands> operands;
   operands.reserve(sets.size());
   for (const OperandSet& set : sets) operands.push_back({set.inputs, set.outputs});
-  runtime::Schedule schedule(scope, runtime::Schedule::Purpose::Run);
-  schedule.add_many(codegen::Operation::of(operation), operands);
-  schedule.launch();
+  launcher_of(scope).run_many(scope, codegen::Operation::of(operation), operands);
+}
+
+Prepared Context::prepare(const Elementwise& operation, List<Input> inputs,
+                          List<View> outputs) const {
+  const CallScope scope(*stream_, borrowed_);
+  std::shared_ptr<runtime::Launcher> launcher(stream_->state(), &launcher_of(scope));
+  return Prepared(std::make_shared<runtime::PreparedCall>(scope, std::move(launcher), operation,
+                                                          codegen::Operands{inputs, outputs}));
+}
+
+void Context::run(const Prepared& call, List<Argument> inputs, List<void*> outputs) const {
+  const CallScope scope(*stream_, borrowed_);
+  call.call_->run(scope, launcher_of(scope), inputs, outputs);
 }
 
 void Context::preload(const std::string& path) const {
   const CallScope scope(*stream_, borrowed_);
-  runtime::Launcher& launcher = scope.launcher();
-  for (const std::string& line : launcher.engine().preload(path, scope.backend().target())) {
+  runtime::ContextState& state = runtime::ContextState::of(scope);
+  runtime::Preloader& preloader = state.launcher.engine().preloader();
+  for (const std::string& line : preloader.preload(path, scope.backend().target())) {
     const codegen::ManifestEntry entry = codegen::parse_manifest_line(line);
     if (const codegen::UserSource* const source = entry.source()) {
-      if (device().is_cuda()) launcher.module_for(scope, source->text, source->fast_math);
+      if (device().is_cuda()) state.modules.load(scope, source->text, source->fast_math);
       continue;
     }
-    const codegen::Operation& operation = codegen::Operation::of(entry.call()->operation);
-    const codegen::BoundOperands bound = entry.call()->bind_nowhere();
-    const codegen::Operands operands = bound.operands();
-    runtime::Schedule schedule(scope, runtime::Schedule::Purpose::Load);
-    if (entry.multi) {
-      schedule.add_many(operation, {&operands, 1});
-    } else {
-      schedule.add(operation, operands);
-    }
+    const codegen::OwnedOperands bound = entry.call()->bind_placeholders();
+    codegen::Schedule schedule = lower(entry, bound);
+    for (codegen::Step& step : schedule.steps()) state.launcher.load(scope, step);
   }
 }
 

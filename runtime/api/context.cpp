@@ -1,7 +1,8 @@
 // Making contexts, and ordering their work.
 #include "kgen/context.hpp"
 
-#include "runtime/stream/stream.hpp"
+#include "runtime/api/context_state.hpp"
+
 #include "support/fail.hpp"
 
 namespace kgen {
@@ -58,7 +59,7 @@ void Context::synchronize() const {
   const CallScope scope(*stream_, borrowed_);
   scope.refuse_capture("synchronize");
   scope.backend().synchronize(scope.queue());
-  scope.launcher().checks().raise_failure(scope.epoch());
+  launcher_of(scope).checks().raise_failure(scope.epoch());
 }
 
 void Context::synchronize_device() const {

@@ -2,7 +2,6 @@
 #include "codegen/types/overlap.hpp"
 #include "kgen/context.hpp"
 #include "runtime/stream/reachability.hpp"
-#include "runtime/stream/stream.hpp"
 #include "support/fail.hpp"
 
 namespace kgen {

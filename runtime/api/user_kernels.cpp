@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "kgen/context.hpp"
-#include "runtime/stream/stream.hpp"
+#include "runtime/api/context_state.hpp"
 #include "support/fail.hpp"
 
 namespace kgen {
@@ -26,7 +26,8 @@ std::shared_ptr<SourceModule> loaded_for(const CallScope& scope,
                                          const std::shared_ptr<SourceModule>& module) {
   if (module->serves(scope)) return module;
   require_gpu(scope.backend().device());
-  return scope.launcher().module_for(scope, module->source(), module->fast_math());
+  return runtime::ContextState::of(scope).modules.load(scope, module->source(),
+                                                       module->fast_math());
 }
 
 Grid grid_for(const SourceModule::Function& function, std::int64_t elements) {
@@ -43,7 +44,7 @@ Grid grid_for(const SourceModule::Function& function, std::int64_t elements) {
 Module Context::compile(std::string_view source, bool fast_math) const {
   require_gpu(device());
   const CallScope scope(*stream_, borrowed_);
-  return Module(scope.launcher().module_for(scope, source, fast_math));
+  return Module(runtime::ContextState::of(scope).modules.load(scope, source, fast_math));
 }
 
 void Context::launch(const Module& module, std::string_view function, const Grid& grid,

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "codegen/ops/output_use.hpp"
+#include "codegen/ops/lexer.hpp"
 #include "runtime/device/compiler.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -18,6 +18,10 @@ constexpr std::size_t kMostErrorsShown = 5;
 constexpr std::size_t kMostQuotedBytes = 120;
 constexpr std::size_t kMostMessageBytes = 1000;
 constexpr std::size_t kNowhere = std::string_view::npos;
+
+constexpr std::string_view kOutputsAreWriteOnly =
+    "outputs are write-only: they can be assigned but not read or updated. Use a local for a value "
+    "that you need again; to update in place, pass the same view as an input too";
 
 using LogLines = std::vector<std::string_view>;
 
@@ -73,6 +77,7 @@ LogLines section_lines(std::string_view source, std::string_view section) {
 
 /// NVRTC gives a column only by drawing a caret under its own copy of the line.
 std::size_t caret_column(const LogLines& log, std::size_t error, std::string_view text) {
+  if (error + 1 < log.size() && log[error + 1].find(" types are: ") != kNowhere) ++error;
   if (error + 2 >= log.size() || trimmed(log[error + 2]) != "^") return 0;
   const std::size_t start = log[error + 1].find(trimmed(text));
   const std::size_t caret = log[error + 2].find('^');
@@ -103,21 +108,8 @@ std::string quote_line(std::string_view text, std::size_t column) {
   return fmt::format("\n    {}\n    {:>{}}", shown, '^', column - skipped);
 }
 
-std::string describe_error(std::string_view source, const LogLines& log, std::size_t error,
-                           UserPosition position, std::string_view message) {
-  const LogLines lines = section_lines(source, position.section);
-  const bool quotable = position.line >= 1 && position.line <= lines.size();
-  const std::string_view text = quotable ? lines[position.line - 1] : "";
-  if (position.column == 0 && quotable && user_position(log[error])) {
-    position.column = caret_column(log, error, text);
-  }
-  return fmt::format("\n{}:{}{}: error: {}{}", position.section, position.line,
-                     position.column > 0 ? fmt::format(":{}", position.column) : "", message,
-                     quotable ? quote_line(text, position.column) : "");
-}
-
-/// Only the compiler sees that an output which was handed to a helper is read there. Clang names
-/// the type in a note on the overload that it turned down, the others in the error itself.
+/// Whether the error is that an output is read. Clang names the type in a note on the overload that
+/// it turned down, NVRTC in a list of types, and GCC in the error itself.
 bool is_about_an_output(const LogLines& log, std::size_t error) {
   const auto names_output = [](std::string_view line) {
     // Clang may leave the namespace out.
@@ -126,9 +118,34 @@ bool is_about_an_output(const LogLines& log, std::size_t error) {
   };
   if (names_output(log[error])) return true;
   for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {
-    if (log[i].find("not viable") != kNowhere && names_output(log[i])) return true;
+    const bool lists_types =
+        log[i].find("not viable") != kNowhere || log[i].find(" types are: ") != kNowhere;
+    if (lists_types && names_output(log[i])) return true;
   }
   return false;
+}
+
+/// For an error at an operator such as `+=`, the column of the name before it.
+std::size_t column_of_left_operand(std::string_view text, std::size_t column) {
+  const std::vector<codegen::Token> before = codegen::tokenize(text.substr(0, column - 1));
+  const bool follows_name = !before.empty() && before.back().kind == codegen::Token::Kind::Name;
+  return follows_name ? before.back().text.data() - text.data() + 1 : column;
+}
+
+std::string describe_error(std::string_view source, const LogLines& log, std::size_t error,
+                           UserPosition position, std::string_view message) {
+  const LogLines lines = section_lines(source, position.section);
+  const bool quotable = position.line >= 1 && position.line <= lines.size();
+  const std::string_view text = quotable ? lines[position.line - 1] : "";
+  if (position.column == 0 && quotable && user_position(log[error])) {
+    position.column = caret_column(log, error, text);
+  }
+  if (position.column > 0 && is_about_an_output(log, error)) {
+    position.column = column_of_left_operand(text, position.column);
+  }
+  return fmt::format("\n{}:{}{}: error: {}{}", position.section, position.line,
+                     position.column > 0 ? fmt::format(":{}", position.column) : "", message,
+                     quotable ? quote_line(text, position.column) : "");
 }
 
 bool leaves_bracket_open(const LogLines& lines) {
@@ -169,7 +186,7 @@ void throw_compile_error(const codegen::Program& program, std::string_view log) 
       if (shown++ == 0) culprit = position->section;
       report += error;
       if (is_about_an_output(lines, i)) {
-        report += fmt::format("\nnote: {}", codegen::kOutputsAreWriteOnly);
+        report += fmt::format("\nnote: {}", kOutputsAreWriteOnly);
       }
     } else if (shown == 0) {
       // Text that is left open fails only in what follows it, and all later errors stem from that.

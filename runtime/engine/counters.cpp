@@ -34,19 +34,19 @@ void CounterSet::add(std::uint64_t Counters::*counter, std::uint64_t amount) {
 Counters CounterSet::read() const {
   const std::lock_guard lock(mutex_);
   Counters counters = totals_;
-  for (const HitCounters* tally : tallies_) tally->add_to(counters);
+  for (const HitCounters* context : contexts_) context->add_to(counters);
   return counters;
 }
 
 HitCounters::HitCounters(CounterSet& set) : set_(set) {
   const std::lock_guard lock(set_.mutex_);
-  set_.tallies_.push_back(this);
+  set_.contexts_.push_back(this);
 }
 
 HitCounters::~HitCounters() {
   const std::lock_guard lock(set_.mutex_);
   add_to(set_.totals_);
-  std::erase(set_.tallies_, this);
+  std::erase(set_.contexts_, this);
 }
 
 void HitCounters::add_to(Counters& counters) const noexcept {

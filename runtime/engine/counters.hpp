@@ -22,7 +22,7 @@ class CounterSet {
 
   mutable std::mutex mutex_;
   Counters totals_;
-  std::vector<const HitCounters*> tallies_;
+  std::vector<const HitCounters*> contexts_;
 };
 
 /// A context's share of the counters that every launch touches, on a cache line of its own. The set

@@ -1,21 +1,11 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string>
 #include <unordered_map>
-#include <vector>
 
-#include "codegen/emit/program.hpp"
-#include "codegen/manifest/manifest.hpp"
 #include "codegen/plan/kernel_id.hpp"
-#include "runtime/engine/engine_core.hpp"
+#include "runtime/engine/request.hpp"
 
 namespace kgen::runtime {
-
-/// The program for a caller's own source. Throws InvalidArgument if the text holds a NUL.
-codegen::Program program_of(const codegen::UserSource& source);
 
 /// The distinct kernels that manifest entries need, in order of first need.
 class KernelList {
@@ -25,16 +15,10 @@ class KernelList {
   struct Kernel {
     codegen::Program program;
     std::string line;                       ///< The first call that needs it.
-    bool general;                           ///< It is here only to stand in for others.
-    std::optional<std::size_t> stand_in{};  ///< Where its general kernel is, if the list has those.
-
-    /// Refers to this kernel, which must outlive it.
-    KernelRequest request() const {
-      return {program, [this] { return line; }};
-    }
+    bool general;                           ///< It is here only for others to fall back on.
+    std::optional<std::size_t> fallback{};  ///< Where its general kernel is, if the list has those.
   };
 
-  /// The general kernels include those of the copies that staging an overlap needs.
   explicit KernelList(Generals generals) : generals_(generals) {}
 
   /// Returns where in the list the entry's own kernels are. Throws InvalidArgument.
@@ -42,9 +26,10 @@ class KernelList {
 
   const std::vector<Kernel>& kernels() const noexcept { return kernels_; }
 
- private:
-  class Collector;
+  /// For the kernel at that position. It refers to the list, which must not change meanwhile.
+  KernelRequest request(std::size_t position) const;
 
+ private:
   struct Planned {
     codegen::KernelId id;
     std::size_t position;
@@ -54,13 +39,10 @@ class KernelList {
                        const codegen::ManifestEntry& entry, bool general);
   std::size_t add_program(codegen::Program program, const codegen::ManifestEntry& entry,
                           bool general);
-  /// Returns where the general kernel of the launch itself is.
-  std::size_t add_generals(const codegen::Operation& operation, codegen::Operands operands,
-                           const codegen::ManifestEntry& entry);
 
   Generals generals_;
   std::vector<Kernel> kernels_;
-  std::unordered_multimap<std::uint64_t, Planned> by_plan_;  // Spares a known kernel its rendering.
+  std::unordered_multimap<std::uint64_t, Planned> by_plan_;  // So that a kernel is rendered once.
   std::unordered_map<std::string, std::size_t> by_descriptor_;
 };
 

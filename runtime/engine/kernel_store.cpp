@@ -8,41 +8,30 @@
 #include "support/fail.hpp"
 
 namespace kgen::runtime {
-namespace {
 
-constexpr int kOldestArchitecture = 50;
-
-}  // namespace
-
-KernelStore::KernelStore(const Settings& settings, const Log& log, CounterSet& counters,
-                         std::unique_ptr<Compiler> device_compiler)
-    : settings_(settings),
-      log_(log),
-      counters_(counters),
-      tiers_(settings, log, counters),
-      memory_(settings.lru_entries),
+KernelStore::KernelStore(EngineOptions options, std::unique_ptr<Compiler> device_compiler)
+    : settings_(Settings::resolve(options)),
+      log_(settings_.log_level, std::move(options.log)),
+      tiers_(settings_, log_, counters_),
+      memory_(settings_.lru_entries),
       device_compiler_(device_compiler ? std::move(device_compiler)
-                                       : make_nvrtc_compiler(settings.nvrtc)),
+                                       : make_nvrtc_compiler(settings_.nvrtc)),
       host_compiler_(make_host_compiler()) {}
 
-Compiler& KernelStore::compiler_for(Target target) {
-  return target.is_host() ? *host_compiler_ : *device_compiler_;
-}
-
-cache::Key KernelStore::key_for(const codegen::Program& program, Target target) {
+cache::Key KernelStore::key_of(const codegen::Program& program, Target target) {
   return make_key(program, target, compiler_for(target));
 }
 
 std::vector<cache::Key> KernelStore::runnable_keys(const codegen::Program& program, Target target) {
   std::vector<cache::Key> keys;
   for (int older = 0; older <= target.number() % 10; ++older) {
-    keys.push_back(key_for(program, Target::sm(target.number() - older)));
+    keys.push_back(key_of(program, Target::sm(target.number() - older)));
   }
   return keys;
 }
 
 template <class Find>
-std::optional<KernelLookup> KernelStore::remembered(const cache::Key& key, const Find& find) {
+std::optional<KernelLookup> KernelStore::through_memory(const cache::Key& key, const Find& find) {
   Origin origin = Origin::Memory;
   const auto result = memory_.get(key.descriptor, [&]() -> std::shared_ptr<const Image> {
     const std::optional<KernelLookup> found = find();
@@ -68,28 +57,13 @@ std::optional<KernelLookup> KernelStore::remembered(const cache::Key& key, const
   return KernelLookup{result.value, origin};
 }
 
-KernelLookup KernelStore::for_launch(const KernelRequest& request, Target target) {
-  if (target.is_host() || !tiers_.has_bundles()) return find_or_compile(request, target);
-  try {
-    KernelLookup lookup = find_or_compile(request, target);
-    if (lookup.general || (lookup.origin != Origin::Memory && lookup.origin != Origin::Bundle)) {
-      tiers_.warn_about_stale_bundles(*device_compiler_);
-    }
-    return lookup;
-  } catch (const Unavailable&) {
-    const std::string stale = tiers_.stale_bundles(*device_compiler_);
-    if (stale.empty()) throw;
-    fail<Unavailable>("no kernel for {} is at hand or can be compiled, and {}", request.line(),
-                      stale);
-  }
-}
-
-KernelLookup KernelStore::find_or_compile(const KernelRequest& request, Target target) {
+std::optional<KernelLookup> KernelStore::find_or_compile(const KernelRequest& request,
+                                                         Target target) {
   const std::vector<cache::Key> keys = runnable_keys(request.program, target);
   const std::string producer = compiler_for(target).identity();
   const bool denied = settings_.compile == CompilePolicy::Deny;
   // This is one attempt, so that all the threads that wait for it get the same code or none.
-  const auto find_own = [&] {
+  std::optional<KernelLookup> lookup = through_memory(keys.front(), [&] {
     try {
       return fetch(keys, target, producer, denied ? nullptr : &request);
     } catch (const Unavailable&) {
@@ -99,33 +73,27 @@ KernelLookup KernelStore::find_or_compile(const KernelRequest& request, Target t
       if (!other) throw;
       return other;
     }
-  };
-  try {
-    const std::optional<KernelLookup> own = remembered(keys.front(), find_own);
-    if (own && own->origin == Origin::Compiled && settings_.compile == CompilePolicy::Warn) {
-      log_.warn("compiled a kernel for {}: {}", target.name(), request.line());
-    }
-    if (own) return *own;
-  } catch (const Unavailable& error) {
-    const std::optional<KernelLookup> other = stand_in(request, target, cache::kAnyProducer);
-    if (!other) throw;
-    if (other->general && !warned_about_fallback_.exchange(true)) {
-      log_.warn("slower, general kernels run the calls that no bundle has, since {}", error.what());
-    }
-    return *other;
+  });
+  if (lookup && lookup->origin == Origin::Compiled && settings_.compile == CompilePolicy::Warn) {
+    log_.warn("compiled a kernel for {}: {}", target.name(), request.line());
   }
+  return lookup;
+}
 
-  if (const std::optional<KernelLookup> other = stand_in(request, target, producer)) return *other;
-  counters_.add(&Counters::denied);
-  fail<Unavailable>(
-      "{}, and no cache or bundle has a kernel for this call on {}. Add this line to the manifest "
-      "that `kgen warm` is given: {}",
-      denied ? "compiling is denied (KGEN_COMPILE=deny)" : "there is no compiler", target.name(),
-      request.line());
+std::optional<KernelLookup> KernelStore::find(const codegen::Program& program, Target target,
+                                              std::string_view producer) {
+  const std::vector<cache::Key> keys = runnable_keys(program, target);
+  return through_memory(keys.front(), [&] { return fetch(keys, target, producer, nullptr); });
+}
+
+std::optional<KernelLookup> KernelStore::find_in_bundles(const codegen::Program& program,
+                                                         Target target) {
+  const cache::Key key = key_of(program, target);
+  return decode(tiers_.find_in_bundles({&key, 1}).entry, Origin::Bundle);
 }
 
 KernelLookup KernelStore::build(const KernelRequest& request, Target target) {
-  const cache::Key key = key_for(request.program, target);
+  const cache::Key key = key_of(request.program, target);
   return *fetch({&key, 1}, target, compiler_for(target).identity(), &request, true);
 }
 
@@ -139,28 +107,28 @@ std::optional<KernelLookup> KernelStore::fetch(Keys keys, Target target, std::st
                                                const KernelRequest* to_compile, bool share) {
   // A bundle has device code only, so that one from elsewhere can never run on the CPU.
   cache::Lookup missed = target.is_host() ? cache::Lookup() : tiers_.find_in_bundles(keys);
-  if (auto lookup = take(missed.entry, Origin::Bundle)) return lookup;
+  if (auto lookup = decode(missed.entry, Origin::Bundle)) return lookup;
 
   cache::Lookup on_disk = tiers_.find_on_disk(keys, producer);
-  std::unique_ptr<cache::Lease> turn;
+  std::unique_ptr<cache::Lease> lease;
   if (!on_disk.entry && to_compile != nullptr && producer != cache::kAnyProducer) {
-    turn = tiers_.lease(keys.front());
-    if (turn) on_disk = tiers_.find_on_disk(keys, producer);  // The last holder may have made it.
+    lease = tiers_.lease(keys.front());
+    if (lease) on_disk = tiers_.find_on_disk(keys, producer);  // The last holder may have made it.
   }
-  if (auto lookup = take(on_disk.entry, Origin::Disk)) {
+  if (auto lookup = decode(on_disk.entry, Origin::Disk)) {
     if (missed.miss != cache::Miss::Absent) tiers_.count(missed.miss);
     if (share) tiers_.store_on_remote(*on_disk.entry);
     return lookup;
   }
   tiers_.count(std::max(missed.miss, on_disk.miss));
 
-  if (auto lookup = take(tiers_.find_on_remote(keys, producer), Origin::Remote)) return lookup;
+  if (auto lookup = decode(tiers_.find_on_remote(keys, producer), Origin::Remote)) return lookup;
   if (to_compile == nullptr) return std::nullopt;
   return compile(*to_compile, keys.front(), target);
 }
 
-std::optional<KernelLookup> KernelStore::take(const std::optional<cache::Entry>& entry,
-                                              Origin origin) {
+std::optional<KernelLookup> KernelStore::decode(const std::optional<cache::Entry>& entry,
+                                                Origin origin) {
   std::optional<StoredImage> stored = entry ? decode_payload(entry->payload) : std::nullopt;
   if (!stored) return std::nullopt;
   counters_.add(origin == Origin::Bundle ? &Counters::bundle_hits
@@ -193,46 +161,6 @@ KernelLookup KernelStore::compile(const KernelRequest& request, const cache::Key
   tiers_.store_on_disk(entry);
   tiers_.store_on_remote(entry);
   return {image, Origin::Compiled};
-}
-
-std::optional<KernelLookup> KernelStore::stand_in(const KernelRequest& request, Target target,
-                                                  std::string_view producer) {
-  const auto as_general = [&](std::optional<KernelLookup> lookup) {
-    if (lookup) {
-      lookup->general = true;
-      log_.info("a slower, general kernel runs this call: {}", request.line());
-    }
-    return lookup;
-  };
-  if (!request.general) return older_ptx(request.program, target);
-
-  const codegen::Program general = request.general();
-  const std::vector<cache::Key> keys = runnable_keys(general, target);
-  if (auto lookup =
-          remembered(keys.front(), [&] { return fetch(keys, target, producer, nullptr); })) {
-    return as_general(lookup);
-  }
-  if (auto lookup = older_ptx(request.program, target)) return lookup;
-  return as_general(older_ptx(general, target));
-}
-
-std::optional<KernelLookup> KernelStore::older_ptx(const codegen::Program& program, Target target) {
-  if (!tiers_.has_bundles()) return std::nullopt;
-  for (int number = target.number() - 1; number >= kOldestArchitecture; --number) {
-    const cache::Key key = key_for(program, Target::sm(number));
-    const std::optional<KernelLookup> found =
-        take(tiers_.find_in_bundles({&key, 1}).entry, Origin::Bundle);
-    if (!found) continue;
-    if (!warned_about_ptx_.exchange(true)) {
-      log_.warn(
-          "the bundles lack {0}, so the driver compiles their PTX for sm_{1}; add {0} to --arch",
-          target.name(), number);
-    }
-    auto image = std::make_shared<Image>(*found->image);
-    image->binary.clear();
-    return KernelLookup{std::move(image), Origin::Bundle};
-  }
-  return std::nullopt;
 }
 
 }  // namespace kgen::runtime

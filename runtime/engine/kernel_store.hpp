@@ -1,62 +1,70 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <optional>
-#include <vector>
-
 #include "cache/lru.hpp"
-#include "runtime/engine/engine_core.hpp"
+#include "runtime/engine/request.hpp"
 #include "runtime/engine/thrash_watch.hpp"
 #include "runtime/engine/tiers.hpp"
 
 namespace kgen::runtime {
 
-/// Decides where each kernel comes from, and counts it. Its public functions are EngineCore's.
+/// Finds compiled kernels in memory, bundles, the disk and the remote, or compiles them, and counts
+/// where each came from. Thread-safe. No lock is held while it compiles or does I/O.
 class KernelStore {
  public:
-  KernelStore(const Settings& settings, const Log& log, CounterSet& counters,
-              std::unique_ptr<Compiler> device_compiler);
+  /// `device_compiler` takes the place of NVRTC.
+  KernelStore(EngineOptions options, std::unique_ptr<Compiler> device_compiler);
 
-  KernelLookup for_launch(const KernelRequest& request, Target target);
+  /// Code that the target can run, compiled if that is allowed. Throws CompileError, or Unavailable
+  /// if the compiler does not work.
+  std::optional<KernelLookup> find_or_compile(const KernelRequest& request, Target target);
+
+  /// The same, but it never compiles. `producer` is a compiler's identity, or cache::kAnyProducer.
+  std::optional<KernelLookup> find(const codegen::Program& program, Target target,
+                                   std::string_view producer);
+
+  /// Code that a bundle has for this very target.
+  std::optional<KernelLookup> find_in_bundles(const codegen::Program& program, Target target);
+
+  /// Code built for this very target, whatever the policy: for reading or shipping.
   KernelLookup build(const KernelRequest& request, Target target);
+
+  /// Whether a launch would find the program without compiling. The remote is not asked.
   bool is_cached(const codegen::Program& program, Target target);
-  cache::Key key_for(const codegen::Program& program, Target target);
+
+  cache::Key key_of(const codegen::Program& program, Target target);
+
+  Compiler& compiler_for(Target target) noexcept {
+    return target.is_host() ? *host_compiler_ : *device_compiler_;
+  }
+  const Settings& settings() const noexcept { return settings_; }
+  const Log& log() const noexcept { return log_; }
+  CounterSet& counters() noexcept { return counters_; }
+  Tiers& tiers() noexcept { return tiers_; }
 
  private:
   using Keys = Tiers::Keys;
-
-  Compiler& compiler_for(Target target);
-  KernelLookup find_or_compile(const KernelRequest& request, Target target);
 
   /// The keys of the binaries that a device can run, its own first.
   std::vector<cache::Key> runnable_keys(const codegen::Program& program, Target target);
 
   /// Tries memory, and else keeps there what `find` gives.
   template <class Find>
-  std::optional<KernelLookup> remembered(const cache::Key& key, const Find& find);
+  std::optional<KernelLookup> through_memory(const cache::Key& key, const Find& find);
 
   /// Tries the other tiers. With a request, it compiles what they lack.
   std::optional<KernelLookup> fetch(Keys keys, Target target, std::string_view producer,
                                     const KernelRequest* to_compile, bool share = false);
-  std::optional<KernelLookup> take(const std::optional<cache::Entry>& entry, Origin origin);
+  std::optional<KernelLookup> decode(const std::optional<cache::Entry>& entry, Origin origin);
   KernelLookup compile(const KernelRequest& request, const cache::Key& key, Target target);
 
-  /// What a launch can make do with when its own kernel cannot be compiled.
-  std::optional<KernelLookup> stand_in(const KernelRequest& request, Target target,
-                                       std::string_view producer);
-  std::optional<KernelLookup> older_ptx(const codegen::Program& program, Target target);
-
-  const Settings& settings_;
-  const Log& log_;
-  CounterSet& counters_;
+  Settings settings_;
+  Log log_;
+  CounterSet counters_;
   Tiers tiers_;
   cache::LruCache<Image> memory_;
   ThrashWatch thrash_;
   std::unique_ptr<Compiler> device_compiler_;
   std::unique_ptr<Compiler> host_compiler_;
-  std::atomic<bool> warned_about_fallback_{false};
-  std::atomic<bool> warned_about_ptx_{false};
 };
 
 }  // namespace kgen::runtime

@@ -116,12 +116,7 @@ void Preloader::fetch_all(const KernelList& list, Target target, FirstError& err
     for (std::size_t i = next++; i < list.kernels().size(); i = next++) {
       error.attempt([&] {
         if (stopping_) fail<Unavailable>("the engine was destroyed before its kernels were ready");
-        const KernelList::Kernel& kernel = list.kernels()[i];
-        if (kernel.general) return;
-        KernelRequest request = kernel.request();
-        if (kernel.stand_in)
-          request.general = [&] { return list.kernels()[*kernel.stand_in].program; };
-        store_.for_launch(request, target);
+        if (!list.kernels()[i].general) kernels_.best_kernel(list.request(i), target);
       });
     }
   };

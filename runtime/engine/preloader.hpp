@@ -10,21 +10,23 @@
 #include <string>
 #include <vector>
 
+#include "runtime/engine/fallback.hpp"
 #include "runtime/engine/kernel_list.hpp"
-#include "runtime/engine/kernel_store.hpp"
 
 namespace kgen::runtime {
 
-/// Fetches lists of kernels on several threads. Its public functions are EngineCore's.
+/// Fetches lists of kernels on several threads.
 class Preloader {
  public:
-  explicit Preloader(KernelStore& store) : store_(store) {}
+  explicit Preloader(Fallback& kernels) : kernels_(kernels) {}
   Preloader(const Preloader&) = delete;
   Preloader& operator=(const Preloader&) = delete;
 
   /// Waits for the compiles that have begun, and drops the rest.
   ~Preloader();
 
+  /// As Engine::preload. Returns a manifest line for each call that needed a kernel which no
+  /// earlier call did, so that a context can load them all.
   std::vector<std::string> preload(const std::string& path, Target target);
   std::future<void> compile_ahead(std::vector<std::string> calls, Target target);
 
@@ -39,7 +41,7 @@ class Preloader {
   void fetch_all(const KernelList& list, Target target, FirstError& error);
   void fetch_calls(const std::vector<std::string>& calls, Target target);
 
-  KernelStore& store_;
+  Fallback& kernels_;
   std::atomic<bool> stopping_{false};
   std::mutex mutex_;
   std::list<Task> tasks_;

@@ -20,7 +20,7 @@ void append_line(const std::string& path, std::string line) {
   make_directories(std::filesystem::path(path).parent_path());
   File file = File::open(path, O_RDWR | O_CREAT | O_APPEND);
   // O_APPEND alone is not atomic on NFS, and would not let a partial line be taken back.
-  const cache::Lease turn(File::open(path, O_WRONLY), 0);
+  const cache::Lease lock(File::open(path, O_WRONLY), 0);
   const SignalShield shield;
 
   const off_t size = file.status().st_size;
@@ -41,7 +41,7 @@ void append_line(const std::string& path, std::string line) {
 }  // namespace
 
 void Recorder::record(const KernelRequest& request) {
-  if (!is_new(request.program)) return;
+  if (path_.empty() || !is_new(request.program)) return;
   try {
     append_line(path_, request.line());
   } catch (const FileError& error) {

@@ -5,7 +5,8 @@
 #include <set>
 #include <string>
 
-#include "runtime/engine/engine_core.hpp"
+#include "runtime/engine/log.hpp"
+#include "runtime/engine/request.hpp"
 #include "support/digest.hpp"
 
 namespace kgen::runtime {
@@ -13,6 +14,7 @@ namespace kgen::runtime {
 /// Appends a line for each new kernel to a manifest that many processes may share. Thread-safe.
 class Recorder {
  public:
+  /// With an empty path it records nothing.
   Recorder(std::string path, const Log& log) : path_(std::move(path)), log_(log) {}
 
   /// A manifest that cannot be written costs one warning.

@@ -13,7 +13,7 @@ namespace kgen::runtime {
 /// Notices when an LRU keeps evicting keys that are then needed again. Thread-safe.
 class ThrashWatch {
  public:
-  static constexpr std::uint64_t kReturnsToAlarm = 32;
+  static constexpr std::uint64_t kReloadsToWarn = 32;
 
   void note_eviction(std::string_view key) {
     const std::uint64_t hash = hash_bytes(key.data(), key.size());
@@ -27,7 +27,7 @@ class ThrashWatch {
     const std::uint64_t hash = hash_bytes(key.data(), key.size());
     const std::lock_guard lock(mutex_);
     return !evicted_.empty() && evicted_[hash % kRemembered] == hash &&
-           ++returns_ == kReturnsToAlarm;
+           ++reloads_ == kReloadsToWarn;
   }
 
  private:
@@ -35,7 +35,7 @@ class ThrashWatch {
 
   std::mutex mutex_;
   std::vector<std::uint64_t> evicted_;
-  std::uint64_t returns_ = 0;
+  std::uint64_t reloads_ = 0;
 };
 
 }  // namespace kgen::runtime

@@ -12,7 +12,10 @@
 #include "cache/bundle.hpp"
 #include "cache/disk/disk.hpp"
 #include "cache/remote/remote.hpp"
-#include "runtime/engine/engine_core.hpp"
+#include "runtime/device/compiler.hpp"
+#include "runtime/engine/counters.hpp"
+#include "runtime/engine/log.hpp"
+#include "runtime/engine/settings.hpp"
 
 namespace kgen::runtime {
 

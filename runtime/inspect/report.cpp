@@ -2,48 +2,32 @@
 
 #include <fmt/format.h>
 
-#include "codegen/ops/lexer.hpp"
+#include <numeric>
+
 #include "kgen/error.hpp"
 #include "support/json.hpp"
-#include "support/text.hpp"
 
 namespace kgen::runtime {
 namespace {
 
-/// The first constant of type double in the code, such as `0.5` or `M_PI`; empty if there is none.
-std::string_view first_double_literal(std::string_view code) {
-  for (const codegen::Token& token : codegen::tokenize(code)) {
-    const std::string text = lower_case(token.text);
-    const bool is_number =
-        token.kind == codegen::Token::Kind::Literal && text.find_first_of("'\"") != 0;
-    const bool is_real =
-        text.find_first_of(text.starts_with("0x") ? "p" : ".e") != std::string::npos;
-    if ((is_number && is_real && !text.ends_with('f')) || token.text == "M_PI") return token.text;
-  }
-  return {};
-}
-
 /// Blames a literal, or a scalar, if the kernel computes in f64 although no array is that wide.
-void find_stray_doubles(const Trace::Launch& launch, const Image& image,
+void find_stray_doubles(const codegen::Call& call, const Image& image,
                         std::vector<std::string>& costs) {
   if (image.ptx.find("cvt.f64.f32") == std::string::npos &&
       image.ptx.find("cvt.ftz.f64.f32") == std::string::npos) {
     return;
   }
-  const codegen::Operation& operation = codegen::Operation::of(launch.operation);
-  const codegen::Operands operands = launch.operands.operands();
+  const codegen::Operation& operation = call.operation;
+  const codegen::Operands operands = call.operands;
   const auto is_double = [](Dtype dtype) { return dtype == Dtype::F64 || dtype == Dtype::C128; };
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (operands.view(i) != nullptr && is_double(operands.view(i)->dtype())) return;
   }
   constexpr std::string_view kEffect = "makes the arithmetic around it f64, which is slow on a GPU";
-  for (const std::string* code : {&operation.expression, &operation.options.preamble}) {
-    if (const std::string_view literal = first_double_literal(*code); !literal.empty()) {
-      costs.push_back(fmt::format(
-          "the double literal {} {}; write {}", literal, kEffect,
-          literal == "M_PI" ? std::string("float(M_PI)") : fmt::format("{}f", literal)));
-      return;
-    }
+  if (const std::string& literal = operation.analysis.double_literal; !literal.empty()) {
+    costs.push_back(fmt::format("the double literal {} {}; write {}", literal, kEffect,
+                                literal == "M_PI" ? "float(M_PI)" : literal + "f"));
+    return;
   }
   for (std::size_t i = 0; i < operands.inputs.size(); ++i) {
     if (is_double(operands.inputs[i].dtype())) {
@@ -53,24 +37,24 @@ void find_stray_doubles(const Trace::Launch& launch, const Image& image,
   }
 }
 
-KernelReport report_kernel(const Trace& trace, const Trace::Launch& launch,
+KernelReport report_kernel(const Trace& trace, std::size_t number,
                            std::vector<std::string>& costs) {
-  KernelReport kernel{
-      launch.program.name, trace.core->key_of(launch.program, trace.target),
-      trace.core->is_cached(launch.program, trace.target),
-      codegen::explain(codegen::Operation::of(launch.operation), launch.operands.operands())};
+  const codegen::Step& step = trace.schedule.steps()[number];
+  const codegen::Program& program = trace.requests[number].program;
+  KernelReport kernel{program.name, trace.core->key_of(program, trace.target).digest.hex(),
+                      trace.core->is_cached(program, trace.target), explain(step.call, step.plan)};
   costs.insert(costs.end(), kernel.layout.costs.begin(), kernel.layout.costs.end());
   try {
-    const std::shared_ptr<const Image> image = trace.build(launch);
+    const std::shared_ptr<const Image> image = trace.build(number);
     kernel.resources = resources_of(*image);
-    find_stray_doubles(launch, *image, costs);
+    find_stray_doubles(step.call, *image, costs);
   } catch (const Unavailable& error) {
     kernel.not_compiled = error.what();
   }
 
   const Resources resources = kernel.resources.value_or(Resources{});
   kernel.launch = codegen::launch_config(
-      launch.plan,
+      step.plan,
       {.multiprocessors = trace.multiprocessors, .max_threads_per_block = resources.max_threads});
   if (resources.spilled_bytes > 0) {
     costs.push_back(fmt::format(
@@ -88,9 +72,9 @@ KernelReport report_kernel(const Trace& trace, const Trace::Launch& launch,
 std::string kernel_text(const KernelReport& kernel, const Report& report) {
   const codegen::Explanation& layout = kernel.layout;
   std::string text = fmt::format("kernel     {}\n", kernel.name);
-  text += fmt::format("shape      {}: {}\n", layout.shape, layout.reason);
+  text += fmt::format("family     {}: {}\n", layout.family, layout.reason);
   text += fmt::format("layout     [{}] after merging axes; {} at a time; {}-bit indices\n",
-                      fmt::join(layout.extents, ","), layout.lanes, layout.index_bits);
+                      fmt::join(layout.extents, ","), layout.vector_width, layout.index_bits);
   for (const codegen::Explanation::Operand& operand : layout.operands) {
     const std::string strides =
         operand.strides.empty() ? ""
@@ -120,10 +104,10 @@ Json kernel_json(const KernelReport& kernel) {
   Json json{{"kernel", kernel.name},
             {"key", kernel.key},
             {"cached", kernel.cached},
-            {"shape", layout.shape},
+            {"shape", layout.family},
             {"reason", layout.reason},
             {"extents", layout.extents},
-            {"lanes", layout.lanes},
+            {"lanes", layout.vector_width},
             {"index_bits", layout.index_bits},
             {"operands", operands},
             {"blocks", kernel.launch.blocks},
@@ -139,17 +123,19 @@ Json kernel_json(const KernelReport& kernel) {
 }  // namespace
 
 Report make_report(const Trace& trace) {
-  Report report{trace.target.name(), trace.multiprocessors, trace.temporary_bytes};
-  if (trace.temporary_bytes > 0) {
+  const std::vector<std::size_t>& temporaries = trace.schedule.temporaries();
+  Report report{trace.target.name(), trace.multiprocessors,
+                std::accumulate(temporaries.begin(), temporaries.end(), std::size_t{0})};
+  if (report.temporary_bytes > 0) {
     report.costs.push_back(
         fmt::format("{}, so {} bytes are staged through a temporary, at the cost of a copy",
                     codegen::Operation::of(trace.operation).reshapes
                         ? "the two views overlap, or their axes cannot be split to match"
                         : "an input overlaps an output and is not the very same view",
-                    trace.temporary_bytes));
+                    report.temporary_bytes));
   }
-  for (const Trace::Launch& launch : trace.launches) {
-    report.kernels.push_back(report_kernel(trace, launch, report.costs));
+  for (std::size_t i = 0; i < trace.requests.size(); ++i) {
+    report.kernels.push_back(report_kernel(trace, i, report.costs));
   }
   return report;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codegen/kernels/explain.hpp"
+#include "codegen/kernels/family.hpp"
 #include "runtime/inspect/resources.hpp"
 #include "runtime/inspect/trace.hpp"
 

@@ -1,36 +1,37 @@
 #pragma once
 
-#include <cstddef>
-#include <memory>
-#include <vector>
-
-#include "codegen/emit/program.hpp"
-#include "codegen/manifest/call_spec.hpp"
 #include "kgen/inspection.hpp"
 #include "runtime/engine/engine_core.hpp"
 
 namespace kgen::runtime {
 
-/// The launches that a call would make, planned and rendered: what an Inspection holds.
+/// A call's steps, planned and rendered: what an Inspection holds. It points into itself.
 struct Trace {
-  struct Launch {
-    Elementwise operation;
-    codegen::BoundOperands operands;
-    codegen::Plan plan;
-    codegen::Program program;
-  };
+  Trace(const Engine& engine, Elementwise inspected, codegen::Operands on,
+        const InspectionTarget& where)
+      : core(EngineCore::of(engine)),
+        operation(std::move(inspected)),
+        target(Target::parse(where.arch)),
+        multiprocessors(static_cast<unsigned>(where.multiprocessors)),
+        operands(with_placeholders(on)),
+        schedule(lower(codegen::Operation::of(operation), operands.operands())) {
+    for (const codegen::Step& step : schedule.steps()) requests.push_back(request_for(step));
+  }
 
   static const Trace& of(const Inspection& handle) noexcept { return *handle.trace_; }
 
-  /// The launch's code, from the caches or the compiler.
-  std::shared_ptr<const Image> build(const Launch& launch) const;
+  /// The code of the step with that number, from the caches or the compiler.
+  std::shared_ptr<const Image> build(std::size_t step) const {
+    return core->build(requests[step], target).image;
+  }
 
   std::shared_ptr<EngineCore> core;
   Elementwise operation;
   Target target;
   unsigned multiprocessors;
-  std::vector<Launch> launches{};  ///< The last one writes the outputs.
-  std::size_t temporary_bytes = 0;
+  codegen::OwnedOperands operands;
+  codegen::Schedule schedule;           ///< The last step writes the outputs.
+  std::vector<KernelRequest> requests;  ///< One for each step.
 };
 
 }  // namespace kgen::runtime

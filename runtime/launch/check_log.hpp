@@ -12,22 +12,23 @@
 
 namespace kgen::runtime {
 
-/// Tells which operation's `kgen_check` failed, from the ticket that its kernel left. Thread-safe.
+/// Tells which operation's `kgen_check` failed, from the number that its kernel stored.
+/// Thread-safe.
 class CheckLog {
  public:
   /// What the operation's kernels are to write, and where.
-  codegen::CheckReport enrol(const codegen::Operation& operation, Backend& backend,
-                             ContextEpoch epoch);
+  codegen::CheckReport report_for(const codegen::Operation& operation, Backend& backend,
+                                  ContextEpoch epoch);
 
-  /// Throws CheckFailed if a ticket was left since the last call.
+  /// Throws CheckFailed if a check has failed since the last call.
   void raise_failure(ContextEpoch epoch);
 
  private:
   std::mutex mutex_;
   std::uint32_t* flag_ = nullptr;
   std::atomic<ContextEpoch> epoch_{kNoEpoch};
-  // Kept for good, since a graph may leave a ticket long after its kernel was evicted.
-  std::map<std::string, std::uint32_t> tickets_;  // By label.
+  // Kept for good, since a graph may fail a check long after its kernel was evicted.
+  std::map<std::string, std::uint32_t> numbers_;  // By label.
 };
 
 }  // namespace kgen::runtime

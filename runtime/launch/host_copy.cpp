@@ -8,7 +8,6 @@
 
 #include "codegen/lower/check.hpp"
 #include "runtime/stream/reachability.hpp"
-#include "runtime/stream/stream.hpp"
 
 namespace kgen::runtime {
 namespace {
@@ -17,28 +16,20 @@ namespace {
 class Packing {
  public:
   explicit Packing(const View& view) : view_(view), strides_(view.rank(), 0) {
-    std::vector<std::size_t> order;
-    for (std::size_t axis = 0; axis < view.rank(); ++axis) {
-      if (view.shape()[axis] > 1 && view.strides()[axis] != 0) order.push_back(axis);
-    }
-    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-      return std::abs(view.strides()[a]) < std::abs(view.strides()[b]);
-    });
-
     const auto size = static_cast<std::int64_t>(size_of(view.dtype()));
     std::int64_t count = 1;
-    std::int64_t run = 1;
-    for (const std::size_t axis : order) {
+    std::int64_t span = 1;
+    for (const std::size_t axis : codegen::axes_by_stride(view)) {
       const std::int64_t extent = view.shape()[axis];
-      if (outer_.empty() && view.strides()[axis] == run) {
-        run *= extent;
+      if (outer_.empty() && view.strides()[axis] == span) {
+        span *= extent;
       } else {
         outer_.push_back({extent, view.strides()[axis] * size});
       }
       strides_[axis] = count;
       count *= extent;
     }
-    run_bytes_ = static_cast<std::size_t>(run) * size_of(view.dtype());
+    span_bytes_ = static_cast<std::size_t>(span) * size_of(view.dtype());
     bytes_ = static_cast<std::size_t>(count) * size_of(view.dtype());
   }
 
@@ -63,16 +54,16 @@ class Packing {
   }
 
   void pack(std::byte* packed) const {
-    for_each_run([&](const std::byte* run) {
-      std::memcpy(packed, run, run_bytes_);
-      packed += run_bytes_;
+    for_each_span([&](const std::byte* span) {
+      std::memcpy(packed, span, span_bytes_);
+      packed += span_bytes_;
     });
   }
 
   void unpack(const std::byte* packed) const {
-    for_each_run([&](const std::byte* run) {
-      std::memcpy(const_cast<std::byte*>(run), packed, run_bytes_);
-      packed += run_bytes_;
+    for_each_span([&](const std::byte* span) {
+      std::memcpy(const_cast<std::byte*>(span), packed, span_bytes_);
+      packed += span_bytes_;
     });
   }
 
@@ -83,10 +74,10 @@ class Packing {
   };
 
   template <class Visit>
-  void for_each_run(Visit visit) const {
+  void for_each_span(Visit visit) const {
     std::vector<std::int64_t> position(outer_.size(), 0);
     std::int64_t offset = 0;
-    for (std::size_t done = 0; done < bytes_; done += run_bytes_) {
+    for (std::size_t done = 0; done < bytes_; done += span_bytes_) {
       visit(static_cast<const std::byte*>(view_.data()) + offset);
       for (std::size_t i = 0; i < outer_.size(); ++i) {
         if (++position[i] < outer_[i].extent) {
@@ -101,15 +92,10 @@ class Packing {
 
   const View& view_;
   std::vector<std::int64_t> strides_;
-  std::vector<Axis> outer_;  // The axes outside a run of adjacent elements, fastest first.
-  std::size_t run_bytes_;
+  std::vector<Axis> outer_;  // The axes outside a contiguous span, fastest first.
+  std::size_t span_bytes_;
   std::size_t bytes_;
 };
-
-void run_copy(const CallScope& scope, const View& target, const View& source) {
-  const Input input(source);
-  scope.launcher().run(scope, codegen::copy_operation(), {{&input, 1}, {&target, 1}});
-}
 
 /// Waits, so that the host memory may go as soon as this returns.
 void move_bytes(const CallScope& scope, const void* target, const void* source, std::size_t bytes) {
@@ -119,10 +105,11 @@ void move_bytes(const CallScope& scope, const void* target, const void* source, 
 
 }  // namespace
 
-void copy_across_host(const CallScope& scope, const View& target, const View& source) {
+void copy_across_host(const CallScope& scope, Launcher& launcher, const View& target,
+                      const View& source) {
   const codegen::Operation& copy = codegen::copy_operation();
   const Input input(source);
-  codegen::check_call(copy, {{&input, 1}, {&target, 1}});
+  codegen::check_call({copy, {{&input, 1}, {&target, 1}}});
   if (target.size() == 0) return;
   scope.refuse_capture("a copy to or from ordinary host memory");
 
@@ -151,10 +138,11 @@ void copy_across_host(const CallScope& scope, const View& target, const View& so
     }
     move_bytes(scope, packed.data(), host_bytes, packing.bytes());
     if (direct) return;
-    run_copy(scope, target, packed);
+    const Input uploaded(packed);
+    launcher.run(scope, copy, {{&uploaded, 1}, {&target, 1}});
     scope.backend().synchronize(scope.queue());
   } else {
-    if (!direct) run_copy(scope, packed, source);
+    if (!direct) launcher.run(scope, copy, {{&input, 1}, {&packed, 1}});
     move_bytes(scope, host_bytes, packed.data(), packing.bytes());
     if (scratch) packing.unpack(scratch.get());
   }

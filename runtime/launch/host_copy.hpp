@@ -1,11 +1,9 @@
 // Copies between a GPU's views and views in ordinary host memory, which its kernels cannot address.
 #pragma once
 
-#include "kgen/operand.hpp"
+#include "runtime/launch/launcher.hpp"
 
 namespace kgen::runtime {
-
-class CallScope;
 
 /// Whether the device is a GPU and exactly one of the views is in ordinary host memory.
 inline bool crosses_to_host(Device device, const View& target, const View& source) noexcept {
@@ -15,6 +13,7 @@ inline bool crosses_to_host(Device device, const View& target, const View& sourc
 
 /// Moves the host view's elements, packed, and lets a kernel cast and rearrange them. It touches no
 /// host byte between the elements, and waits for the stream.
-void copy_across_host(const CallScope& scope, const View& target, const View& source);
+void copy_across_host(const CallScope& scope, Launcher& launcher, const View& target,
+                      const View& source);
 
 }  // namespace kgen::runtime

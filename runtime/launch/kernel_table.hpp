@@ -9,14 +9,14 @@
 namespace kgen::runtime {
 
 /// What a KernelTable knows of an entry, guarded by the table's lock.
-struct Residence {
+struct TableSlot {
   std::uint64_t last_use = 0;
-  bool resident = false;
+  bool in_table = false;
 };
 
 /// The code that one context has loaded, bounded by dropping the least recently used. A use is one
 /// store and needs no look-up; the price is a scan at each eviction, which is nothing beside the
-/// load that causes it. `Entry` has a member `residence`. The caller locks.
+/// load that causes it. `Entry` has a member `slot`. The caller locks.
 template <class Entry>
 class KernelTable {
  public:
@@ -24,7 +24,7 @@ class KernelTable {
 
   explicit KernelTable(std::size_t capacity) noexcept : capacity_(capacity) {}
 
-  void touch(Entry& entry) noexcept { entry.residence.last_use = ++clock_; }
+  void touch(Entry& entry) noexcept { entry.slot.last_use = ++clock_; }
 
   template <class Matches>
   Pointer find(std::uint64_t hash, Matches matches) noexcept {
@@ -39,19 +39,19 @@ class KernelTable {
   /// Returns the entry that had to go, if any.
   Pointer insert(std::uint64_t hash, const Pointer& entry) {
     entries_.emplace(hash, entry);
-    entry->residence = {++clock_, true};
+    entry->slot = {++clock_, true};
     if (entries_.size() <= capacity_) return nullptr;
     const auto oldest = std::min_element(entries_.begin(), entries_.end(), [](auto& a, auto& b) {
-      return a.second->residence.last_use < b.second->residence.last_use;
+      return a.second->slot.last_use < b.second->slot.last_use;
     });
     Pointer evicted = std::move(oldest->second);
     entries_.erase(oldest);
-    evicted->residence.resident = false;
+    evicted->slot.in_table = false;
     return evicted;
   }
 
   void clear() noexcept {
-    for (const auto& entry : entries_) entry.second->residence.resident = false;
+    for (const auto& entry : entries_) entry.second->slot.in_table = false;
     entries_.clear();
   }
 

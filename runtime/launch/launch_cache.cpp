@@ -20,21 +20,20 @@ std::uint64_t summarise(const View& view) noexcept {
 }  // namespace
 
 void CachedLaunch::assign(codegen::Operands operands, const codegen::Plan& plan,
-                          codegen::LaunchConfig shape) noexcept {
+                          codegen::LaunchConfig config) noexcept {
   views_.clear();
-  std::uint32_t word = 0;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (const View* const view = operands.view(i)) {
-      const codegen::Reach reach = codegen::reach_of(*view);
-      views_.push_back({plan.arguments[word], static_cast<std::uint64_t>(reach.low),
-                        static_cast<std::uint64_t>(reach.high - reach.low), word, 0});
-    }
-    word += static_cast<std::uint32_t>(codegen::argument_words(plan.variant.operands[i]));
+  const std::span<const std::uint64_t> words = plan.arguments.words();
+  for (const codegen::Field& field : plan.arguments.fields().first(operands.size())) {
+    if (field.type != codegen::FieldType::Pointer) continue;
+    const codegen::Reach reach = codegen::reach_of(*operands.view(field.operand));
+    const std::uint32_t word = field.offset / 8;
+    views_.push_back({words[word], static_cast<std::uint64_t>(reach.low),
+                      static_cast<std::uint64_t>(reach.high - reach.low), word, 0});
   }
   first_output_ = views_.size() - operands.outputs.size();
-  shape_ = shape;
-  arguments_.resize(plan.arguments.size());
-  std::copy(plan.arguments.begin(), plan.arguments.end(), arguments_.begin());
+  config_ = config;
+  arguments_.resize(words.size());
+  std::copy(words.begin(), words.end(), arguments_.begin());
 }
 
 void CachedLaunch::allow_in_place(codegen::Operands operands) noexcept {
@@ -52,7 +51,7 @@ void CachedLaunch::allow_in_place(codegen::Operands operands) noexcept {
   }
 }
 
-bool CachedLaunch::admits(const std::uint64_t* arguments) const noexcept {
+bool CachedLaunch::accepts(const std::uint64_t* arguments) const noexcept {
   for (const Footprint& view : views_) {
     const std::uint64_t address = arguments[view.word];
     if (address == 0 || (address ^ view.address) % codegen::kPlanAlignment != 0) return false;
@@ -119,9 +118,9 @@ const LaunchCache::Entry* LaunchCache::find(const codegen::Operation& operation,
   return nullptr;
 }
 
-LaunchCache::Entry& LaunchCache::claim(const codegen::Operation& operation,
-                                       const Signature& signature,
-                                       const std::shared_ptr<Kernel>& kernel) {
+LaunchCache::Entry& LaunchCache::insert(const codegen::Operation& operation,
+                                        const Signature& signature,
+                                        const std::shared_ptr<Kernel>& kernel) {
   const std::size_t index = signature.hash() % kSets;
   Set& set = sets_[index];
   std::size_t way =
@@ -131,7 +130,7 @@ LaunchCache::Entry& LaunchCache::claim(const codegen::Operation& operation,
 
   Entry& entry = entries_[index * kWays + way];
   entry.kernel = kernel;
-  // Threads share an operation, so its count of owners is left alone where that is possible.
+  // Threads share an operation, so avoid touching its reference count.
   if (!entry.operation || &codegen::Operation::of(*entry.operation) != &operation) {
     entry.operation = operation.handle();
   }
@@ -141,7 +140,7 @@ LaunchCache::Entry& LaunchCache::claim(const codegen::Operation& operation,
 
 void LaunchCache::forget_evicted() noexcept {
   for (Entry& entry : entries_) {
-    if (entry.kernel != nullptr && !entry.kernel->residence.resident) entry.kernel = nullptr;
+    if (entry.kernel != nullptr && !entry.kernel->slot.in_table) entry.kernel = nullptr;
   }
 }
 

@@ -7,11 +7,25 @@
 #include <memory>
 #include <optional>
 
-#include "codegen/plan/plan.hpp"
-#include "runtime/launch/kernel.hpp"
+#include "codegen/kernels/family.hpp"
+#include "codegen/plan/kernel_id.hpp"
+#include "runtime/device/backend.hpp"
+#include "runtime/launch/kernel_table.hpp"
 #include "support/fixed_vector.hpp"
 
 namespace kgen::runtime {
+
+/// A generated kernel, loaded in one context. Immutable but for its slot.
+struct Kernel {
+  codegen::KernelId id;
+  std::shared_ptr<Code> code{};
+  Code::Function function{};
+  ContextEpoch epoch = kNoEpoch;
+  bool dependent_launch = false;
+  bool general = false;           ///< The code is a fallback for the kernel that `id` names.
+  codegen::CheckReport report{};  ///< The flag is null unless the operation can fail.
+  TableSlot slot{};
+};
 
 /// Calls past these sizes are rare and slow anyway, so they are planned every time.
 inline constexpr std::size_t kMaxCachedOperands = 32;
@@ -23,23 +37,24 @@ using CachedWords = FixedVector<std::uint64_t, kMaxCachedWords>;
 class CachedLaunch {
  public:
   static bool can_hold(codegen::Operands operands, const codegen::Plan& plan) noexcept {
-    return operands.size() <= kMaxCachedOperands && plan.arguments.size() <= kMaxCachedWords;
+    return operands.size() <= kMaxCachedOperands &&
+           plan.arguments.words().size() <= kMaxCachedWords;
   }
 
   /// The operands are those of a valid call that takes this one launch and no temporary.
   void assign(codegen::Operands operands, const codegen::Plan& plan,
-              codegen::LaunchConfig shape) noexcept;
+              codegen::LaunchConfig config) noexcept;
 
-  /// Also admits each input at the very address of an output that has the same layout.
+  /// Also accepts each input at the very address of an output that has the same layout.
   void allow_in_place(codegen::Operands operands) noexcept;
 
-  /// The kernel's arguments for the first operands. Their own words come first, in order.
+  /// The kernel's arguments, with the operands that `assign` was given.
   const CachedWords& arguments() const noexcept { return arguments_; }
-  codegen::LaunchConfig shape() const noexcept { return shape_; }
+  codegen::LaunchConfig config() const noexcept { return config_; }
 
   /// Whether a copy of the arguments, with other operands written in, is as good as a new plan:
   /// each pointer is aligned as before, and meets an output only as it did before.
-  bool admits(const std::uint64_t* arguments) const noexcept;
+  bool accepts(const std::uint64_t* arguments) const noexcept;
 
  private:
   struct Footprint {
@@ -52,7 +67,7 @@ class CachedLaunch {
 
   FixedVector<Footprint, kMaxCachedOperands> views_;
   std::size_t first_output_ = 0;
-  codegen::LaunchConfig shape_{};
+  codegen::LaunchConfig config_{};
   CachedWords arguments_;
 };
 
@@ -71,27 +86,27 @@ class Signature {
   std::uint64_t hash_ = 0;
 };
 
-/// The recipes of recent calls, by signature. The caller locks.
+/// The launches of recent calls, by signature. The caller locks.
 class LaunchCache {
  public:
   struct Entry {
     std::shared_ptr<Kernel> kernel;  // Null if the entry is empty.
     std::optional<Elementwise> operation;
     CachedWords signature;
-    CachedLaunch recipe;
+    CachedLaunch launch;
   };
 
   const Entry* find(const codegen::Operation& operation, const Signature& signature) const noexcept;
 
-  /// The entry for a signature, in place of an older one. The caller sets its recipe.
-  Entry& claim(const codegen::Operation& operation, const Signature& signature,
-               const std::shared_ptr<Kernel>& kernel);
+  /// The entry for a signature, in place of an older one. The caller sets its launch.
+  Entry& insert(const codegen::Operation& operation, const Signature& signature,
+                const std::shared_ptr<Kernel>& kernel);
 
-  /// Drops the entries that use kernels which are no longer resident.
+  /// Drops the entries that use kernels which have been evicted.
   void forget_evicted() noexcept;
 
  private:
-  // Enough for the distinct calls of a large model's step, with few of them sharing a set.
+  // Set-associative, with room for the distinct calls of a large model's step.
   static constexpr std::size_t kSets = 64;
   static constexpr std::size_t kWays = 4;
 

@@ -2,7 +2,6 @@
 
 #include "codegen/types/overlap.hpp"
 #include "codegen/types/view.hpp"
-#include "runtime/stream/stream.hpp"
 #include "support/fail.hpp"
 
 namespace kgen::runtime {
@@ -85,16 +84,6 @@ void check_range(const CallScope& scope, std::string_view what, const void* star
     fail("{}: {} bytes at {} leave their allocation, which has {} bytes at {}", what, bytes, start,
          allocation.size, allocation.base);
   }
-}
-
-void refuse_staging_in_capture(const CallScope& scope, const codegen::Operation& operation) {
-  if (!scope.backend().capturing(scope.queue())) return;
-  fail(
-      "{}: {}, which needs a temporary, and none can be had during graph capture; go through a "
-      "buffer of your own",
-      operation.label(),
-      operation.reshapes ? "the views overlap or their axes cannot be paired"
-                         : "an input overlaps an output");
 }
 
 }  // namespace kgen::runtime

@@ -6,10 +6,9 @@
 
 #include "codegen/ops/operation.hpp"
 #include "codegen/types/operands.hpp"
+#include "runtime/stream/call_scope.hpp"
 
 namespace kgen::runtime {
-
-class CallScope;
 
 /// Throws InvalidArgument unless the device can address every view that has elements. A checked
 /// context also asks where each really lives, and whether it stays within its allocation.
@@ -20,8 +19,5 @@ void check_reachable(const CallScope& scope, const codegen::Operation& operation
 /// leaves its allocation. `what` names the call.
 void check_range(const CallScope& scope, std::string_view what, const void* start,
                  std::size_t bytes);
-
-/// Throws InvalidArgument during a capture, saying why the call needs a temporary.
-void refuse_staging_in_capture(const CallScope& scope, const codegen::Operation& operation);
 
 }  // namespace kgen::runtime

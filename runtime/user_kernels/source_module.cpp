@@ -7,7 +7,6 @@
 #include <cstdlib>
 
 #include "codegen/types/dtype.hpp"
-#include "runtime/stream/stream.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -179,6 +178,27 @@ void SourceModule::launch(const CallScope& scope, const Function& function, cons
   }
   backend_->launch(scope.queue(), code_,
                    {function.loaded.handle, grid, const_cast<void**>(addresses), 0, false});
+}
+
+std::shared_ptr<SourceModule> ModuleCache::load(const CallScope& scope, std::string_view source,
+                                                bool fast_math) {
+  const std::uint64_t hash = hash_bytes(source.data(), source.size());
+  const auto same = [&](const SourceModule& other) {
+    return other.serves(scope) && other.source() == source && other.fast_math() == fast_math;
+  };
+  std::unique_lock lock(mutex_);
+  if (auto module = modules_.find(hash, same)) {
+    hits_.count_hit();
+    return module;
+  }
+  lock.unlock();
+  const KernelLookup lookup =
+      engine_.kernel_for(request_for({std::string(source), fast_math}), scope.backend().target());
+  auto module = std::make_shared<SourceModule>(scope, source, fast_math, *lookup.image);
+  lock.lock();
+  if (auto first = modules_.find(hash, same)) return first;
+  if (modules_.insert(hash, module) != nullptr) scope.backend().expect_evictions();
+  return module;
 }
 
 }  // namespace kgen::runtime

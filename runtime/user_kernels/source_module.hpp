@@ -5,13 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/device/backend.hpp"
+#include "runtime/engine/engine_core.hpp"
 #include "runtime/launch/kernel_table.hpp"
+#include "runtime/stream/call_scope.hpp"
 #include "runtime/user_kernels/ptx_entries.hpp"
 
 namespace kgen::runtime {
-
-class CallScope;
 
 /// A user's CUDA source, loaded in one context. Only `residence` ever changes.
 class SourceModule {
@@ -40,7 +39,7 @@ class SourceModule {
   void launch(const CallScope& scope, const Function& function, const Grid& grid,
               List<Argument> arguments) const;
 
-  Residence residence;
+  TableSlot slot;
 
  private:
   std::shared_ptr<Backend> backend_;
@@ -49,6 +48,22 @@ class SourceModule {
   bool fast_math_;
   std::shared_ptr<Code> code_;
   std::vector<Function> functions_;
+};
+
+/// The modules that one context has loaded. Thread-safe.
+class ModuleCache {
+ public:
+  explicit ModuleCache(EngineCore& engine)
+      : engine_(engine), hits_(engine.counters()), modules_(engine.settings().lru_entries) {}
+
+  std::shared_ptr<SourceModule> load(const CallScope& scope, std::string_view source,
+                                     bool fast_math);
+
+ private:
+  EngineCore& engine_;
+  HitCounters hits_;
+  std::mutex mutex_;
+  KernelTable<SourceModule> modules_;
 };
 
 }  // namespace kgen::runtime

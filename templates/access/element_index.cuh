@@ -1,61 +1,47 @@
-// Where an element is, for `index`, `coord` and `kgen_check`.
+// What `index`, `coord` and `kgen_check` know about the element that is being computed.
 #pragma once
 
 #include "templates/access/offsets.cuh"
 
 namespace kgen {
 
+// A failed check stores the operation's number in a word that the host reads.
 struct CheckReport {
   volatile u32* flag;
-  u32 ticket;
+  u32 operation;
 };
 
-// The outputs' shape as the caller gave it, before any axis was merged.
-template <class Index, int MaxRank>
-struct Shape {
-  struct Axis {
-    Divider<Index> by_stride;
-    Divider<Index> by_extent;
-    Index extent;
-  };
-
-  Index rank;
-  Axis axes[MaxRank];
-};
-
-// The shape of an expression that never asks for a coordinate.
-struct NoShape {};
-
-// An operand with no memory: the offset that `Map` gives is the row-major index.
-template <class Map, class Shape>
-struct Places {
+// An operand with no memory: the offset that `Map` gives is the element's row-major index.
+template <class Map, class Geometry>
+struct IndexOperand {
   Map map;
-  const Shape* shape;
+  const Geometry* geometry;  // Null unless `coord` is used.
   CheckReport report;
 
   template <class Index>
-  struct Place {
-    const Places& places;
+  struct ElementIndex {
+    const IndexOperand& operand;
     Index position;
 
     __device__ i64 index() const { return position; }
-    __device__ void fail() const { *places.report.flag = places.report.ticket; }
+    __device__ void fail() const { *operand.report.flag = operand.report.operation; }
 
     // A negative axis counts from the end. One that the shape lacks is a failed check.
     __device__ i64 coord(i64 axis) const {
-      const i64 rank = places.shape->rank;
+      const Geometry& geometry = *operand.geometry;
+      const i64 rank = geometry.shape_rank;
       if (axis < -rank || axis >= rank) return fail(), 0;
-      const auto& along = places.shape->axes[axis < 0 ? axis + rank : axis];
-      const auto steps = along.by_stride(position);
-      return steps - along.by_extent(steps) * along.extent;
+      if (axis < 0) axis += rank;
+      const auto quotient = geometry.by_shape_stride[axis](position);
+      return quotient - geometry.by_shape_extent[axis](quotient) * geometry.shape[axis];
     }
   };
 
-  template <class Run>
-  __device__ void fetch(int, const Run&) {}
-  template <class Run>
-  __device__ auto lane(int, const Run& run, int lane) const {
-    return Place<decltype(run.offset(map))>{*this, run.offset(map, lane)};
+  template <class Vector>
+  __device__ void fetch(int, const Vector&) {}
+  template <class Vector>
+  __device__ auto element(int, const Vector& vector, int i) const {
+    return ElementIndex<decltype(vector.offset(map))>{*this, vector.offset(map, i)};
   }
 };
 

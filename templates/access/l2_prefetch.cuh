@@ -1,16 +1,16 @@
-// Loads that have the L2 cache fetch the whole 128 bytes around them. A tile's lines are short or
-// start anywhere, so the rest is usually another block's, and memory is quicker to give it at once.
+// Loads with a hint to prefetch the surrounding 128 bytes into L2. A tile's lines are short or
+// misaligned, so another block usually needs the rest, and DRAM is faster with one larger request.
 #pragma once
 
 #include "templates/access/pack.cuh"
 
 namespace kgen {
 
-template <bool Wide, class T, int Lanes>
-__device__ Pack<T, Lanes> load_pack(const Pack<T, Lanes>* from) {
+template <bool Prefetch, class T, int Width>
+__device__ Pack<T, Width> load_pack(const Pack<T, Width>* from) {
 #if __CUDA_ARCH__ >= 750
-  if constexpr (Wide && sizeof *from >= 4) {
-    Pack<T, Lanes> pack;
+  if constexpr (Prefetch && sizeof *from >= 4) {
+    Pack<T, Width> pack;
     u32* const to = pack.words;
     if constexpr (sizeof pack == 4) {
       asm volatile("ld.global.L2::128B.u32 %0, [%1];" : "=r"(to[0]) : "l"(from) : "memory");
@@ -33,11 +33,11 @@ __device__ Pack<T, Lanes> load_pack(const Pack<T, Lanes>* from) {
 }
 
 // As Aligned.
-template <class T, int Lanes>
-struct AlignedWide : Pack<T, Lanes> {
-  template <class Map, class Run>
-  __device__ void fetch(const T* data, const Map& map, const Run& run) {
-    *this = {load_pack<true>(reinterpret_cast<const Pack<T, Lanes>*>(data + run.offset(map)))};
+template <class T, int Width>
+struct AlignedPrefetch : Pack<T, Width> {
+  template <class Map, class Vector>
+  __device__ void fetch(const T* data, const Map& map, const Vector& vector) {
+    *this = {load_pack<true>(reinterpret_cast<const Pack<T, Width>*>(data + vector.offset(map)))};
   }
 };
 

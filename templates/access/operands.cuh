@@ -1,9 +1,9 @@
 // How a thread reads and writes its operands.
 //
-// A thread works on runs: `Walk::kLanes` consecutive positions of the iteration. It first calls
-// `fetch` on each operand for up to `Walk::kDepth` runs, so that all those loads are in flight
-// together, and then takes their values with `lane`. A position that is in no whole run is a
-// "single": it is read straight from memory, at the depth `kNotFetched`.
+// A thread works on vectors of `Traversal::kWidth` consecutive positions. It first calls `fetch` on
+// each operand for up to `Traversal::kUnroll` vectors, so that all those loads are in flight
+// together, and then takes their values with `element`. A tail element, which is in no whole
+// vector, is read straight from memory, with `kNotFetched` for its vector's number.
 #pragma once
 
 #include "templates/access/offsets.cuh"
@@ -13,7 +13,7 @@ namespace kgen {
 
 enum { kNotFetched = -1 };
 
-// A scalar among the kernel's arguments, which are all whole words.
+// A scalar among the kernel's arguments, which are padded to 8 bytes.
 template <class T>
 struct Argument {
   u64 words[(sizeof(T) + 7) / 8];
@@ -25,132 +25,135 @@ struct Argument {
   }
 };
 
-// A value that is the same everywhere.
+// An input that is the same everywhere.
 template <class T>
 struct Uniform {
   T value;
 
-  template <class Run>
-  __device__ void fetch(int, const Run&) {}
-  template <class Run>
-  __device__ T lane(int, const Run&, int) const {
+  template <class Vector>
+  __device__ void fetch(int, const Vector&) {}
+  template <class Vector>
+  __device__ T element(int, const Vector&, int) const {
     return value;
   }
 };
 
-// An array that is read. `Load` holds one run of it, and knows the best way to get that.
-template <class Walk, class T, template <class, int> class Load, class Map, bool Reversed = false>
+// An array that is read. `Load` fetches one vector of it, and holds that in registers.
+template <class Traversal, class T, template <class, int> class Load, class Map,
+          bool Reversed = false>
 struct InputArray {
   const T* data;
   Map map;
-  Load<T, Walk::kLanes> held[Walk::kDepth];
+  Load<T, Traversal::kWidth> fetched[Traversal::kUnroll];
 
-  template <class Run>
-  __device__ void fetch(int depth, const Run& run) {
-    held[depth].fetch(data - (Reversed ? Walk::kLanes - 1 : 0), map, run);
+  template <class Vector>
+  __device__ void fetch(int number, const Vector& vector) {
+    fetched[number].fetch(data - (Reversed ? Traversal::kWidth - 1 : 0), map, vector);
   }
-  template <class Run>
-  __device__ T lane(int depth, const Run& run, int lane) const {
-    if (depth == kNotFetched) return data[run.offset(map)];
-    return held[depth].get(Reversed ? Walk::kLanes - 1 - lane : lane);
+
+  template <class Vector>
+  __device__ T element(int number, const Vector& vector, int i) const {
+    if (number == kNotFetched) return data[vector.offset(map)];
+    return fetched[number].get(Reversed ? Traversal::kWidth - 1 - i : i);
   }
 };
 
-// The lanes are neighbours in memory and start on a multiple of their total size.
-template <class T, int Lanes>
-struct Aligned : Pack<T, Lanes> {
+// The elements are contiguous and aligned to their total size, so they move in one access.
+template <class T, int Width>
+struct Aligned : Pack<T, Width> {
   enum : bool { kPacked = true };
 
-  template <class Map, class Run>
-  __device__ void fetch(const T* data, const Map& map, const Run& run) {
-    *this = *reinterpret_cast<const Aligned*>(data + run.offset(map));
+  template <class Map, class Vector>
+  __device__ void fetch(const T* data, const Map& map, const Vector& vector) {
+    *this = *reinterpret_cast<const Aligned*>(data + vector.offset(map));
   }
 };
 
-// The lanes may be anywhere.
-template <class T, int Lanes>
+// The elements may be anywhere.
+template <class T, int Width>
 struct Scattered {
   enum : bool { kPacked = false };
-  T values[Lanes];
+  T values[Width];
 
-  template <class Map, class Run>
-  __device__ void fetch(const T* data, const Map& map, const Run& run) {
+  template <class Map, class Vector>
+  __device__ void fetch(const T* data, const Map& map, const Vector& vector) {
 #pragma unroll
-    for (int lane = 0; lane < Lanes; ++lane) values[lane] = data[run.offset(map, lane)];
+    for (int i = 0; i < Width; ++i) values[i] = data[vector.offset(map, i)];
   }
-  __device__ T get(int lane) const {
-    return values[lane];
+  __device__ T get(int i) const {
+    return values[i];
   }
 };
 
-// All lanes are one element.
-template <class T, int Lanes>
+// One element is broadcast along the vector.
+template <class T, int Width>
 struct Repeated {
   T value;
 
-  template <class Map, class Run>
-  __device__ void fetch(const T* data, const Map& map, const Run& run) {
-    value = data[run.offset(map)];
+  template <class Map, class Vector>
+  __device__ void fetch(const T* data, const Map& map, const Vector& vector) {
+    value = data[vector.offset(map)];
   }
   __device__ T get(int) const { return value; }
 };
 
 // An array that is written. `Store` is Aligned or Scattered.
-template <class Walk, class T, template <class, int> class Store, class Map>
+template <class Traversal, class T, template <class, int> class Store, class Map>
 struct OutputArray {
   T* data;
   Map map;
-  Slot<T> slots[Walk::kLanes];
+  Slot<T> slots[Traversal::kWidth];
 
-  template <class Run>
-  __device__ void fetch(int, const Run&) {}
-  template <class Run>
-  __device__ Slot<T>& lane(int, const Run&, int lane) {
-    slots[lane].assigned = false;
-    return slots[lane];
+  template <class Vector>
+  __device__ void fetch(int, const Vector&) {}
+  template <class Vector>
+  __device__ Slot<T>& element(int, const Vector&, int i) {
+    slots[i].assigned = false;
+    return slots[i];
   }
 };
 
-// Writes what the expression assigned to the given lanes. Inputs have nothing to write.
-template <class Operand, class Run, class Lanes>
-__device__ void store(const Operand&, const Run&, Lanes) {}
+// Writes what the expression assigned to the given elements. Inputs have nothing to write.
+template <class Operand, class Vector, class Elements>
+__device__ void store(const Operand&, const Vector&, Elements) {}
 
-template <class Walk, class T, template <class, int> class Store, class Map, class Run, int... Lane>
-__device__ void store(const OutputArray<Walk, T, Store, Map>& output, const Run& run,
-                      Numbers<Lane...>) {
+template <class Traversal, class T, template <class, int> class Store, class Map, class Vector,
+          int... I>
+__device__ void store(const OutputArray<Traversal, T, Store, Map>& output, const Vector& vector,
+                      Sequence<I...>) {
   const Slot<T>* const slots = output.slots;
-  if constexpr (Store<T, Walk::kLanes>::kPacked && sizeof...(Lane) > 1) {
-    T* const first = output.data + run.offset(output.map);
+  if constexpr (Store<T, Traversal::kWidth>::kPacked && sizeof...(I) > 1) {
+    T* const first = output.data + vector.offset(output.map);
     // Unless the expression has a branch, this is known when it is compiled.
-    if ((slots[Lane].assigned & ...)) {
-      Pack<T, Walk::kLanes> pack{};
-      (pack.set(Lane, slots[Lane].value), ...);
-      *reinterpret_cast<Pack<T, Walk::kLanes>*>(first) = pack;
+    if ((slots[I].assigned & ...)) {
+      Pack<T, Traversal::kWidth> pack{};
+      (pack.set(I, slots[I].value), ...);
+      *reinterpret_cast<Pack<T, Traversal::kWidth>*>(first) = pack;
     } else {
-      ((slots[Lane].assigned ? void(first[Lane] = slots[Lane].value) : void()), ...);
+      ((slots[I].assigned ? void(first[I] = slots[I].value) : void()), ...);
     }
   } else {
-    ((slots[Lane].assigned ? void(output.data[run.offset(output.map, Lane)] = slots[Lane].value)
-                           : void()),
+    ((slots[I].assigned ? void(output.data[vector.offset(output.map, I)] = slots[I].value)
+                        : void()),
      ...);
   }
 }
 
-// Computes and stores a run that has been fetched.
-template <class Element, class Run, int... Lane, class... Operands>
-__device__ __forceinline__ void finish_run(int depth, const Run& run, Numbers<Lane...> lanes,
-                                           Operands&... operands) {
+// Computes and stores a vector that has been fetched.
+template <class Element, class Vector, int... I, class... Operands>
+__device__ __forceinline__ void compute_vector(int number, const Vector& vector,
+                                               Sequence<I...> elements, Operands&... operands) {
 #pragma unroll
-  for (int lane = 0; lane < int(sizeof...(Lane)); ++lane)
-    Element::apply(operands.lane(depth, run, lane)...);
-  (store(operands, run, lanes), ...);
+  for (int i = 0; i < int(sizeof...(I)); ++i)
+    Element::apply(operands.element(number, vector, i)...);
+  (store(operands, vector, elements), ...);
 }
 
-// Reads, computes and stores the first position of a run.
-template <class Element, class Run, class... Operands>
-__device__ __forceinline__ void do_single(const Run& run, Operands&... operands) {
-  Element::apply(operands.lane(kNotFetched, run, 0)...);
-  (store(operands, run, Numbers<0>()), ...);
+// Reads, computes and stores only the element at a vector's first position.
+template <class Element, class Vector, class... Operands>
+__device__ __forceinline__ void compute_tail(const Vector& vector, Operands&... operands) {
+  Element::apply(operands.element(kNotFetched, vector, 0)...);
+  (store(operands, vector, Sequence<0>()), ...);
 }
 
 }  // namespace kgen

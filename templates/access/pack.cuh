@@ -18,17 +18,17 @@ struct WordOf<1> {
   using Type = u8;
 };
 
-// Held as words, since the compiler would split an array of small elements into small accesses.
-template <class T, int Lanes>
-struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) Pack {
-  using Word = typename WordOf<Lanes * sizeof(T)>::Type;
+// Stored as words, since the compiler would split an array of small elements into small accesses.
+template <class T, int Width>
+struct alignas(Width * sizeof(T) < 16 ? Width * sizeof(T) : 16) Pack {
+  using Word = typename WordOf<Width * sizeof(T)>::Type;
   using Bits = typename WordOf<sizeof(T)>::Type;
-  enum : int { kWords = Lanes * sizeof(T) / sizeof(Word) };
+  enum : int { kWords = Width * sizeof(T) / sizeof(Word) };
 
   Word words[kWords];
 
-  __device__ T get(int lane) const {
-    const int byte = lane * sizeof(T);
+  __device__ T get(int i) const {
+    const int byte = i * sizeof(T);
     T value;
     if constexpr (sizeof(T) < 4) {
       const Bits bits = Bits(words[byte / 4] >> byte % 4 * 8);
@@ -39,9 +39,9 @@ struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) Pack {
     return value;
   }
 
-  // The lane must still be zero.
-  __device__ void set(int lane, T value) {
-    const int byte = lane * sizeof(T);
+  // The element must still be zero.
+  __device__ void set(int i, T value) {
+    const int byte = i * sizeof(T);
     if constexpr (sizeof(T) < 4) {
       Bits bits;
       memcpy(&bits, &value, sizeof(T));
@@ -54,7 +54,7 @@ struct alignas(Lanes * sizeof(T) < 16 ? Lanes * sizeof(T) : 16) Pack {
   __device__ Pack reversed() const {
     Pack pack{};
 #pragma unroll
-    for (int lane = 0; lane < Lanes; ++lane) pack.set(lane, get(Lanes - 1 - lane));
+    for (int i = 0; i < Width; ++i) pack.set(i, get(Width - 1 - i));
     return pack;
   }
 };

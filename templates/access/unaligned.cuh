@@ -4,44 +4,44 @@
 
 namespace kgen {
 
-// The lanes are neighbours in memory, but start anywhere. Small elements come as the aligned words
-// inside the run, and the few left at its two ends together make up one more word. That is the run,
-// rotated; no byte outside it is touched.
-template <class T, int Lanes>
+// The elements are contiguous but misaligned. Small ones are loaded as the aligned words inside the
+// vector, and the few at its two ends one by one, to make up one more word. A funnel shift then
+// rotates the words into position. No byte outside the vector is touched.
+template <class T, int Width>
 struct Unaligned {
-  enum : int { kWords = Lanes * sizeof(T) / 4 };
+  enum : int { kWords = Width * sizeof(T) / 4 };
   enum : bool { kByWords = sizeof(T) < 4 && kWords > 1 };
-  enum : int { kSingles = kByWords ? 4 / sizeof(T) : Lanes };
+  enum : int { kEnds = kByWords ? 4 / sizeof(T) : Width };
 
-  T singles[kSingles];
-  u32 words[kByWords ? kWords : 1];  // The first is left for the singles.
+  T ends[kEnds];
+  u32 words[kByWords ? kWords : 1];  // The first is left for the ends.
   u32 bytes_past_word;
 
-  template <class Map, class Run>
-  __device__ void fetch(const T* data, const Map& map, const Run& run) {
-    const T* const first = data + run.offset(map);
+  template <class Map, class Vector>
+  __device__ void fetch(const T* data, const Map& map, const Vector& vector) {
+    const T* const first = data + vector.offset(map);
     bytes_past_word = kByWords ? u32(u64(first) % 4) : 0;
-    const u32 lanes_past_word = bytes_past_word / sizeof(T);
+    const u32 elements_past_word = bytes_past_word / sizeof(T);
 #pragma unroll
-    for (u32 i = 0; i < kSingles; ++i) singles[i] = first[(i - lanes_past_word) % Lanes];
+    for (u32 i = 0; i < kEnds; ++i) ends[i] = first[(i - elements_past_word) % Width];
     if constexpr (kByWords) {
-      const u32* const aligned = reinterpret_cast<const u32*>(first - lanes_past_word);
+      const u32* const aligned = reinterpret_cast<const u32*>(first - elements_past_word);
 #pragma unroll
       for (int i = 1; i < kWords; ++i) words[i] = aligned[i];
     }
   }
 
-  __device__ T get(int lane) const {
+  __device__ T get(int element) const {
     if constexpr (kByWords) {
-      Pack<T, kSingles> ends{};
+      Pack<T, kEnds> joined{};
 #pragma unroll
-      for (int i = 0; i < kSingles; ++i) ends.set(i, singles[i]);
-      const int i = lane / kSingles;
-      const u32 low = i == 0 ? ends.words[0] : words[i];
-      const u32 high = i == kWords - 1 ? ends.words[0] : words[i + 1];
-      return Pack<T, kSingles>{{funnel_right(low, high, 8 * bytes_past_word)}}.get(lane % kSingles);
+      for (int i = 0; i < kEnds; ++i) joined.set(i, ends[i]);
+      const int i = element / kEnds;
+      const u32 low = i == 0 ? joined.words[0] : words[i];
+      const u32 high = i == kWords - 1 ? joined.words[0] : words[i + 1];
+      return Pack<T, kEnds>{{funnel_right(low, high, 8 * bytes_past_word)}}.get(element % kEnds);
     } else {
-      return singles[lane];
+      return ends[element];
     }
   }
 };

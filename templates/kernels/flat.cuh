@@ -4,17 +4,19 @@
 
 namespace kgen {
 
-// The flat shape: each operand is one dense line, or one element.
-template <class IndexType, int Lanes, int Depth>
+// The flat family: each operand is contiguous, or one element. The first `peeled` of the `count`
+// positions come before the first output's first aligned address.
+template <class Geometry, int Width, int Unroll>
 struct Flat {
-  using Index = IndexType;
-  enum : int { kLanes = Lanes, kDepth = Depth };
-  enum : bool { kVectorsCrossRows = false, kHasSingles = Lanes > 1 };
+  using Index = typename Geometry::Index;
+  enum : int { kWidth = Width, kUnroll = Unroll };
+  enum : bool { kVectorsCrossRows = false, kHasTail = Width > 1 };
 
-  Index count;
-  Index head;  // Positions before the first output is aligned.
+  const Geometry& geometry;
 
-  __device__ Job<Index> job(Index number) const { return cut<Index, Lanes>(count, head, number); }
+  __device__ WorkItem<Index> item(Index number) const {
+    return split<Index, Width>(geometry.count, geometry.peeled, number);
+  }
   __device__ Point<Index, 1> point(Index position) const { return {{position}}; }
 };
 

@@ -4,19 +4,17 @@
 
 namespace kgen {
 
-// The general shape: one element at a time, with the rank as an argument, so any layout will do.
-template <int MaxRank, int Depth>
+// The general kernel: one element at a time, with the rank as an argument, so any layout will do.
+template <class Geometry, int MaxRank, int Unroll>
 struct General {
   using Index = u64;
-  enum : int { kLanes = 1, kDepth = Depth };
-  enum : bool { kVectorsCrossRows = true, kHasSingles = false };
+  enum : int { kWidth = 1, kUnroll = Unroll };
+  enum : bool { kVectorsCrossRows = true, kHasTail = false };
 
-  u64 count;
-  u64 rank;
-  Divider<u64> by_extent[MaxRank];
+  const Geometry& geometry;
 
   struct Position {
-    const General& walk;
+    const Geometry& geometry;
     u64 position;
   };
 
@@ -27,19 +25,19 @@ struct General {
     __device__ u64 operator()(Position at) const {
       u64 offset = affine.origin;
 #pragma unroll 1
-      for (u64 axis = 0; axis < at.walk.rank; ++axis) {
+      for (u64 axis = 0; axis < at.geometry.rank; ++axis) {
         offset += at.position * affine.jumps[axis];
-        at.position = at.walk.by_extent[axis](at.position);
+        at.position = at.geometry.by_extent[axis](at.position);
       }
       return offset;
     }
   };
 
-  __device__ Job<u64> job(u64 number) const {
-    return {number, number < count, false};
+  __device__ WorkItem<u64> item(u64 number) const {
+    return {number, number < geometry.count, false};
   }
   __device__ Position point(u64 position) const {
-    return {*this, position};
+    return {geometry, position};
   }
 };
 

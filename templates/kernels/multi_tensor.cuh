@@ -4,8 +4,8 @@
 
 namespace kgen {
 
-// One launch can serve many flat calls, each with its own stretch of blocks. This finds the last
-// set whose first block is not past this one.
+// One launch can serve many flat calls, each with a range of blocks. This binary search finds the
+// set of operands whose range holds this block.
 template <class Set>
 __device__ const Set& set_of_block(const Set* sets, u32 count) {
   u32 low = 0;

@@ -1,84 +1,86 @@
-// The loop of the kernel shapes that use no shared memory. Their `Walk` cuts the iteration into
-// jobs, numbered so that neighbouring threads get neighbouring memory.
+// The kernel of the families that use no shared memory. Their `Traversal` splits the domain into
+// work items, numbered so that neighbouring threads get neighbouring memory.
 #pragma once
 
 #include "templates/access/operands.cuh"
 
 namespace kgen {
 
+// A whole vector, one tail element or, past the end, nothing.
 template <class Index>
-struct Job {
+struct WorkItem {
   Index position;
-  bool is_run;
-  bool is_single;
+  bool is_vector;
+  bool is_tail;
 };
 
-// Cuts `count` positions into `head` singles, whole runs, and singles for the rest. Singles are
-// jobs of their own, after the runs, so that no thread waits for memory twice.
-template <class Index, int Lanes>
-__device__ Job<Index> cut(Index count, Index head, Index job) {
-  const Index runs = (count - head) / Lanes;
-  if (job < runs) return {head + job * Lanes, true, false};
-  const Index single = job - runs;
-  const Index position = single < head ? single : single + runs * Lanes;
+// Splits `count` positions into `peeled` tail elements, whole vectors, and a tail for the rest.
+// Tail elements are work items of their own, so that no thread waits for memory twice.
+template <class Index, int Width>
+__device__ WorkItem<Index> split(Index count, Index peeled, Index item) {
+  const Index vectors = (count - peeled) / Width;
+  if (item < vectors) return {peeled + item * Width, true, false};
+  const Index tail = item - vectors;
+  const Index position = tail < peeled ? tail : tail + vectors * Width;
   return {position, false, position < count};
 }
 
-template <class Walk>
-struct SweepRun {
-  const Walk& walk;
-  typename Walk::Index position;
+template <class Traversal>
+struct PointwiseVector {
+  const Traversal& traversal;
+  typename Traversal::Index position;
 
-  // The general form gives the same, but takes NVRTC milliseconds longer to see through.
-  __device__ auto offset(Linear, int lane = 0) const { return as_signed(position + lane); }
+  // The overload below gives the same, but takes NVRTC milliseconds longer to simplify.
+  __device__ auto offset(Linear, int i = 0) const { return as_signed(position + i); }
 
   template <class Map>
-  __device__ auto offset(const Map& map, int lane = 0) const {
-    if constexpr (Walk::kVectorsCrossRows) {
-      return as_signed(map(walk.point(position + lane)));
+  __device__ auto offset(const Map& map, int i = 0) const {
+    if constexpr (Traversal::kVectorsCrossRows) {
+      return as_signed(map(traversal.point(position + i)));
     } else {
-      return as_signed(map(walk.point(position)) + lane * map.inner_stride());
+      return as_signed(map(traversal.point(position)) + i * map.inner_stride());
     }
   }
 };
 
-template <class Element, class Walk, class... Operands>
-__device__ __forceinline__ void sweep(const Walk& walk, u32 block, Operands&&... operands) {
-  using Index = typename Walk::Index;
-  using Run = SweepRun<Walk>;
-  const Index first = Index(block) * blockDim.x * Walk::kDepth + threadIdx.x;
-  const Upto<Walk::kLanes> lanes{};
-
+template <class Element, class Traversal, class... Operands>
+__device__ __forceinline__ void pointwise(const Traversal& traversal, u32 block,
+                                          Operands&&... operands) {
+  using Index = typename Traversal::Index;
+  using Vector = PointwiseVector<Traversal>;
+  const Index first = Index(block) * blockDim.x * Traversal::kUnroll + threadIdx.x;
+  const MakeSequence<Traversal::kWidth> elements{};
   await_prior_kernel();
-  if constexpr (Walk::kDepth == 1) {
-    const Job<Index> job = walk.job(first);
-    const Run run{walk, job.position};
-    if (job.is_run) {
-      (operands.fetch(0, run), ...);
-      finish_run<Element>(0, run, lanes, operands...);
-    } else if constexpr (Walk::kHasSingles) {
-      if (job.is_single) do_single<Element>(run, operands...);
+
+  if constexpr (Traversal::kUnroll == 1) {
+    const WorkItem<Index> item = traversal.item(first);
+    const Vector vector{traversal, item.position};
+    if (item.is_vector) {
+      (operands.fetch(0, vector), ...);
+      compute_vector<Element>(0, vector, elements, operands...);
+    } else if constexpr (Traversal::kHasTail) {
+      if (item.is_tail) compute_tail<Element>(vector, operands...);
     }
   } else {
-    Job<Index> jobs[Walk::kDepth];
-    bool only_runs = true;
+    WorkItem<Index> items[Traversal::kUnroll];
+    bool only_vectors = true;
 #pragma unroll
-    for (int depth = 0; depth < Walk::kDepth; ++depth) {
-      jobs[depth] = walk.job(first + depth * blockDim.x);
-      if (jobs[depth].is_run) (operands.fetch(depth, Run{walk, jobs[depth].position}), ...);
-      only_runs &= jobs[depth].is_run;
+    for (int n = 0; n < Traversal::kUnroll; ++n) {
+      items[n] = traversal.item(first + n * blockDim.x);
+      if (items[n].is_vector) (operands.fetch(n, Vector{traversal, items[n].position}), ...);
+      only_vectors &= items[n].is_vector;
     }
 #pragma unroll
-    for (int depth = 0; depth < Walk::kDepth; ++depth) {
-      if (!jobs[depth].is_run) continue;
-      finish_run<Element>(depth, Run{walk, jobs[depth].position}, lanes, operands...);
+    for (int n = 0; n < Traversal::kUnroll; ++n) {
+      if (!items[n].is_vector) continue;
+      compute_vector<Element>(n, Vector{traversal, items[n].position}, elements, operands...);
     }
-    if constexpr (Walk::kHasSingles) {
-      if (only_runs) return;
+    if constexpr (Traversal::kHasTail) {
+      if (only_vectors) return;
 #pragma unroll 1
-      for (int depth = 0; depth < Walk::kDepth; ++depth) {
-        const Job<Index> job = walk.job(first + depth * blockDim.x);
-        if (job.is_single) do_single<Element>(Run{walk, job.position}, operands...);
+      for (int n = 0; n < Traversal::kUnroll; ++n) {
+        const WorkItem<Index> item = traversal.item(first + n * blockDim.x);
+        if (item.is_tail) compute_tail<Element>(Vector{traversal, item.position}, operands...);
       }
     }
   }

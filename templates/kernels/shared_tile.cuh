@@ -1,5 +1,5 @@
 // Transposed inputs. A block reads its tile in the input's own order and keeps it so in shared
-// memory, where the outputs' order picks it up element by element.
+// memory, from where it is read element by element in the outputs' order.
 #pragma once
 
 #include "templates/access/l2_prefetch.cuh"
@@ -7,89 +7,83 @@
 
 namespace kgen {
 
-// A tile in shared memory. `Pad` cells are left empty after each `Every`, which puts the cells that
-// a warp reads together into different banks.
+// A tile in shared memory, with `Pad` unused cells after each `Every` against bank conflicts.
 template <class SideType, class T, int Every, int Pad>
 struct alignas(16) SharedTile {
   using Side = SideType;
   using Element = T;
-  using Run = Pack<T, Side::kLanes>;
-  enum : int { kEvery = Every, kCells = Side::kRuns * Side::kLanes };
+  using Values = Pack<T, Side::kWidth>;
+  enum : int { kEvery = Every, kCells = Side::kVectors * Side::kWidth };
 
   T cells[kCells + kCells / Every * Pad];
 
-  static __device__ u32 padded(u32 number) { return number + number / Every * Pad; }
+  static __device__ u32 padded(u32 index) { return index + index / Every * Pad; }
 
-  // The cell `distance` after another. A constant distance costs a comparison at most.
-  __device__ T after(u32 number, u32 distance) const {
-    const T* const from = cells + padded(number);
-    const bool one_more_pad = number % Every >= Every - distance % Every;
+  // The cell at `index + distance`. A constant distance costs a comparison at most.
+  __device__ T after(u32 index, u32 distance) const {
+    const T* const from = cells + padded(index);
+    const bool one_more_pad = index % Every >= Every - distance % Every;
     return (one_more_pad ? from + Pad : from)[padded(distance)];
   }
 
-  // Padding that is narrower than a run leaves it aligned only in parts.
-  __device__ void put(u32 number, const Run& run) {
-    constexpr bool kInParts = Pad != 0 && Pad < Side::kLanes;
-    using Part = Pack<T, kInParts ? Pad : int(Side::kLanes)>;
-    Part* const parts = reinterpret_cast<Part*>(cells + padded(number));
+  // Padding that is narrower than a vector spoils its alignment, so it is stored in parts.
+  __device__ void put(u32 index, const Values& values) {
+    constexpr bool kInParts = Pad != 0 && Pad < Side::kWidth;
+    using Part = Pack<T, kInParts ? Pad : int(Side::kWidth)>;
+    Part* const parts = reinterpret_cast<Part*>(cells + padded(index));
     if constexpr (!kInParts) {
-      *parts = run;
+      *parts = values;
     } else {
 #pragma unroll
-      for (int i = 0; i < Run::kWords; i += Part::kWords) {
+      for (int i = 0; i < Values::kWords; i += Part::kWords) {
         Part part;
-        memcpy(&part, run.words + i, sizeof part);
+        memcpy(&part, values.words + i, sizeof part);
         parts[i / Part::kWords] = part;
       }
     }
   }
 };
 
-// The offsets at which a run can be read without leaving the span of its operand.
-template <class Index>
-struct SafeRange {
-  Index first;
-  Index count;
-};
-
-// A run may be read with more than belongs to it: past the end of its line, or, if it has small
-// elements and is not `IsAligned`, as the words that cover it. Such reads are `Guarded`: the few
-// that would leave the operand's span go element by element.
+// An input that goes through a SharedTile.
+//
+// A vector's loads may take in more than belongs to it: past the end of its line or, if it has
+// small elements and is not `IsAligned`, the whole words that cover it. Such loads are `Guarded`:
+// only at the `safe_count` offsets from `safe_first` do they stay inside the operand's span, and
+// the few other vectors are read element by element.
 template <class Shared, int Threads, class Map, bool IsAligned, bool Reversed, bool Guarded,
-          bool Wide>
-struct Staged {
+          bool Prefetch>
+struct TransposedInput {
   using Side = typename Shared::Side;
   using T = typename Shared::Element;
-  using Run = typename Shared::Run;
+  using Values = typename Shared::Values;
   using Index = decltype(Map::origin);
-
-  enum : int { kLanes = Side::kLanes, kDepth = (Side::kRuns + Threads - 1) / Threads };
-  enum : bool { kEveryThreadHasRuns = Side::kRuns % Threads == 0 };
+  enum : int { kWidth = Side::kWidth, kUnroll = (Side::kVectors + Threads - 1) / Threads };
+  enum : bool { kThreadsDivideTile = Side::kVectors % Threads == 0 };
   enum : bool { kShifted = !IsAligned && sizeof(T) < 4 };
-
-  // What one load brings.
-  using Piece = Pack<T, IsAligned ? kLanes : kShifted ? 4 / sizeof(T) : 1>;
-  enum : int { kPieces = sizeof(Run) / sizeof(Piece) + kShifted };
+  // What one load instruction brings.
+  using Piece = Pack<T, IsAligned ? kWidth : kShifted ? 4 / sizeof(T) : 1>;
+  enum : int { kPieces = sizeof(Values) / sizeof(Piece) + kShifted };
 
   const T* data;
   Map map;
   Shared& shared;
-  SafeRange<Index> safe;
-  Piece held[kDepth][kPieces];
-  u32 bytes_past_word[kDepth];
-  u32 skipped;  // A bit for each run that was not safe.
+  Index safe_first;
+  Index safe_count;
+  Piece fetched[kUnroll][kPieces];
+  u32 bytes_past_word[kUnroll];
+  u32 skipped;  // A bit for each vector that was not safe.
 
-  static __device__ Cell cell_of(u32 run, u32 lane = 0) {
-    return Side::cell(run / Side::kRunsPerLine, run % Side::kRunsPerLine * kLanes + lane);
+  static __device__ Cell cell_of(u32 vector, u32 i = 0) {
+    return Side::cell(vector / Side::kVectorsPerLine, vector % Side::kVectorsPerLine * kWidth + i);
   }
 
   template <int... I>
-  static __device__ void load(Piece* to, const Piece* from, Numbers<I...>) {
-    ((to[I] = load_pack<Wide>(from + I)), ...);
+  static __device__ void load(Piece* to, const Piece* from, Sequence<I...>) {
+    ((to[I] = load_pack<Prefetch>(from + I)), ...);
   }
 
   template <int... Word>
-  static __device__ Run joined(const Piece* pieces, u32 bytes, Numbers<Word...>) {
+  static __device__ Values joined(const Piece* pieces, u32 bytes, Sequence<Word...>) {
     if constexpr (kShifted) {
       return {{funnel_right(pieces[Word].words[0], pieces[Word + 1].words[0], 8 * bytes)...}};
     } else {
@@ -100,55 +94,56 @@ struct Staged {
   template <class Tile>
   __device__ void start_loads(const Tile& tile) {
 #pragma unroll
-    for (int depth = 0; depth < kDepth; ++depth) {
-      const u32 run = depth * Threads + threadIdx.x;
-      const Cell cell = cell_of(run);
-      const Index lowest = map(tile.point(cell)) - (Reversed ? kLanes - 1 : 0);
-      const bool is_wanted = (kEveryThreadHasRuns || run < Side::kRuns) && tile.holds(cell);
-      const bool is_safe = !Guarded || lowest - safe.first < safe.count;
+    for (int n = 0; n < kUnroll; ++n) {
+      const u32 vector = n * Threads + threadIdx.x;
+      const Cell cell = cell_of(vector);
+      const Index lowest = map(tile.point(cell)) - (Reversed ? kWidth - 1 : 0);
+      const bool is_wanted =
+          (kThreadsDivideTile || vector < Side::kVectors) && tile.in_bounds(cell);
+      const bool is_safe = !Guarded || lowest - safe_first < safe_count;
       const T* const first = data + as_signed(lowest);
-      const u32 past = bytes_past_word[depth] = kShifted ? u64(first) % 4 : 0;
+      const u32 past = bytes_past_word[n] = kShifted ? u64(first) % 4 : 0;
       if (is_wanted && is_safe) {
-        load(held[depth], reinterpret_cast<const Piece*>(first - past / sizeof(T)),
-             Upto<kPieces>());
+        load(fetched[n], reinterpret_cast<const Piece*>(first - past / sizeof(T)),
+             MakeSequence<kPieces>());
       }
-      skipped |= u32(is_wanted && !is_safe) << depth;
+      skipped |= u32(is_wanted && !is_safe) << n;
     }
   }
 
   template <class Tile>
   __device__ void fill_shared(const Tile& tile) {
 #pragma unroll
-    for (int depth = 0; depth < kDepth; ++depth) {
-      Run values = joined(held[depth], bytes_past_word[depth], Upto<Run::kWords>());
+    for (int n = 0; n < kUnroll; ++n) {
+      Values values = joined(fetched[n], bytes_past_word[n], MakeSequence<Values::kWords>());
       if constexpr (Reversed) values = values.reversed();
-      const u32 run = depth * Threads + threadIdx.x;
-      if (kEveryThreadHasRuns || run < Side::kRuns) shared.put(run * kLanes, values);
+      const u32 vector = n * Threads + threadIdx.x;
+      if (kThreadsDivideTile || vector < Side::kVectors) shared.put(vector * kWidth, values);
     }
     if constexpr (Guarded) {
 #pragma unroll 1
-      for (u32 i = 0; skipped >> i / kLanes != 0; ++i) {
-        const u32 run = i / kLanes * Threads + threadIdx.x;
-        const Cell cell = cell_of(run, i % kLanes);
-        if ((skipped >> i / kLanes & 1) == 0 || !tile.holds(cell)) continue;
-        shared.cells[Shared::padded(run * kLanes + i % kLanes)] =
+      for (u32 i = 0; skipped >> i / kWidth != 0; ++i) {
+        const u32 vector = i / kWidth * Threads + threadIdx.x;
+        const Cell cell = cell_of(vector, i % kWidth);
+        if ((skipped >> i / kWidth & 1) == 0 || !tile.in_bounds(cell)) continue;
+        shared.cells[Shared::padded(vector * kWidth + i % kWidth)] =
             data[as_signed(map(tile.point(cell)))];
       }
     }
   }
 
-  template <class WritersRun>
-  __device__ void fetch(int, const WritersRun&) {}
+  template <class Vector>
+  __device__ void fetch(int, const Vector&) {}
 
-  // Lanes a period apart are a constant distance apart in the tile, so only the first few need
-  // their cell worked out. Often the padding before them is the same too.
-  template <class WritersRun>
-  __device__ T lane(int, const WritersRun& run, int lane) const {
-    using Writer = typename WritersRun::Side;
-    constexpr u32 kStride = Side::stride(Writer::kAlong);
-    const u32 first = Side::number(run.cell(lane % Writer::kPeriod));
-    const u32 distance = lane / Writer::kPeriod * kStride;
-    if constexpr (Shared::kEvery % (kStride * Writer::kStepsPerBlock) == 0) {
+  // Each step along the outputs' line is a constant distance in the tile, so only the elements of
+  // the first step need their cell worked out. Often no padding falls between the steps either.
+  template <class Vector>
+  __device__ T element(int, const Vector& vector, int i) const {
+    using Writer = typename Vector::Side;
+    constexpr u32 kStride = Side::stride(Writer::kLineAxis);
+    const u32 first = Side::index_of(vector.cell(i % Writer::kWholeCells));
+    const u32 distance = i / Writer::kWholeCells * kStride;
+    if constexpr (Shared::kEvery % (kStride * Writer::kSegment) == 0) {
       return (shared.cells + Shared::padded(first))[distance];
     } else {
       return shared.after(first, distance);

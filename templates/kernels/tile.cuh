@@ -1,65 +1,65 @@
-// The geometry of the tiled shape.
+// The geometry of the tiled family; docs/kernels.md has a figure.
 //
-// Axes are gathered into four groups, each counted through like one long axis. R is a very short
-// fastest axis that all operands share, if there is one. X is what comes next in the first output,
-// Y what comes next in a transposed input, and Z is everything else. A tile is a box in these four.
+// A tile has four axes, each made of some of the layout's axes and counted through like one. The
+// inner axis is a very short fastest axis that all operands share, such as a pixel's channels. The
+// write axis comes next in the first output's memory, and the read axis in a transposed input's.
+// The outer axis is everything else. A cell is a position in a tile.
 #pragma once
 
 #include "templates/access/offsets.cuh"
 
 namespace kgen {
 
-enum Group { kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis };
+enum TileAxis { kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis };
 
-// A number for each group, known when the kernel is compiled.
+// A compile-time number for each axis of a tile.
 template <int A, int B, int C, int D>
-struct Four {
+struct PerAxis {
   enum : int { kProduct = A * B * C * D, kSum = A + B + C + D };
   static constexpr __device__ int at(int i) { return i == 0 ? A : i == 1 ? B : i == 2 ? C : D; }
 };
 
-// A position inside a tile.
 struct Cell {
-  u32 in[4];
+  u32 at[4];
 };
 
-// The order in which one side of the transposition goes through a tile. The first `Whole` groups
-// lie in the tile entirely; with the next one they form a line, which is cut into runs.
-template <class Box, class Order, int Whole, int Lanes>
+// The order, fastest axis first, in which one side of the transposition goes through a tile. Its
+// first `Whole` axes lie in the tile entirely. With the next one they form a line, which is
+// contiguous in that side's memory and is split into vectors.
+template <class Extents, class Order, int Whole, int Width>
 struct Side {
-  static constexpr __device__ int span(int groups) {
+  static constexpr __device__ int cells_in(int axes) {
     int cells = 1;
-    for (int i = 0; i < groups; ++i) cells *= Box::at(Order::at(i));
+    for (int i = 0; i < axes; ++i) cells *= Extents::at(Order::at(i));
     return cells;
   }
-
-  static constexpr __device__ int place_of(int group) {
-    return group == Order::at(0) ? 0 : group == Order::at(1) ? 1 : group == Order::at(2) ? 2 : 3;
+  static constexpr __device__ int order_of(int axis) {
+    return axis == Order::at(0) ? 0 : axis == Order::at(1) ? 1 : axis == Order::at(2) ? 2 : 3;
   }
 
-  enum : int { kLanes = Lanes, kAlong = Order::at(Whole) };
+  enum : int { kWidth = Width, kLineAxis = Order::at(Whole) };
   enum : u32 {
-    kPeriod = span(Whole),
-    kLine = span(Whole + 1),
-    kRunsPerLine = kLine / Lanes,
-    kRuns = Box::kProduct / Lanes
+    kWholeCells = cells_in(Whole),
+    kLineCells = cells_in(Whole + 1),
+    kVectorsPerLine = kLineCells / Width,
+    kVectors = Extents::kProduct / Width
   };
 
-  // Cells between neighbours in a group.
-  static constexpr __device__ u32 stride(int group) { return span(place_of(group)); }
+  static constexpr __device__ u32 stride(int axis) { return cells_in(order_of(axis)); }
 
-  // A position may lie past the end of its line, in a halo.
-  template <int G>
+  // With a halo, a position may lie past the end of its line.
+  template <int Axis>
   static __device__ u32 coordinate(u32 line, u32 position) {
-    constexpr int kPlace = place_of(G);
-    constexpr u32 kExtent = Box::at(G);
-    constexpr u32 kStride = stride(G);
+    constexpr int kOrder = order_of(Axis);
+    constexpr u32 kExtent = Extents::at(Axis);
+    constexpr u32 kStride = stride(Axis);
     if constexpr (kExtent == 1) {
       return 0;
     } else {
-      const u32 steps =
-          kPlace <= Whole ? position / kStride : line / (kPlace > Whole ? kStride / kLine : 1);
-      return kPlace == Whole || kStride * kExtent == Box::kProduct ? steps : steps % kExtent;
+      const u32 quotient =
+          kOrder <= Whole ? position / kStride : line / (kOrder > Whole ? kStride / kLineCells : 1);
+      return kOrder == Whole || kStride * kExtent == Extents::kProduct ? quotient
+                                                                       : quotient % kExtent;
     }
   }
 
@@ -68,110 +68,104 @@ struct Side {
              coordinate<kReadAxis>(line, position), coordinate<kOuterAxis>(line, position)}};
   }
 
-  static __device__ u32 number(const Cell& cell) {
-    enum : u32 { kOfX = stride(kWriteAxis), kOfY = stride(kReadAxis), kOfZ = stride(kOuterAxis) };
-    return cell.in[kInnerAxis] + cell.in[kWriteAxis] * kOfX + cell.in[kReadAxis] * kOfY +
-           cell.in[kOuterAxis] * kOfZ;
+  // The cell's linear index in this side's order.
+  static __device__ u32 index_of(const Cell& cell) {
+    enum : u32 {
+      kWrite = stride(kWriteAxis),
+      kRead = stride(kReadAxis),
+      kOuter = stride(kOuterAxis)
+    };
+    return cell.at[kInnerAxis] + cell.at[kWriteAxis] * kWrite + cell.at[kReadAxis] * kRead +
+           cell.at[kOuterAxis] * kOuter;
   }
 };
 
-// Where an axis belongs, given how many axes each group has.
+// The tile axis that a layout's axis is part of, given how many parts each tile axis has.
 template <class Ranks, int Axis>
-struct AxisPlace {
+struct TileAxisOf {
   enum : int {
-    kStartOfX = Ranks::at(kInnerAxis),
-    kStartOfY = kStartOfX + Ranks::at(kWriteAxis),
-    kStartOfZ = kStartOfY + Ranks::at(kReadAxis)
+    kWriteStart = Ranks::at(kInnerAxis),
+    kReadStart = kWriteStart + Ranks::at(kWriteAxis),
+    kOuterStart = kReadStart + Ranks::at(kReadAxis)
   };
-  enum : int { kGroup = (Axis >= kStartOfX) + (Axis >= kStartOfY) + (Axis >= kStartOfZ) };
+  enum : int { kAxis = (Axis >= kWriteStart) + (Axis >= kReadStart) + (Axis >= kOuterStart) };
   enum : bool {
-    kIsFirst = Axis == 0 || Axis == kStartOfX || Axis == kStartOfY || Axis == kStartOfZ
+    kIsFirst = Axis == 0 || Axis == kWriteStart || Axis == kReadStart || Axis == kOuterStart
   };
 };
 
-// The tiles of one launch. `Steps` is how far apart they are. With a halo, each also holds that
-// many cells before its start in `HaloGroup`.
-template <class IndexType, class Ranks, class Steps, int HaloGroup = kInnerAxis, int Halo = 0>
-struct Tiling {
-  using Index = IndexType;
+// One block's tile. Tiles are `Steps` apart; with a halo, each also holds that many cells before
+// its start along `HaloAxis`.
+template <class Geometry, class Ranks, class Steps, int HaloAxis = kInnerAxis, int Halo = 0>
+struct Tile {
+  using Index = typename Geometry::Index;
   enum : int { kRank = Ranks::kSum, kHalo = Halo };
 
-  Index extents[4];
-  // Tiles are numbered through a stack of `1 << stack_shift` in Z; then along a row, which lies in
-  // X or Y; then through the rows of a plane; then through Z.
-  Index stack_shift;
-  Index rows_lie_in_y;
-  Index row_length;
-  Index rows;
-  Divider<Index> by_row_length;
-  Divider<Index> by_rows;
-  Divider<Index> by_extent[kRank];  // Of the axis before, in the same group.
+  const Geometry& geometry;
+  Index origin[4];
 
-  struct Tile {
-    const Tiling& tiling;
-    Index origin[4];
-
-    template <int Ignored = kInnerAxis, int G = kWriteAxis>
-    __device__ bool holds(const Cell& cell) const {
-      constexpr bool kChecked = G != Ignored && Steps::at(G) != 1;
-      const bool inside = !kChecked || origin[G] + cell.in[G] < tiling.extents[G];
-      if constexpr (G == kOuterAxis) {
-        return inside;
-      } else {
-        return inside & holds<Ignored, G + 1>(cell);
-      }
-    }
-
-    __device__ Point<Index, kRank> point(const Cell& cell) const {
-      return point(cell, Upto<kRank>());
-    }
-
-    // A group's first axis counts as the group does, and each other axis follows from the last.
-    template <int... Axis>
-    __device__ Point<Index, kRank> point(const Cell& cell, Numbers<Axis...>) const {
-      Index steps = 0;
-      const Index at[] = {
-          origin[kInnerAxis] + cell.in[kInnerAxis], origin[kWriteAxis] + cell.in[kWriteAxis],
-          origin[kReadAxis] + cell.in[kReadAxis], origin[kOuterAxis] + cell.in[kOuterAxis]};
-      return {{(steps = AxisPlace<Ranks, Axis>::kIsFirst ? at[AxisPlace<Ranks, Axis>::kGroup]
-                                                         : tiling.by_extent[Axis](steps))...}};
-    }
-  };
-
-  __device__ Tile tile(Index number) const {
-    constexpr Index kStepX = Steps::at(kWriteAxis);
-    constexpr Index kStepY = Steps::at(kReadAxis);
-    constexpr Index kStepZ = Steps::at(kOuterAxis);
-    const Index stack = kStepZ == 1 ? number : number >> stack_shift;
-    const Index row = by_row_length(stack);
-    const Index plane = by_rows(row);
-    const Index z = kStepZ == 1 ? plane : number + ((plane - stack) << stack_shift);
-    const Index in_row = stack - row * row_length;
-    const Index in_plane = row - plane * rows;
-    const Index x = rows_lie_in_y ? in_plane : in_row;
-    const Index y = rows_lie_in_y ? in_row : in_plane;
-    Tile tile{*this, {0, x * kStepX, y * kStepY, z * kStepZ}};
-    tile.origin[HaloGroup] -= Halo;
+  // Blocks go first through a stack of `1 << stack_shift` tiles along the outer axis, then through
+  // a grid of columns and rows over the write and read axes, then on along the outer axis.
+  static __device__ Tile of_block(const Geometry& geometry, Index block) {
+    constexpr Index kWriteStep = Steps::at(kWriteAxis);
+    constexpr Index kReadStep = Steps::at(kReadAxis);
+    constexpr Index kOuterStep = Steps::at(kOuterAxis);
+    const Index stack = kOuterStep == 1 ? block : block >> geometry.stack_shift;
+    const Index all_rows = geometry.by_grid_columns(stack);
+    const Index plane = geometry.by_grid_rows(all_rows);
+    const Index outer = kOuterStep == 1 ? plane : block + ((plane - stack) << geometry.stack_shift);
+    const Index column = stack - all_rows * geometry.grid_columns;
+    const Index row = all_rows - plane * geometry.grid_rows;
+    const Index write = geometry.read_axis_first ? row : column;
+    const Index read = geometry.read_axis_first ? column : row;
+    Tile tile{geometry, {0, write * kWriteStep, read * kReadStep, outer * kOuterStep}};
+    tile.origin[HaloAxis] -= Halo;
     return tile;
+  }
+
+  template <int Ignored = kInnerAxis, int Axis = kWriteAxis>
+  __device__ bool in_bounds(const Cell& cell) const {
+    constexpr bool kChecked = Axis != Ignored && Steps::at(Axis) != 1;
+    const bool inside = !kChecked || origin[Axis] + cell.at[Axis] < geometry.extents[Axis];
+    if constexpr (Axis == kOuterAxis) {
+      return inside;
+    } else {
+      return inside & in_bounds<Ignored, Axis + 1>(cell);
+    }
+  }
+
+  __device__ Point<Index, kRank> point(const Cell& cell) const {
+    return point(cell, MakeSequence<kRank>());
+  }
+
+  // The quotients start again at the first part of each tile axis.
+  template <int... Axis>
+  __device__ Point<Index, kRank> point(const Cell& cell, Sequence<Axis...>) const {
+    Index quotient = 0;
+    const Index at[] = {origin[0] + cell.at[0], origin[1] + cell.at[1], origin[2] + cell.at[2],
+                        origin[3] + cell.at[3]};
+    return {{(quotient = TileAxisOf<Ranks, Axis>::kIsFirst
+                             ? at[TileAxisOf<Ranks, Axis>::kAxis]
+                             : geometry.by_previous_extent[Axis](quotient))...}};
   }
 };
 
 template <class Tile, class SideType>
-struct TileRun {
+struct TileVector {
   using Side = SideType;
 
   const Tile& tile;
   u32 line;
   u32 position;
 
-  __device__ Cell cell(int lane = 0) const { return Side::cell(line, position + lane); }
+  __device__ Cell cell(int i = 0) const { return Side::cell(line, position + i); }
 
   template <class Map>
-  __device__ auto offset(const Map& map, int lane = 0) const {
+  __device__ auto offset(const Map& map, int i = 0) const {
     if constexpr (Side::kVectorsCrossRows) {
-      return as_signed(map(tile.point(cell(lane))));
+      return as_signed(map(tile.point(cell(i))));
     } else {
-      return as_signed(map(tile.point(cell())) + lane * map.inner_stride());
+      return as_signed(map(tile.point(cell())) + i * map.inner_stride());
     }
   }
 };

@@ -1,5 +1,5 @@
-// The tiled shape: transposed inputs pass through shared memory, so that both sides move whole
-// lines.
+// The tiled family: transposed inputs go through shared memory, so that both the loads and the
+// stores are coalesced.
 #pragma once
 
 #include "templates/access/operands.cuh"
@@ -7,28 +7,27 @@
 
 namespace kgen {
 
-// The outputs' side of a tile, which the inputs that are not staged follow too.
+// The outputs' side of a tile. Inputs that are not transposed are read in this order too.
 //
-// `StepsPerBlock`: no run crosses a multiple of this many steps along the line. `Partial`: a run
-// may reach past the end of the line. `Spread`: the lines that a warp takes are this far apart.
-template <class Side, int Threads, int StepsPerBlock, bool VectorsCrossRows, bool Partial,
-          int Spread>
-struct Writing : Side {
-  enum : int { kThreads = Threads, kDepth = 1, kStepsPerBlock = StepsPerBlock };
+// `Segment`: no vector crosses a multiple of this many steps along the line axis. `Partial`: a line
+// may end inside a vector. `Swizzle`: the lines that a warp takes together are this far apart.
+template <class Side, int Threads, int Segment, bool VectorsCrossRows, bool Partial, int Swizzle>
+struct OutputSide : Side {
+  enum : int { kThreads = Threads, kUnroll = 1, kSegment = Segment };
   enum : bool { kVectorsCrossRows = VectorsCrossRows, kPartial = Partial };
-  enum : u32 { kLines = Side::kRuns / Side::kRunsPerLine };
+  enum : u32 { kLines = Side::kVectors / Side::kVectorsPerLine };
 
-  // Lines are dealt out in fours.
-  static __device__ u32 line_at(u32 turn) {
-    if constexpr (Spread == 1) {
-      return turn;
+  // Against bank conflicts: neighbouring lines of small elements would share a bank.
+  static __device__ u32 swizzled(u32 line) {
+    if constexpr (Swizzle == 1) {
+      return line;
     } else {
-      return turn - turn % (4 * Spread) + turn % 4 * Spread + turn / 4 % Spread;
+      return line - line % (4 * Swizzle) + line % 4 * Swizzle + line / 4 % Swizzle;
     }
   }
 };
 
-// The two steps of staging, which do nothing for other operands.
+// The two steps of a TransposedInput, which do nothing for other operands.
 template <class Operand, class Tile>
 __device__ auto start_loads(Operand& operand, const Tile& tile)
     -> decltype(operand.start_loads(tile)) {
@@ -44,80 +43,81 @@ __device__ void start_loads(const Operand&, const Tile&) {}
 template <class Operand, class Tile>
 __device__ void fill_shared(const Operand&, const Tile&) {}
 
-// The outputs' lines in one tile. If they start anywhere, the tile has a halo, and each line
-// reaches back into it until it starts at a multiple of `Alignment` elements. `address` gives the
-// low bits of the first output's.
-template <class Writer, int Alignment, class Tiling, class Address>
-struct Lines {
-  using Tile = typename Tiling::Tile;
-  using Run = TileRun<Tile, Writer>;
-  enum : int { kPastHalo = Tiling::kHalo * Writer::kPeriod, kEnd = kPastHalo + Writer::kLine };
+// The outputs' lines in one tile. If they are misaligned, the tile has a halo, and each line moves
+// back into it until it starts at a multiple of `Alignment` elements. `address` maps a cell to the
+// first output's low address bits.
+template <class Writer, int Alignment, class Tile, class Address>
+struct OutputLines {
+  using Vector = TileVector<Tile, Writer>;
+  enum : int {
+    kPastHalo = Tile::kHalo * Writer::kWholeCells,
+    kEnd = kPastHalo + Writer::kLineCells
+  };
 
   const Tile& tile;
   const Address& address;
-  // The stretch of each line that lies inside the outputs.
+  // The part of each line that lies inside the outputs.
   i32 begin;
   i32 end;
 
-  __device__ Lines(const Tile& tile, const Address& address) : tile(tile), address(address) {
-    const auto first = as_signed(-tile.origin[Writer::kAlong] * Writer::kPeriod);
-    const auto last = first + as_signed(tile.tiling.extents[Writer::kAlong] * Writer::kPeriod);
+  __device__ OutputLines(const Tile& tile, const Address& address) : tile(tile), address(address) {
+    const auto first = as_signed(-tile.origin[Writer::kLineAxis] * Writer::kWholeCells);
+    const auto last =
+        first + as_signed(tile.geometry.extents[Writer::kLineAxis] * Writer::kWholeCells);
     begin = kPastHalo != 0 && first > 0 ? i32(first) : 0;
     end = last < kEnd ? i32(last) : kEnd;
   }
 
   template <class Element, class... Operands>
-  __device__ __forceinline__ void write_runs(Operands&... operands) const {
+  __device__ __forceinline__ void write_vectors(Operands&... operands) const {
 #pragma unroll 1
-    for (u32 number = threadIdx.x; number < Writer::kRuns; number += Writer::kThreads) {
-      Run run{tile, Writer::line_at(number / Writer::kRunsPerLine), kPastHalo};
-      if (!tile.template holds<Writer::kAlong>(run.cell())) continue;
-      run.position -= u32(run.offset(address)) % Alignment;
-      run.position += number % Writer::kRunsPerLine * Writer::kLanes;
-      if (i32(run.position) < begin || i32(run.position) + Writer::kLanes > end) continue;
-      (operands.fetch(0, run), ...);
-      finish_run<Element>(0, run, Upto<Writer::kLanes>(), operands...);
+    for (u32 number = threadIdx.x; number < Writer::kVectors; number += Writer::kThreads) {
+      Vector vector{tile, Writer::swizzled(number / Writer::kVectorsPerLine), kPastHalo};
+      if (!tile.template in_bounds<Writer::kLineAxis>(vector.cell())) continue;
+      vector.position -= u32(vector.offset(address)) % Alignment;
+      vector.position += number % Writer::kVectorsPerLine * Writer::kWidth;
+      if (i32(vector.position) < begin || i32(vector.position) + Writer::kWidth > end) continue;
+      (operands.fetch(0, vector), ...);
+      compute_vector<Element>(0, vector, MakeSequence<Writer::kWidth>(), operands...);
     }
   }
 
-  // What a line has before its first whole run and after its last is shared by a run's worth of
-  // threads. Left to the thread whose run it is, it would hold up a whole warp.
+  // The elements before a line's first whole vector and after its last take a thread each. Left to
+  // one thread, they would hold up its whole warp.
   template <class Element, class... Operands>
-  __device__ __forceinline__ void write_singles(Operands&... operands) const {
-    constexpr int kLanes = Writer::kLanes;
+  __device__ __forceinline__ void write_tails(Operands&... operands) const {
+    constexpr int kWidth = Writer::kWidth;
+    constexpr i32 kLine = Writer::kLineCells;
     if (begin == 0 && end == kEnd) return;
 #pragma unroll 1
-    for (u32 number = threadIdx.x; number < Writer::kLines * kLanes; number += Writer::kThreads) {
-      Run run{tile, number / kLanes, kPastHalo};
-      if (!tile.template holds<Writer::kAlong>(run.cell())) continue;
-      const i32 start = kPastHalo - u32(run.offset(address)) % Alignment;
+    for (u32 number = threadIdx.x; number < Writer::kLines * kWidth; number += Writer::kThreads) {
+      Vector vector{tile, number / kWidth, kPastHalo};
+      if (!tile.template in_bounds<Writer::kLineAxis>(vector.cell())) continue;
+      const i32 start = kPastHalo - u32(vector.offset(address)) % Alignment;
       const i32 from = start > begin ? start : begin;
-      const i32 to = start + i32(Writer::kLine) < end ? start + i32(Writer::kLine) : end;
-      const i32 head = (start - from) & (kLanes - 1);
-      const i32 in_runs = to - from > head ? (to - from - head) & -kLanes : 0;
+      const i32 to = start + kLine < end ? start + kLine : end;
+      const i32 peeled = (start - from) & (kWidth - 1);
+      const i32 in_vectors = to - from > peeled ? (to - from - peeled) & -kWidth : 0;
 #pragma unroll 1
-      for (i32 single = number % kLanes; single < to - from - in_runs; single += kLanes) {
-        run.position = from + single + (single < head ? 0 : in_runs);
-        do_single<Element>(run, operands...);
+      for (i32 tail = number % kWidth; tail < to - from - in_vectors; tail += kWidth) {
+        vector.position = from + tail + (tail < peeled ? 0 : in_vectors);
+        compute_tail<Element>(vector, operands...);
       }
     }
   }
 };
 
-template <class Element, class Writer, int Alignment, class Tiling, class Address,
-          class... Operands>
-__device__ __forceinline__ void tiled(const Tiling& tiling, const Address& address,
+template <class Element, class Writer, int Alignment, class Tile, class Address, class... Operands>
+__device__ __forceinline__ void tiled(const Tile& tile, const Address& address,
                                       Operands&&... operands) {
-  const auto tile = tiling.tile(blockIdx.x);
-
   await_prior_kernel();
   (start_loads(operands, tile), ...);
   (fill_shared(operands, tile), ...);
   __syncthreads();
 
-  const Lines<Writer, Alignment, Tiling, Address> lines(tile, address);
-  lines.template write_runs<Element>(operands...);
-  if constexpr (Writer::kPartial) lines.template write_singles<Element>(operands...);
+  const OutputLines<Writer, Alignment, Tile, Address> lines(tile, address);
+  lines.template write_vectors<Element>(operands...);
+  if constexpr (Writer::kPartial) lines.template write_tails<Element>(operands...);
 }
 
 }  // namespace kgen

@@ -201,6 +201,10 @@ struct Output {
     slot.assigned = true;
     return read(slot.value);
   }
+
+  // For these two alone, GCC's own error would not name this type, which kgen's advice depends on.
+  __device__ void operator++(int) const { static_assert(!sizeof(T), "kgen::Output<T> is read"); }
+  __device__ void operator--(int) const { static_assert(!sizeof(T), "kgen::Output<T> is read"); }
 };
 
 //:

@@ -4,10 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "codegen/emit/render.hpp"
+#include "codegen/kernels/choose.hpp"
+#include "codegen/kernels/general.hpp"
+#include "codegen/kernels/pointwise.hpp"
+#include "codegen/kernels/tiled/tile.hpp"
+#include "codegen/kernels/tiled/tiled.hpp"
 #include "codegen/manifest/call_spec.hpp"
 #include "codegen/manifest/notation.hpp"
-#include "codegen/plan/plan.hpp"
 
 namespace kgen::test {
 
@@ -24,14 +27,24 @@ inline codegen::CallSpec copy_of(const std::string& output, const std::string& i
   return call_of(codegen::copy_operation().handle(), {output}, {input});
 }
 
-inline codegen::Plan plan_of(const codegen::CallSpec& call,
-                             codegen::Specialisation how = codegen::Specialisation::Best) {
-  return make_plan(codegen::Operation::of(call.operation), call.bind_nowhere().operands(), how);
+enum class Planner : bool { Best, General };
+
+inline codegen::Plan plan_of(const codegen::Call& call, Planner how = Planner::Best) {
+  return how == Planner::Best ? make_plan(call) : make_general_plan(call);
 }
 
-inline codegen::Program program_of(const codegen::CallSpec& call,
-                                   codegen::Specialisation how = codegen::Specialisation::Best) {
+inline codegen::Plan plan_of(const codegen::CallSpec& call, Planner how = Planner::Best) {
+  return plan_of({codegen::Operation::of(call.operation), call.bind_placeholders().operands()},
+                 how);
+}
+
+inline codegen::Program program_of(const codegen::CallSpec& call, Planner how = Planner::Best) {
   return render(codegen::Operation::of(call.operation), plan_of(call, how));
+}
+
+/// All zero unless the variant is of the tiled family.
+inline codegen::Tile tile_of(const codegen::Variant& variant) {
+  return variant.traversal.choices<codegen::Tile>();
 }
 
 }  // namespace kgen::test

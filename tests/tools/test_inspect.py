@@ -1,5 +1,6 @@
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,38 @@ def test_source_needs_no_compiler(kgen: Kgen) -> None:
     source = kgen(f"source 'y = 3 * x' {FLAT}", KGEN_NVRTC="/missing").stdout
     assert "y = 3 * x" in source
     assert "__global__" in source
+
+
+def test_source_starts_with_what_it_is_and_can_be_brief(kgen: Kgen) -> None:
+    add = "add --out 'f32[1024]' --in 'f32[1024]' --in 'f32[1024]+1'"
+    full, brief = kgen(f"source {add}").stdout, kgen(f"source --brief {add}").stdout
+    summary = full[: full.index("\n\n")]
+    for fact in ("Operation: add", "flat", "x1: aligned", "x2: misaligned"):
+        assert fact in summary
+    assert brief.startswith(summary)
+    assert "#include" not in full
+    assert len(brief.splitlines()) <= 80
+    assert brief[brief.index("namespace kgen::call") :] in full
+
+    # The brief form is a whole program too, given the templates.
+    root = Path(__file__).parents[2]
+    compiler = ["c++", "-std=c++17", "-fsyntax-only", "-w", f"-I{root}", "-x", "c++", "-"]
+    program = '#include "templates/host/cuda_runtime.hpp"\n' + brief
+    subprocess.run(compiler, input=program, text=True, check=True)
+
+
+@pytest.mark.parametrize("read", ["y *= 2", "y = y + x", "y++", "y = exp(y)", "if (y == 0) y = x"])
+def test_nvrtc_too_explains_an_output_that_is_read(kgen: Kgen, read: str) -> None:
+    kgen.require("nvrtc")
+    error = kgen(f"ptx 'y = x; {read}' {FLAT}", status=2).stderr
+    assert "write-only" in error
+    assert read != "y *= 2" or "expression:1:8" in error
+
+
+def test_exact_source_names_its_numbers(kgen: Kgen) -> None:
+    source = kgen(f"source --brief --exact {TRANSPOSE}").stdout
+    assert "/*extents=*/{1U, 1280U, 640U, 1U}" in source
+    assert "/*x_map=*/{0U, 640U, 1U}" in source
 
 
 def test_each_view_of_a_call_names_the_same_kernel(kgen: Kgen) -> None:

@@ -77,8 +77,9 @@ void add_inspections(CLI::App& app, Action& chosen) {
            "Such as sm_90; it needs no GPU. Default: the GPU's");
     return added;
   };
-  add(source_command, "source", "Print a call's generated CUDA C++",
-      "kgen source 'y = 2 * x' --out 'y=f32[1024]' --in 'x=f16[1024]'");
+  auto [source, arguments] = add(source_command, "source", "Print a call's generated CUDA C++",
+                                 "kgen source 'y = 2 * x' --out 'y=f32[1024]' --in 'x=f16[1024]'");
+  source.add_flag("--brief", arguments.brief, "Print #include lines in place of kgen's library");
   add(ptx_command, "ptx", "Print a call's PTX",
       "kgen ptx copy --out 'f16[64,128]' --in 'f32[64,128]:[1,64]' --arch sm_90");
   add(sass_command, "sass", "Print a call's machine code, through nvdisasm",

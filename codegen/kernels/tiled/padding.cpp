@@ -1,88 +1,76 @@
 #include "codegen/kernels/tiled/padding.hpp"
 
 #include <algorithm>
-
-#include "codegen/plan/vectorize.hpp"
-#include "codegen/types/dtype.hpp"
+#include <bit>
+#include <numeric>
 
 namespace kgen::codegen {
 namespace {
 
-constexpr int kBankBytes = 4;
-constexpr int kHalfWarp = 16;
-
-/// What every GPU gives a block, less some room to align the tiles.
-constexpr int kStaticSharedBytes = 47 << 10;
-
-/// The cells in the first groups of a side.
-int cells_in(const PerTileAxis<int>& box, const TileSide& side, int tile_axes) noexcept {
+/// The cells in the first axes of a side.
+int cells_in(const PerTileAxis<int>& extents, const TileSide& side, int axes) noexcept {
   int cells = 1;
-  for (int i = 0; i < tile_axes; ++i) cells *= box[side.order[i]];
+  for (int i = 0; i < axes; ++i) cells *= extents[side.order[i]];
   return cells;
 }
 
-int staged_bytes(const Variant& variant) noexcept {
-  int bytes = 0;
-  for (const OperandVariant& operand : variant.operands) {
-    if (operand.staged()) bytes += info(operand.dtype).size;
-  }
-  return bytes;
+int elements_in(int bytes, int size) noexcept {
+  return std::max(bytes >> std::countr_zero<unsigned>(size), 1);
 }
 
-int writer_period(const TileVariant& tile) noexcept {
-  return cells_in(tile.box(), tile.writer, tile.writer.whole);
+void choose_padding(const Tile& tile, int size, int cell_bytes, TransposedInput& input) noexcept {
+  const PerTileAxis<int> extents = tile.shared_extents();
+  const TileSide& reader = input.side;
+  const TileSide& writer = tile.writer;
+  const int line = cells_in(extents, reader, reader.whole + 1);
+  // How far apart in shared memory the steps along the writer's line are.
+  const auto* const line_axis =
+      std::find(reader.order.begin(), reader.order.end(), writer.line_axis());
+  const int stride = cells_in(extents, reader, static_cast<int>(line_axis - reader.order.begin()));
+  const int whole_cells = cells_in(extents, writer, writer.whole);
+
+  int every = line;
+  int pad = elements_in(kBankBytes, size);
+  if (whole_cells == 1) {
+    // Neighbouring threads read `every` cells apart, so make that an odd multiple of the padding.
+    // If a warp spans several lines, those fill the banks in between, and the padding can be 16
+    // bytes, which keeps the stores to shared memory vectorised.
+    const bool short_lines = tile.steps[writer.line_axis()] <= kWarpThreads / 2 * writer.width;
+    if (short_lines) pad = elements_in(kAccessBytes, size);
+    every = stride * writer.width;
+    if ((every & (2 * pad - 1)) != 0) pad = 0;
+  } else if (stride < line && whole_cells <= 4) {
+    pad = 0;  // Threads move along a few lines together, each at a word of its own.
+  }
+
+  const int cells = cells_in(extents, reader, 4);
+  const bool pads = pad != 0 && (every & (reader.width - 1)) == 0 &&
+                    (cells + cells / every * pad) * cell_bytes <= kStaticSharedBytes;
+  input.pad_every = static_cast<std::uint16_t>(pads ? every : cells);
+  input.pad_cells = static_cast<std::uint8_t>(pads ? pad : 0);
 }
 
 }  // namespace
 
-Padding choose_padding(const Variant& variant, const OperandVariant& input) noexcept {
-  const TileVariant& tile = variant.walk.tile;
-  const PerTileAxis<int> box = tile.box();
-  const TileSide& reader = input.side;
-  const TileAxis along = tile.writer.along();
-  const int size = info(input.dtype).size;
-  const int line = cells_in(box, reader, reader.whole + 1);
-  const int stride =
-      cells_in(box, reader,
-               static_cast<int>(std::find(reader.order.begin(), reader.order.end(), along) -
-                                reader.order.begin()));
-  const int period = writer_period(tile);
-
-  Padding padding{line, std::max(kBankBytes / size, 1)};
-  if (period == 1) {
-    // Neighbouring threads read a run's worth of strides apart, so make that an odd number of
-    // units. If a warp spans several lines, those fill the banks inside a wide unit, and wide
-    // units keep the stores wide.
-    const bool short_lines = tile.steps[along] <= kHalfWarp * tile.writer.lanes;
-    const int unit = short_lines ? kAccessBytes / size : padding.cells;
-    padding = {stride * tile.writer.lanes, unit};
-    if (padding.every % (2 * unit) != 0) padding.cells = 0;
-  } else if (stride < line && period <= 4) {
-    padding.cells = 0;  // Threads move along a few lines together, each at a word of its own.
+void avoid_bank_conflicts(Tile& tile, std::span<const int> sizes) noexcept {
+  const int cell_bytes = std::accumulate(sizes.begin(), sizes.end(), 0);
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    choose_padding(tile, sizes[i], cell_bytes, tile.inputs[i]);
   }
 
-  const int cells = cells_in(box, reader, 4);
-  const int padded = cells + cells / padding.every * padding.cells;
-  const bool fits = padded * staged_bytes(variant) <= kStaticSharedBytes;
-  if (padding.cells == 0 || padding.every % reader.lanes != 0 || !fits) return {cells, 0};
-  return padding;
-}
+  const PerTileAxis<int> extents = tile.shared_extents();
+  const int line_steps = extents[tile.writer.line_axis()];
+  const bool has_whole_axes = cells_in(extents, tile.writer, tile.writer.whole) != 1;
+  const bool is_plain = !has_whole_axes && tile.halo == 0;
+  tile.segment = static_cast<std::uint16_t>(is_plain ? tile.writer.width : line_steps);
 
-int line_spread(const Variant& variant) noexcept {
-  const TileVariant& tile = variant.walk.tile;
-  if (tile.halo == 0 || writer_period(tile) != 1) return 1;
-  int spread = 1;
-  for (const OperandVariant& operand : variant.operands) {
-    if (operand.staged()) spread = std::max(spread, kBankBytes / info(operand.dtype).size);
-  }
-  const PerTileAxis<int> box = tile.box();
-  const int lines = cells_in(box, tile.writer, 4) / box[tile.writer.along()];
-  return lines % (4 * spread) == 0 ? spread : 1;
-}
-
-int steps_per_block(const TileVariant& tile) noexcept {
-  const bool runs_are_blocks = writer_period(tile) == 1 && tile.halo == 0;
-  return runs_are_blocks ? tile.writer.lanes : tile.box()[tile.writer.along()];
+  // Neighbouring lines of small elements share a bank, and with a halo each needs another word of
+  // it. So a warp takes lines that are a word apart.
+  tile.swizzle = 1;
+  if (tile.halo == 0 || has_whole_axes) return;
+  const int per_word = elements_in(kBankBytes, *std::min_element(sizes.begin(), sizes.end()));
+  const int lines = cells_in(extents, tile.writer, 4) / line_steps;
+  if (lines % (4 * per_word) == 0) tile.swizzle = static_cast<std::uint8_t>(per_word);
 }
 
 }  // namespace kgen::codegen

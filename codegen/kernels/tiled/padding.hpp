@@ -1,23 +1,13 @@
 #pragma once
 
-#include "codegen/plan/variant.hpp"
+#include <span>
+
+#include "codegen/kernels/tiled/tile.hpp"
 
 namespace kgen::codegen {
 
-/// In shared memory, `cells` are left empty after each `every`.
-struct Padding {
-  int every;
-  int cells;
-};
-
-/// A padding that spreads what one warp reads of a staged input over the banks of shared memory.
-Padding choose_padding(const Variant& variant, const OperandVariant& input) noexcept;
-
-/// No run of the outputs crosses a multiple of this many steps along its line.
-int steps_per_block(const TileVariant& tile) noexcept;
-
-/// How far apart the lines are that a warp writes together. Neighbouring lines of small elements
-/// share a bank, and with a halo each needs another word of it.
-int line_spread(const Variant& variant) noexcept;
+/// Chooses the padding and the swizzle that spread a warp's reads of a sized tile over the banks of
+/// shared memory. `sizes` has the bytes in an element of each transposed input.
+void avoid_bank_conflicts(Tile& tile, std::span<const int> sizes) noexcept;
 
 }  // namespace kgen::codegen

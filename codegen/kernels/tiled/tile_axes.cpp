@@ -2,22 +2,16 @@
 
 #include <cstdlib>
 
-#include "codegen/plan/tuning.hpp"
-#include "codegen/plan/vectorize.hpp"
-
 namespace kgen::codegen {
 namespace {
 
-/// Elements of the staged inputs, added up, may have this many bytes.
-constexpr int kMaxSharedBytes = 32;
-
-/// The axis from `first` on in which the track has its smallest stride, zero aside.
-std::size_t fastest_axis(const Layout& layout, const OperandLayout& track,
+/// The axis from `first` on in which the operand has its smallest stride, zero aside.
+std::size_t fastest_axis(const Layout& layout, const OperandLayout& operand,
                          std::size_t first) noexcept {
   std::size_t fastest = first;
   for (std::size_t axis = first + 1; axis < layout.rank(); ++axis) {
-    const std::int64_t stride = std::abs(track.strides[axis]);
-    if (stride != 0 && stride < std::abs(track.strides[fastest])) fastest = axis;
+    const std::int64_t stride = std::abs(operand.strides[axis]);
+    if (stride != 0 && stride < std::abs(operand.strides[fastest])) fastest = axis;
   }
   return fastest;
 }
@@ -27,78 +21,81 @@ class TileAxesBuilder {
   TileAxesBuilder(const Layout& layout, TileAxes& tile_axes) noexcept
       : layout_(layout), tile_axes_(tile_axes) {}
 
-  /// Starts the tile_axes, with the axes before `first` in R. False if no input is transposed.
+  /// Gives each tile axis its first part. The layout's axes before `first` are the inner axis.
+  /// False if no input is transposed.
   bool seed(std::size_t first) noexcept {
     tile_axes_.extents.fill(1);
-    for (AxisList& axes : tile_axes_.axes) axes.clear();
+    for (AxisList& axes : tile_axes_.parts) axes.clear();
     taken_ = 0;
-    if (first != 0) take(kInnerAxis, 0, layout_.lead_operand());
-    take(kWriteAxis, first, layout_.lead_operand());
+    if (first != 0) take(kInnerAxis, 0, layout_.first_output());
+    take(kWriteAxis, first, layout_.first_output());
 
-    int staged_bytes = 0;
-    for (std::size_t i = 0; i < layout_.lead && tile_axes_.staged.size() < kMaxShared; ++i) {
-      const OperandLayout& track = layout_.operands[i];
-      const std::size_t axis = fastest_axis(layout_, track, first);
-      if (axis == first || std::abs(track.strides[axis]) * track.size > kSectorBytes ||
-          staged_bytes + track.size > kMaxSharedBytes) {
+    int cell_bytes = 0;
+    for (std::size_t i = 0;
+         i < layout_.inputs && tile_axes_.transposed.size() < tuning::kMaxTransposedInputs; ++i) {
+      const OperandLayout& operand = layout_.operands[i];
+      const std::size_t axis = fastest_axis(layout_, operand, first);
+      if (axis == first || std::abs(operand.strides[axis]) * operand.size > kSectorBytes ||
+          cell_bytes + operand.size > tuning::kMaxCellBytes) {
         continue;
       }
-      for (const TileAxis group : {kReadAxis, kOuterAxis}) {
-        if (tile_axes_.axes[group].empty()) take(group, axis, track);
-        if (tile_axes_.axes[group][0] != axis) continue;
-        tile_axes_.staged.push_back({i, group});
-        staged_bytes += track.size;
+      for (const TileAxis tile_axis : {kReadAxis, kOuterAxis}) {
+        if (tile_axes_.parts[tile_axis].empty()) take(tile_axis, axis, operand);
+        if (tile_axes_.parts[tile_axis][0] != axis) continue;
+        tile_axes_.transposed.push_back({i, tile_axis});
+        cell_bytes += operand.size;
         break;
       }
     }
-    return !tile_axes_.staged.empty();
+    return !tile_axes_.transposed.empty();
   }
 
-  /// Lengthens the shortest group, again and again, by the axis that follows it in memory.
+  /// Lengthens the shortest tile axis, again and again, by the axis that follows it in memory.
   void grow() noexcept {
-    PerTileAxis<bool> growing{false, true, true, !tile_axes_.axes[kOuterAxis].empty()};
-    const auto may_grow = [&](TileAxis group) {
-      return growing[group] && tile_axes_.extents[group] < tuning::kLongGroup;
+    PerTileAxis<bool> growing{false, true, true, !tile_axes_.parts[kOuterAxis].empty()};
+    const auto may_grow = [&](TileAxis tile_axis) {
+      return growing[tile_axis] && tile_axes_.extents[tile_axis] < tuning::kLongTileAxis;
     };
     for (;;) {
       TileAxis shortest = kInnerAxis;
-      for (const TileAxis group : {kWriteAxis, kReadAxis, kOuterAxis}) {
-        if (may_grow(group) &&
-            (shortest == kInnerAxis || tile_axes_.extents[group] < tile_axes_.extents[shortest])) {
-          shortest = group;
+      for (const TileAxis tile_axis : {kWriteAxis, kReadAxis, kOuterAxis}) {
+        if (may_grow(tile_axis) && (shortest == kInnerAxis ||
+                                    tile_axes_.extents[tile_axis] < tile_axes_.extents[shortest])) {
+          shortest = tile_axis;
         }
       }
       if (shortest == kInnerAxis) break;
       if (may_grow(kWriteAxis) && line_bytes(kWriteAxis) % kSectorBytes != 0 &&
-          line_bytes(shortest) >= tuning::kFairLineBytes) {
+          line_bytes(shortest) >= tuning::kMinLineBytes) {
         shortest = kWriteAxis;
       }
       growing[shortest] = take_next(shortest);
     }
     for (std::size_t axis = 0; axis < layout_.rank(); ++axis) {
-      if (is_free(axis)) take(kOuterAxis, axis, layout_.lead_operand());
+      if (is_free(axis)) take(kOuterAxis, axis, layout_.first_output());
     }
   }
 
  private:
   bool is_free(std::size_t axis) const noexcept { return (taken_ >> axis & 1) == 0; }
 
-  std::int64_t line_bytes(TileAxis group) const noexcept {
-    return tile_axes_.extents[kInnerAxis] * tile_axes_.extents[group] * owners_[group]->size;
+  std::int64_t line_bytes(TileAxis tile_axis) const noexcept {
+    return tile_axes_.extents[kInnerAxis] * tile_axes_.extents[tile_axis] *
+           owners_[tile_axis]->size;
   }
 
-  void take(TileAxis group, std::size_t axis, const OperandLayout& owner) noexcept {
-    tile_axes_.axes[group].push_back(static_cast<std::uint8_t>(axis));
-    tile_axes_.extents[group] *= layout_.extents[axis];
-    owners_[group] = &owner;
+  void take(TileAxis tile_axis, std::size_t axis, const OperandLayout& owner) noexcept {
+    tile_axes_.parts[tile_axis].push_back(static_cast<std::uint8_t>(axis));
+    tile_axes_.extents[tile_axis] *= layout_.extents[axis];
+    owners_[tile_axis] = &owner;
     taken_ |= 1U << axis;
   }
 
-  bool take_next(TileAxis group) noexcept {
-    const OperandLayout& owner = *owners_[group];
+  bool take_next(TileAxis tile_axis) noexcept {
+    const OperandLayout& owner = *owners_[tile_axis];
     for (std::size_t axis = 0; axis < layout_.rank(); ++axis) {
-      if (is_free(axis) && layout_.continues(owner, tile_axes_.axes[group].back(), axis)) {
-        take(group, axis, owner);
+      if (is_free(axis) && layout_.continues(owner, tile_axes_.parts[tile_axis].back(), axis)) {
+        take(tile_axis, axis, owner);
         return true;
       }
     }
@@ -107,7 +104,7 @@ class TileAxesBuilder {
 
   const Layout& layout_;
   TileAxes& tile_axes_;
-  PerTileAxis<const OperandLayout*> owners_{};  // Whose memory each group follows.
+  PerTileAxis<const OperandLayout*> owners_{};  // Whose memory each tile axis follows.
   std::uint32_t taken_ = 0;
 };
 
@@ -118,9 +115,10 @@ std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept {
   if (layout.rank() < 2) return tile_axes;
 
   TileAxesBuilder finder(layout, tile_axes.emplace());
-  const bool has_tiny_axis =
-      layout.rank() > 2 && layout.extents[0] <= tuning::kTinyAxisBytes / layout.lead_operand().size;
-  if (finder.seed(0) || (has_tiny_axis && finder.seed(1))) {
+  const bool has_inner_axis =
+      layout.rank() > 2 &&
+      layout.extents[0] <= tuning::kInnerAxisBytes / layout.first_output().size;
+  if (finder.seed(0) || (has_inner_axis && finder.seed(1))) {
     finder.grow();
   } else {
     tile_axes.reset();

@@ -1,29 +1,22 @@
-// Finding transposed inputs, and gathering the axes that their tiles should span.
+// Finding transposed inputs, and building a tile's four axes out of the layout's.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 
+#include "codegen/kernels/tiled/tile.hpp"
 #include "codegen/plan/layout.hpp"
-#include "codegen/plan/variant.hpp"
 
 namespace kgen::codegen {
 
-/// Shared memory has room for the tiles of this many inputs. Any others are read where they are.
-inline constexpr std::size_t kMaxShared = 4;
-
-/// A layout's axes in the four groups of templates/kernels/tile.cuh.
 struct TileAxes {
-  struct SharedInput {
+  struct Transposed {
     std::size_t operand;
     TileAxis fastest;
   };
 
-  PerTileAxis<AxisList> axes;  ///< Each fastest first.
+  PerTileAxis<AxisList> parts;  ///< The layout's axes that each is made of, fastest first.
   PerTileAxis<std::int64_t> extents;
-  FixedVector<SharedInput, kMaxShared> staged;
+  FixedVector<Transposed, tuning::kMaxTransposedInputs> transposed;  ///< Any others are scattered.
 };
 
 /// Nothing unless an input runs through memory along another axis than the first output does.

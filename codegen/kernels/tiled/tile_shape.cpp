@@ -5,14 +5,9 @@
 #include <cstdlib>
 
 #include "codegen/kernels/tiled/tile_size.hpp"
-#include "codegen/plan/tuning.hpp"
 
 namespace kgen::codegen {
 namespace {
-
-/// A thread holds a staged input's runs in registers until they have all arrived.
-constexpr std::int64_t kMostRunsAThread = 9;
-constexpr int kFewestThreads = 64;
 
 class TileChooser {
  public:
@@ -20,223 +15,228 @@ class TileChooser {
       : layout_(layout),
         tile_axes_(tile_axes),
         shape_(shape),
-        readers_(shape.readers.data(), tile_axes.staged.size()),
+        readers_(shape.readers.data(), tile_axes.transposed.size()),
         is_large_(layout.count >= tuning::kLargeCall) {}
 
   bool choose() noexcept {
-    order_side(shape_.writer, layout_.lead_operand(), kWriteAxis);
+    order_side(shape_.writer, layout_.first_output(), kWriteAxis);
     for (std::size_t i = 0; i < readers_.size(); ++i) {
-      order_side(readers_[i], layout_.operands[tile_axes_.staged[i].operand],
-                 tile_axes_.staged[i].fastest);
+      order_side(readers_[i], layout_.operands[tile_axes_.transposed[i].operand],
+                 tile_axes_.transposed[i].fastest);
     }
-    keep_whole_if_short(shape_.writer, writer_lanes());
+    keep_whole_if_short(shape_.writer, writer_width());
     for (SideChoice& reader : readers_) {
-      if (!reads_better_alone(reader)) keep_whole_if_short(reader, lanes_of(*reader.track));
+      if (!reads_better_alone(reader))
+        keep_whole_if_short(reader, widest_vector_of(*reader.operand));
     }
 
-    vectorize_side(shape_.writer, writer_lanes());
-    for (SideChoice& reader : readers_) vectorize_side(reader, lanes_of(*reader.track));
+    vectorize_side(shape_.writer, writer_width());
+    for (SideChoice& reader : readers_) vectorize_side(reader, widest_vector_of(*reader.operand));
     return size_tile();
   }
 
  private:
-  static int lanes_of(const OperandLayout& track) noexcept {
-    return kAccessBytes >> std::countr_zero<unsigned>(track.size);
+  static int widest_vector_of(const OperandLayout& operand) noexcept {
+    return kAccessBytes >> std::countr_zero<unsigned>(operand.size);
   }
 
-  bool is_staged(const OperandLayout& track) const noexcept {
+  bool is_transposed(const OperandLayout& operand) const noexcept {
     return std::any_of(readers_.begin(), readers_.end(),
-                       [&](const SideChoice& reader) { return reader.track == &track; });
+                       [&](const SideChoice& reader) { return reader.operand == &operand; });
   }
 
-  int writer_lanes() const noexcept {
-    int lanes = kAccessBytes;
-    for (const OperandLayout& track : layout_.operands) {
-      if (track.size != 0 && track.strides[0] != 0 && !is_staged(track)) {
-        lanes = std::min(lanes, lanes_of(track));
+  int writer_width() const noexcept {
+    int width = kAccessBytes;
+    for (const OperandLayout& operand : layout_.operands) {
+      if (operand.size != 0 && operand.strides[0] != 0 && !is_transposed(operand)) {
+        width = std::min(width, widest_vector_of(operand));
       }
     }
-    return lanes;
+    return width;
   }
 
-  /// After its fastest group, a side takes the one that is nearer in its memory.
-  void order_side(SideChoice& choice, const OperandLayout& track, TileAxis fastest) const noexcept {
-    const auto distance = [&](TileAxis group) {
-      const AxisList& axes = tile_axes_.axes[group];
-      // Zero wraps round: a broadcast is as far as no axis at all.
-      return static_cast<std::uint64_t>(axes.empty() ? 0 : std::abs(track.strides[axes[0]])) - 1;
+  /// After its fastest axis, a side takes the one that is nearer in its memory.
+  void order_side(SideChoice& choice, const OperandLayout& operand,
+                  TileAxis fastest) const noexcept {
+    const auto distance = [&](TileAxis axis) {
+      const AxisList& axes = tile_axes_.parts[axis];
+      // A stride of 0 wraps round to the greatest distance, so a broadcast axis comes last.
+      return static_cast<std::uint64_t>(axes.empty() ? 0 : std::abs(operand.strides[axes[0]])) - 1;
     };
     PerTileAxis<TileAxis> order{kInnerAxis, fastest, fastest == kWriteAxis ? kReadAxis : kWriteAxis,
                                 fastest == kOuterAxis ? kReadAxis : kOuterAxis};
     if (distance(order[3]) < distance(order[2])) std::swap(order[2], order[3]);
 
-    choice.track = &track;
+    choice.operand = &operand;
     choice.side = {order};
-    for (const TileAxis group : order) {
-      for (const std::uint8_t axis : tile_axes_.axes[group]) choice.axes.push_back(axis);
+    for (const TileAxis axis : order) {
+      for (const std::uint8_t part : tile_axes_.parts[axis]) choice.axes.push_back(part);
     }
   }
 
-  /// A short group that is no whole number of runs would leave lanes empty. If memory goes on into
-  /// the next group, runs can too, provided that the tile's extent is exactly the group's.
-  void keep_whole_if_short(const SideChoice& choice, int lanes) noexcept {
-    const TileAxis group = choice.side.order[1];
-    const AxisList& next = tile_axes_.axes[choice.side.order[2]];
-    const std::int64_t extent = tile_axes_.extents[group];
+  /// A short axis that is no whole number of vectors would leave vectors partly empty. If memory
+  /// goes on into the next axis, vectors can too, provided that the tile's extent is exactly the
+  /// axis's.
+  void keep_whole_if_short(const SideChoice& choice, int width) noexcept {
+    const TileAxis axis = choice.side.order[1];
+    const AxisList& next = tile_axes_.parts[choice.side.order[2]];
+    const std::int64_t extent = tile_axes_.extents[axis];
     const std::int64_t cells = tile_axes_.extents[kInnerAxis] * extent;
     const std::int64_t longest = is_large_ ? tuning::kWholeExtentIfLarge : tuning::kWholeExtent;
-    // One group at least must be left to hold the runs' remainders.
-    if (is_whole_[group] || cells > longest || cells % lanes == 0 || next.empty() ||
-        whole_groups_ + 1 == (tile_axes_.axes[kOuterAxis].empty() ? 2 : 3) ||
+    // One axis at least must be left to hold the vectors' remainders.
+    if (is_whole_[axis] || cells > longest || cells % width == 0 || next.empty() ||
+        whole_axes_ + 1 == (tile_axes_.parts[kOuterAxis].empty() ? 2 : 3) ||
         whole_cells_ * extent > 2 * tuning::kWholeExtentIfLarge ||
-        !layout_.continues(*choice.track, tile_axes_.axes[group].back(), next[0])) {
+        !layout_.continues(*choice.operand, tile_axes_.parts[axis].back(), next[0])) {
       return;
     }
-    is_whole_[group] = true;
+    is_whole_[axis] = true;
     whole_cells_ *= extent;
-    ++whole_groups_;
+    ++whole_axes_;
   }
 
-  /// Whether a reader's fastest group holds a run, while runs that went on past it would meet a
-  /// jump.
+  /// Whether a reader's fastest axis holds a vector, while vectors that crossed its end would not
+  /// be contiguous.
   bool reads_better_alone(const SideChoice& reader) const noexcept {
-    const int lanes = lanes_of(*reader.track);
-    const AxisList& next = tile_axes_.axes[reader.side.order[2]];
+    const int width = widest_vector_of(*reader.operand);
+    const AxisList& next = tile_axes_.parts[reader.side.order[2]];
     std::int64_t cells = tile_axes_.extents[kInnerAxis] * tile_axes_.extents[reader.side.order[1]];
-    if (cells < lanes) return false;
+    if (cells < width) return false;
     for (std::size_t i = 1; i < next.size(); ++i) {
       cells *= layout_.extents[next[i - 1]];
-      if (cells % lanes == 0) break;
-      if (!layout_.continues(*reader.track, next[i - 1], next[i])) return true;
+      if (cells % width == 0) break;
+      if (!layout_.continues(*reader.operand, next[i - 1], next[i])) return true;
     }
     return false;
   }
 
-  /// Finds the side's lines, and the widest runs that can move as a piece.
+  /// Finds the side's lines, and the widest vectors that are contiguous in them.
   void vectorize_side(SideChoice& choice, int widest) const noexcept {
     TileSide& side = choice.side;
-    choice.period = 1;
+    choice.whole_cells = 1;
     choice.line_axes = 0;
-    for (; is_whole_[side.along()]; ++side.whole) {
-      choice.period *= tile_axes_.extents[side.along()];
-      choice.line_axes += tile_axes_.axes[side.along()].size();
+    for (; is_whole_[side.line_axis()]; ++side.whole) {
+      choice.whole_cells *= tile_axes_.extents[side.line_axis()];
+      choice.line_axes += tile_axes_.parts[side.line_axis()].size();
     }
-    choice.line_axes += tile_axes_.axes[side.along()].size();
+    choice.line_axes += tile_axes_.parts[side.line_axis()].size();
 
-    const std::int64_t line = choice.period * tile_axes_.extents[side.along()];
+    const std::int64_t line = choice.whole_cells * tile_axes_.extents[side.line_axis()];
     while (widest >= 2 * line) widest /= 2;
     if (&choice != &shape_.writer || !splits_sectors() || !try_peeled(choice, widest)) {
-      for (int lanes = widest; !try_width(choice, lanes);) lanes /= 2;
+      for (int width = widest; !try_width(choice, width);) width /= 2;
     }
-    side.lanes = static_cast<std::uint8_t>(choice.split.lanes);
+    side.width = static_cast<std::uint8_t>(choice.split.width);
     side.partial = !choice.split.even;
   }
 
-  /// Aligned runs of half the length still beat ones that start anywhere.
-  bool try_width(SideChoice& choice, int lanes) const noexcept {
+  /// Aligned vectors of half the width still beat misaligned ones.
+  bool try_width(SideChoice& choice, int width) const noexcept {
     const bool writes = &choice == &shape_.writer;
-    const OperandLayout& track = *choice.track;
-    for (int aligned = lanes; aligned >= std::max(lanes / 2, 1); aligned /= 2) {
+    const OperandLayout& operand = *choice.operand;
+    for (int aligned = width; aligned >= std::max(width / 2, 1); aligned /= 2) {
       choice.split = split_evenly(layout_, choice.axes, choice.line_axes, aligned);
-      const AccessChoice how = choose_access(layout_, track, choice.split);
+      const AccessChoice how = choose_access(layout_, operand, choice.split);
       if (how.access == Access::Aligned && !(writes && how.reversed)) return true;
-      if (aligned * track.size < kAccessBytes) break;
+      if (aligned * operand.size < kAccessBytes) break;
     }
-    if (writes) return try_peeled(choice, lanes);
-    choice.split = split_evenly(layout_, choice.axes, choice.line_axes, lanes);
-    return lanes * track.size >= 4 &&
-           choose_access(layout_, track, choice.split).access == Access::Unaligned;
+    if (writes) return try_peeled(choice, width);
+    choice.split = split_evenly(layout_, choice.axes, choice.line_axes, width);
+    return width * operand.size >= 4 &&
+           choose_access(layout_, operand, choice.split).access == Access::Unaligned;
   }
 
-  bool try_peeled(SideChoice& choice, int lanes) const noexcept {
-    choice.split = split_at_alignment(choice.axes, choice.line_axes, lanes);
-    return lanes > 1 && stores_whole_vectors(layout_, *choice.track, choice.split);
+  bool try_peeled(SideChoice& choice, int width) const noexcept {
+    choice.split = split_at_alignment(choice.axes, choice.line_axes, width);
+    return width > 1 && stores_whole_vectors(layout_, *choice.operand, choice.split);
   }
 
   bool line_fits_one_tile() const noexcept {
     const SideChoice& writer = shape_.writer;
-    const std::int64_t line = writer.period * tile_axes_.extents[writer.side.along()];
-    return line <= tuning::kOneTileBytes / writer.track->size;
+    const std::int64_t line = writer.whole_cells * tile_axes_.extents[writer.side.line_axis()];
+    return line <= tuning::kOneTileBytes / writer.operand->size;
   }
 
   /// Whether two tiles would write parts of one sector, which memory does slowly.
   bool splits_sectors() const noexcept {
     const SideChoice& writer = shape_.writer;
-    const std::int64_t bits = writer.track->address | writer.strides_between_lines();
+    const std::int64_t bits = writer.operand->address | writer.line_stride_bits();
     return is_large_ && !line_fits_one_tile() &&
-           (bits & (kSectorBytes / writer.track->size - 1)) != 0;
+           (bits & (kSectorBytes / writer.operand->size - 1)) != 0;
   }
 
   /// What shared memory holds for one cell.
-  int staged_bytes() const noexcept {
+  int cell_bytes() const noexcept {
     int bytes = 0;
-    for (const SideChoice& reader : readers_) bytes += reader.track->size;
+    for (const SideChoice& reader : readers_) bytes += reader.operand->size;
     return bytes;
   }
 
-  int fewest_read_lanes() const noexcept {
-    int lanes = kAccessBytes;
-    for (const SideChoice& reader : readers_) lanes = std::min(lanes, reader.split.lanes);
-    return lanes;
+  int narrowest_read() const noexcept {
+    int width = kAccessBytes;
+    for (const SideChoice& reader : readers_) width = std::min(width, reader.split.width);
+    return width;
   }
 
-  std::int64_t most_cells() const noexcept {
+  std::int64_t max_cells() const noexcept {
     int moved = 0;
-    for (const OperandLayout& track : layout_.operands)
-      moved += track.strides[0] != 0 ? track.size : 0;
-    // However many operands there are, a tile should still have a run for each thread.
-    return std::min<std::int64_t>({std::max(tuning::kTileTrafficBytes / moved, 1024),
-                                   tuning::kTileSharedBytes / staged_bytes(),
-                                   kMostRunsAThread * tuning::kTileThreads * fewest_read_lanes()});
+    for (const OperandLayout& operand : layout_.operands)
+      moved += operand.strides[0] != 0 ? operand.size : 0;
+    return std::min<std::int64_t>(
+        {std::max(tuning::kTileTrafficBytes / moved, tuning::kMinTileCells),
+         tuning::kTileSharedBytes / cell_bytes(),
+         tuning::kMaxVectorsPerThread * tuning::kTileThreads * narrowest_read()});
   }
 
   bool size_tile() noexcept {
     const SideChoice& writer = shape_.writer;
-    TileVariant& tile = shape_.tile;
+    Tile& tile = shape_.tile;
     TileSizer sizer(tile_axes_.extents, is_large_);
-    for (const TileAxis group : {kWriteAxis, kReadAxis, kOuterAxis}) {
-      if (is_whole_[group]) sizer.keep_whole(group);
+    for (const TileAxis axis : {kWriteAxis, kReadAxis, kOuterAxis}) {
+      if (is_whole_[axis]) sizer.keep_whole(axis);
     }
     const auto add_line = [&](const SideChoice& choice) {
-      sizer.add_line(choice.side.along(), choice.split.lanes, choice.period * choice.track->size);
+      sizer.add_line(choice.side.line_axis(), choice.split.width,
+                     choice.whole_cells * choice.operand->size);
     };
     add_line(writer);
-    const TileAxis along = writer.side.along();
-    int halo_unit = 1;  // A reader along the same group must still find its runs aligned.
+    const TileAxis line_axis = writer.side.line_axis();
+    int halo_unit = 1;  // A reader along the same axis must still find its vectors aligned.
     for (const SideChoice& reader : readers_) {
       add_line(reader);
-      if (reader.side.along() == along) halo_unit = std::max(halo_unit, reader.split.lanes);
+      if (reader.side.line_axis() == line_axis) halo_unit = std::max(halo_unit, reader.split.width);
     }
-    if (is_large_ && line_fits_one_tile()) sizer.favour(along);
-    if (writer.split.peeled) {
+    if (is_large_ && line_fits_one_tile()) sizer.favour(line_axis);
+    if (writer.split.peels_lines) {
       const int alignment =
-          splits_sectors() ? kSectorBytes / writer.track->size : writer.split.lanes;
-      sizer.add_halo(along, alignment, writer.period, halo_unit);
+          splits_sectors() ? kSectorBytes / writer.operand->size : writer.split.width;
+      sizer.add_halo(line_axis, alignment, writer.whole_cells, halo_unit);
       tile.alignment = static_cast<std::uint16_t>(alignment);
     }
-    if (!sizer.grow(most_cells())) return false;
+    if (!sizer.grow(max_cells())) return false;
 
-    shape_.reach = sizer.reach();
-    for (const TileAxis group : {kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis}) {
-      tile.steps[group] = static_cast<std::uint16_t>(sizer.steps(group));
-      tile.ranks[group] = static_cast<std::uint8_t>(tile_axes_.axes[group].size());
+    shape_.covered = sizer.covered();
+    for (const TileAxis axis : {kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis}) {
+      tile.steps[axis] = static_cast<std::uint16_t>(sizer.steps(axis));
+      tile.ranks[axis] = static_cast<std::uint8_t>(tile_axes_.parts[axis].size());
     }
     tile.writer = writer.side;
-    tile.halo = static_cast<std::uint8_t>(sizer.halo(along));
-    tile.threads = static_cast<std::uint16_t>(threads_for(sizer.cells()));
+    tile.halo = static_cast<std::uint8_t>(sizer.halo(line_axis));
+    shape_.threads = threads_for(sizer.cells());
     return true;
   }
 
   int threads_for(std::int64_t cells) const noexcept {
     const VectorSplit& written = shape_.writer.split;
-    const int read_lanes = fewest_read_lanes();
+    const int read_width = narrowest_read();
     int threads = tuning::kTileThreads;
-    if (written.span > 1 && !written.peeled && cells * staged_bytes() <= tuning::kSmallTileBytes &&
-        cells <= kMostRunsAThread * threads / 2 * read_lanes) {
+    if (written.spanned_axes > 1 && !written.peels_lines &&
+        cells * cell_bytes() <= tuning::kSmallTileBytes &&
+        cells <= tuning::kMaxVectorsPerThread * threads / 2 * read_width) {
       threads /= 2;
     }
-    const int lanes = std::min(written.lanes, read_lanes);
-    while (threads > kFewestThreads && cells < 2 * threads * lanes) threads /= 2;
+    const int width = std::min(written.width, read_width);
+    while (threads > tuning::kMinTileThreads && cells < 2 * threads * width) threads /= 2;
     return threads;
   }
 
@@ -246,7 +246,7 @@ class TileChooser {
   std::span<SideChoice> readers_;
   bool is_large_;
   PerTileAxis<bool> is_whole_{true, false, false, false};
-  int whole_groups_ = 0;  // Apart from R.
+  int whole_axes_ = 0;  // Apart from the inner axis.
   std::int64_t whole_cells_ = tile_axes_.extents[kInnerAxis];
 };
 

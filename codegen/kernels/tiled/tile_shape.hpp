@@ -4,24 +4,23 @@
 #include <optional>
 
 #include "codegen/kernels/tiled/tile_axes.hpp"
-#include "codegen/plan/variant.hpp"
 #include "codegen/plan/vectorize.hpp"
 
 namespace kgen::codegen {
 
-/// The outputs, or one staged input.
+/// The outputs, or one transposed input.
 struct SideChoice {
-  const OperandLayout* track;
+  const OperandLayout* operand;
   TileSide side;
-  AxisList axes;          ///< All of them, in this side's order.
-  std::size_t line_axes;  ///< How many of those make up a line.
-  std::int64_t period;    ///< The cells in the groups that lie whole.
+  AxisList axes;             ///< All of them, in this side's order.
+  std::size_t line_axes;     ///< How many of those make up a line.
+  std::int64_t whole_cells;  ///< The cells in the axes that lie whole.
   VectorSplit split;
 
-  /// A number with the low bits clear that are clear in the distance between any two lines.
-  std::int64_t strides_between_lines() const noexcept {
+  /// The OR of the strides between lines, whose trailing zeros give their alignment.
+  std::int64_t line_stride_bits() const noexcept {
     std::int64_t bits = 0;
-    for (std::size_t i = line_axes; i < axes.size(); ++i) bits |= track->strides[axes[i]];
+    for (std::size_t i = line_axes; i < axes.size(); ++i) bits |= operand->strides[axes[i]];
     return bits;
   }
 };
@@ -29,9 +28,11 @@ struct SideChoice {
 /// Holds pointers into itself and into the layout.
 struct TileShape {
   SideChoice writer;
-  std::array<SideChoice, kMaxShared> readers;  ///< As many as there are staged inputs.
-  PerTileAxis<std::int64_t> reach;             ///< What the tiles must cover.
-  TileVariant tile;
+  std::array<SideChoice, tuning::kMaxTransposedInputs>
+      readers;                        ///< As many as there are transposed inputs.
+  PerTileAxis<std::int64_t> covered;  ///< What the tiles must cover.
+  Tile tile;
+  int threads;
 };
 
 /// False if even the smallest tile is too large.

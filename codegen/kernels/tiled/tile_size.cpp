@@ -4,66 +4,66 @@
 #include <bit>
 #include <limits>
 
-#include "codegen/plan/tuning.hpp"
-
 namespace kgen::codegen {
 namespace {
 
+// The two last priorities: an axis that has stopped growing, and one along which no line lies.
 constexpr std::int64_t kGrown = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t kInNoLine = kGrown - 1;
-constexpr std::int64_t kLeastSmallCover = 16;
 
 }  // namespace
 
-void TileSizer::add_line(TileAxis along, int lanes, std::int64_t bytes) noexcept {
-  steps_[along] = std::max<std::int64_t>(steps_[along], lanes);
-  step_bytes_[along] = step_bytes_[along] == 0 ? bytes : std::min(step_bytes_[along], bytes);
+void TileSizer::add_line(TileAxis line_axis, int width, std::int64_t bytes) noexcept {
+  steps_[line_axis] = std::max<std::int64_t>(steps_[line_axis], width);
+  step_bytes_[line_axis] =
+      step_bytes_[line_axis] == 0 ? bytes : std::min(step_bytes_[line_axis], bytes);
 }
 
-void TileSizer::add_halo(TileAxis along, int alignment, std::int64_t period, int unit) noexcept {
-  const std::int64_t early = (alignment - 2) / period + 1;
-  halo_[along] = std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(early), unit);
-  steps_[along] = std::max<std::int64_t>(steps_[along], alignment);
-  reach_[along] += early;
+void TileSizer::add_halo(TileAxis line_axis, int alignment, std::int64_t whole_cells,
+                         int unit) noexcept {
+  const std::int64_t early = (alignment - 2) / whole_cells + 1;
+  halo_[line_axis] = std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(early), unit);
+  steps_[line_axis] = std::max<std::int64_t>(steps_[line_axis], alignment);
+  covered_[line_axis] += early;
 }
 
-std::int64_t TileSizer::cover_of(TileAxis group) const noexcept {
-  const std::int64_t reach = reach_[group];
-  if (is_large_) return (reach + steps_[group] - 1) & -steps_[group];
-  return std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(reach), kLeastSmallCover);
+std::int64_t TileSizer::cover_of(TileAxis axis) const noexcept {
+  const std::int64_t covered = covered_[axis];
+  if (is_large_) return (covered + steps_[axis] - 1) & -steps_[axis];
+  return std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(covered), tuning::kMinSmallTileExtent);
 }
 
-std::int64_t TileSizer::rank_of(TileAxis group, std::int64_t cover) const noexcept {
-  if (steps_[group] >= cover) return kGrown;
-  if (step_bytes_[group] == 0) return kInNoLine;
-  const bool goes_first = group == favoured_ || 2 * steps_[group] > cover;
+std::int64_t TileSizer::priority_of(TileAxis axis, std::int64_t cover) const noexcept {
+  if (steps_[axis] >= cover) return kGrown;
+  if (step_bytes_[axis] == 0) return kInNoLine;
+  const bool goes_first = axis == favoured_ || 2 * steps_[axis] > cover;
   // Of two lines that are equally long, an input's grows first.
-  return goes_first ? 0 : steps_[group] * step_bytes_[group] + (group == kWriteAxis ? 1 : 0);
+  return goes_first ? 0 : steps_[axis] * step_bytes_[axis] + (axis == kWriteAxis ? 1 : 0);
 }
 
-bool TileSizer::grow(std::int64_t most_cells) noexcept {
+bool TileSizer::grow(std::int64_t max_cells) noexcept {
   PerTileAxis<std::int64_t> cover{};
-  PerTileAxis<std::int64_t> ranks{};
-  for (const TileAxis group : {kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis}) {
-    const bool is_fixed = is_whole_[group] || reach_[group] == 1;
-    if (is_fixed) steps_[group] = reach_[group];
-    cover[group] = is_fixed ? reach_[group] : cover_of(group);
-    ranks[group] = rank_of(group, cover[group]);
+  PerTileAxis<std::int64_t> priorities{};
+  for (const TileAxis axis : {kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis}) {
+    const bool is_fixed = is_whole_[axis] || covered_[axis] == 1;
+    if (is_fixed) steps_[axis] = covered_[axis];
+    cover[axis] = is_fixed ? covered_[axis] : cover_of(axis);
+    priorities[axis] = priority_of(axis, cover[axis]);
   }
-  if (cells() > most_cells) return false;
+  if (cells() > max_cells) return false;
 
-  const std::int64_t usual_cells = most_cells * tuning::kUsualTilePercent / 100;
+  const std::int64_t usual_cells = max_cells * tuning::kUsualTilePercent / 100;
   for (;;) {
-    const auto group = static_cast<TileAxis>(
-        std::min_element(ranks.begin() + kWriteAxis, ranks.end()) - ranks.begin());
-    if (ranks[group] == kGrown) return true;
-    const std::int64_t before = steps_[group];
-    steps_[group] = std::min(2 * before, cover[group]);
-    if (cells() <= (ranks[group] < tuning::kLongLineBytes ? most_cells : usual_cells)) {
-      ranks[group] = rank_of(group, cover[group]);
+    const auto axis = static_cast<TileAxis>(
+        std::min_element(priorities.begin() + kWriteAxis, priorities.end()) - priorities.begin());
+    if (priorities[axis] == kGrown) return true;
+    const std::int64_t before = steps_[axis];
+    steps_[axis] = std::min(2 * before, cover[axis]);
+    if (cells() <= (priorities[axis] < tuning::kLongLineBytes ? max_cells : usual_cells)) {
+      priorities[axis] = priority_of(axis, cover[axis]);
     } else {
-      steps_[group] = before;
-      ranks[group] = kGrown;
+      steps_[axis] = before;
+      priorities[axis] = kGrown;
     }
   }
 }

@@ -1,14 +1,14 @@
+// The tiled family, for calls with an input whose fastest axis is not the first output's.
 #pragma once
 
-#include "codegen/kernels/tiled/tile_axes.hpp"
-#include "codegen/plan/arguments.hpp"
-#include "codegen/plan/plan.hpp"
+#include "codegen/kernels/family.hpp"
 
 namespace kgen::codegen {
 
-/// Fills in the variant and the work, and writes the tiling and the operands' maps. Returns false,
-/// with nothing changed, if tiles would not pay or would not fit.
-bool plan_tiled(Layout& layout, const TileAxes& tile_axes, Plan& plan,
-                GeometryWriter& geometry) noexcept;
+extern const KernelFamily kTiled;
+
+/// Returns false, with nothing changed, if tiles would not pay or would not fit. Else it reorders
+/// the layout's axes, and the plan's `work` counts blocks.
+bool plan_tiled(Layout& layout, Plan& plan);
 
 }  // namespace kgen::codegen

@@ -1,4 +1,4 @@
-#include "codegen/plan/plan.hpp"
+#include "codegen/kernels/choose.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -9,7 +9,6 @@
 #include <set>
 
 #include "codegen/kernels/explain.hpp"
-#include "codegen/kernels/tiled/padding.hpp"
 #include "codegen/manifest/manifest.hpp"
 #include "codegen/plan/kernel_id.hpp"
 #include "codegen/types/dtype.hpp"
@@ -22,7 +21,9 @@ namespace {
 using test::call_of;
 using test::copy_of;
 using test::plan_of;
+using test::Planner;
 using test::program_of;
+using test::tile_of;
 
 std::uint64_t kernel_of(const CallSpec& call) {
   return KernelId::hash(Operation::of(call.operation), plan_of(call));
@@ -30,7 +31,7 @@ std::uint64_t kernel_of(const CallSpec& call) {
 
 TEST(Plan, IndexWidthFollowsTheOffsetsReached) {
   const auto wide = [](const char* output, const char* input) {
-    return plan_of(copy_of(output, input)).variant.walk.index64;
+    return plan_of(copy_of(output, input)).variant.traversal.index64;
   };
   EXPECT_FALSE(wide("f32[536870913]", "f32[536870913]"));
   EXPECT_FALSE(wide("u8[1,3]:[1099511627776,1]", "u8[3]"));
@@ -78,8 +79,8 @@ TEST(Plan, RealModelsNeedFewKernels) {
     counts[file.path().stem()] = kernels.size();
     all.merge(kernels);
   }
-  EXPECT_LE(counts.at("llama_dynamic"), 60U);
-  EXPECT_LE(all.size(), 300U);
+  EXPECT_EQ(counts.at("llama_dynamic"), 26U);
+  EXPECT_EQ(all.size(), 110U);
 }
 
 TEST(Plan, DescriptorsDifferExactlyWhenSourcesDo) {
@@ -118,10 +119,10 @@ TEST(Plan, DescriptorsDifferExactlyWhenSourcesDo) {
 }
 
 TEST(Plan, OneGeneralKernelServesEveryLayout) {
-  const std::string general = program_of(copy_of("f16[]", "f32[]"), Specialisation::General).source;
+  const std::string general = program_of(copy_of("f16[]", "f32[]"), Planner::General).source;
   for (const char* input :
        {"f32[]", "f32[64]+1", "f32[64,64]:[1,64]", "f32[64,1]:[2147483648,1]"}) {
-    EXPECT_EQ(program_of(copy_of("f16[64,64]", input), Specialisation::General).source, general);
+    EXPECT_EQ(program_of(copy_of("f16[64,64]", input), Planner::General).source, general);
   }
 }
 
@@ -141,13 +142,15 @@ OperandSpec random_permutation(std::mt19937& random, const std::vector<std::int6
 }
 
 int shared_bytes(const Variant& variant) {
-  const PerTileAxis<int> box = variant.walk.tile.box();
+  const Tile tile = tile_of(variant);
+  const PerTileAxis<int> box = tile.shared_extents();
   const int cells = box[kInnerAxis] * box[kWriteAxis] * box[kReadAxis] * box[kOuterAxis];
   int bytes = 0;
+  const TransposedInput* input = tile.inputs.data();
   for (const OperandVariant& operand : variant.operands) {
-    if (!operand.staged()) continue;
-    const Padding padding = choose_padding(variant, operand);
-    bytes += (cells + cells / padding.every * padding.cells) * info(operand.dtype).size + 15;
+    if (!operand.through_shared()) continue;
+    bytes += (cells + cells / input->pad_every * input->pad_cells) * info(operand.dtype).size + 15;
+    ++input;
   }
   return bytes;
 }
@@ -165,23 +168,25 @@ TEST(Plan, EveryLaunchFitsEveryGpu) {
     const Plan plan = plan_of({operation, {operand(), operand(), operand()}, {operand()}});
 
     const LaunchConfig launch = launch_config(plan, {132, 1024});
-    const WalkVariant& walk = plan.variant.walk;
-    const auto& steps = walk.tile.steps;
+    const Traversal& traversal = plan.variant.traversal;
+    const auto steps = tile_of(plan.variant).steps;
     const std::int64_t per_block =
-        walk.family == KernelFamily::Tiled
+        traversal.family == &kTiled
             ? steps[kInnerAxis] * steps[kWriteAxis] * steps[kReadAxis] * steps[kOuterAxis]
-            : launch.threads * walk.vector_width * walk.unroll;
-    ASSERT_GE(launch.blocks * per_block, count) << "round " << round;
-    ASSERT_LE(launch.threads, most_threads(plan.variant));
+            : launch.threads * traversal.vector_width * traversal.unroll;
+    ASSERT_GE(static_cast<std::int64_t>(launch.blocks) * per_block, count) << "round " << round;
+    ASSERT_LE(launch.threads, traversal.max_threads);
     ASSERT_LE(shared_bytes(plan.variant), 48 << 10) << "round " << round;
   }
 }
 
-TEST(Explain, NamesAScatteredInputEvenIfARunIsOneElement) {
+TEST(Explain, NamesAScatteredInputEvenIfAVectorIsOneElement) {
   const std::string transposed = "c128[99,101]:[1,99]";
   const CallSpec call = call_of(Elementwise("y = a + b + c", {"a", "b", "c"}, {"y"}),
                                 {"c128[99,101]"}, {transposed, transposed, transposed});
-  const auto costs = explain(Operation::of(call.operation), call.bind_nowhere().operands()).costs;
+  const auto costs =
+      explain({Operation::of(call.operation), call.bind_placeholders().operands()}, plan_of(call))
+          .costs;
   ASSERT_EQ(costs.size(), 1U);
   EXPECT_TRUE(costs[0].starts_with("c moves element by element")) << costs[0];
 }

@@ -96,7 +96,7 @@ TEST(CallSpec, OfLiveOperandsKeepsMisalignmentAndRoomForReversedAxes) {
   EXPECT_EQ(format_operand(call.inputs[0]), "a=f32(2)");
   EXPECT_EQ(format_operand(call.inputs[1]), "x=f32[8]:[-1]+9");
   EXPECT_EQ(format_operand(call.outputs[0]), "y=f32[8]+1");
-  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(call.bind_nowhere().outputs[0].data()) % 256, 4U);
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(call.bind_placeholders().outputs[0].data()) % 256, 4U);
 }
 
 }  // namespace

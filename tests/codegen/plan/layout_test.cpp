@@ -60,7 +60,7 @@ TEST(Layout, VisitsTheSameOffsetsAsTheViews) {
       for (const Extents& from : strides_for(shape, true)) {
         const Input input = View(&element, Dtype::F32, shape, from, Device::host());
         const View output(&element, Dtype::F32, shape, to, Device::host());
-        const Layout layout = make_layout({{&input, 1}, {&output, 1}}, false);
+        const Layout layout = make_layout({copy_operation(), {{&input, 1}, {&output, 1}}});
         const OperandLayout& x = layout.operands[0];
         const OperandLayout& y = layout.operands[1];
         ASSERT_EQ(visit(layout.extents, x.strides.data(), y.strides.data(), {x.origin, y.origin}),
@@ -72,8 +72,8 @@ TEST(Layout, VisitsTheSameOffsetsAsTheViews) {
 
 TEST(Layout, MergesWhatAllOperandsRunThroughEvenly) {
   const auto extents = [](const char* output, const char* input) {
-    const Layout layout =
-        make_layout(test::copy_of(output, input).bind_nowhere().operands(), false);
+    const Layout layout = make_layout(
+        {copy_operation(), test::copy_of(output, input).bind_placeholders().operands()});
     return Extents(layout.extents.begin(), layout.extents.end());
   };
   EXPECT_EQ(extents("f32[2,3,4]:[1,-2,6]+4", "f32[2,3,4]:[1,-2,6]+4"), Extents{24});

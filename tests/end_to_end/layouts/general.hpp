@@ -9,8 +9,7 @@
 namespace kgen::test {
 
 inline std::shared_ptr<const runtime::Image> image_for(const Engine& engine,
-                                                       const codegen::CallSpec& call,
-                                                       codegen::Specialisation how,
+                                                       const codegen::CallSpec& call, Planner how,
                                                        runtime::Target target) {
   const runtime::KernelRequest request{program_of(call, how), [] { return std::string(); }};
   return runtime::EngineCore::of(engine)->build(request, target).image;
@@ -24,7 +23,7 @@ class GeneralOnly {
     const auto target = like.device().is_cuda()
                             ? runtime::Target::sm(like.properties().architecture)
                             : runtime::Target::host();
-    image_for(engine_, call, codegen::Specialisation::General, target);
+    image_for(engine_, call, Planner::General, target);
   }
 
   const Context& context() const { return context_; }

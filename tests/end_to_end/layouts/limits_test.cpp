@@ -10,8 +10,6 @@
 namespace kgen::test {
 namespace {
 
-using codegen::Specialisation;
-
 class AllLimits : public DeviceTest {
  protected:
   static constexpr std::int64_t kCount = std::int64_t{1} << kMaxRank;
@@ -31,26 +29,25 @@ class AllLimits : public DeviceTest {
     for (std::uint8_t& byte : table_) byte = static_cast<std::uint8_t>(random_());
   }
 
-  void check(const Context& runner, Specialisation how) {
+  void check(const Context& runner, Planner how) {
     const codegen::CallSpec call = test_.call();
     const Buffer x = runner.allocate(table_.size());
     const Buffer y = runner.allocate(kCount);
     x.upload(table_.data(), table_.size());
     std::vector<void*> storage(kMaxOperands - 1, x.data());
     storage.push_back(y.data());
-    const codegen::BoundOperands bound = call.bind(storage, device());
+    const codegen::OwnedOperands bound = call.bind(storage, device());
 
     std::int64_t computed = kCount;
     if (device().is_cuda()) {
       runner.run(call.operation, bound.inputs, bound.outputs);
     } else {
       const codegen::Plan plan =
-          make_plan(codegen::Operation::of(call.operation), bound.operands(), how);
+          plan_of({codegen::Operation::of(call.operation), bound.operands()}, how);
       const unsigned threads = launch_config(plan, {}).threads;
       constexpr unsigned kBlocks = 16;
       runtime::HostModule(image_for(shared_engine(), call, how, runtime::Target::host())->binary)
-          .run(kBlocks, threads,
-               std::as_bytes(std::span(plan.arguments.begin(), plan.arguments.end())));
+          .run(kBlocks, threads, std::as_bytes(plan.arguments.words()));
       computed = std::int64_t{kBlocks} * threads;
     }
     for (int sample = 0; sample < 500; ++sample) {
@@ -80,23 +77,23 @@ class AllLimits : public DeviceTest {
 KGEN_ON_EACH_DEVICE(AllLimits);
 
 TEST_P(AllLimits, TheSpecialisedKernelRuns) {
-  const codegen::WalkVariant walk = plan_of(test_.call()).variant.walk;
-  ASSERT_EQ(walk.rank, kMaxRank);
-  ASSERT_TRUE(walk.index64);
-  check(context(), Specialisation::Best);
+  const codegen::Traversal traversal = plan_of(test_.call()).variant.traversal;
+  ASSERT_EQ(traversal.rank, kMaxRank);
+  ASSERT_TRUE(traversal.index64);
+  check(context(), Planner::Best);
 }
 
 TEST_P(AllLimits, TheGeneralKernelRuns) {
-  if (!device().is_cuda()) return check(context(), Specialisation::General);
+  if (!device().is_cuda()) return check(context(), Planner::General);
   const GeneralOnly general(context(), test_.call());
-  check(general.context(), Specialisation::General);
+  check(general.context(), Planner::General);
   EXPECT_EQ(general.launches(), 1U);
 }
 
 TEST_P(AllLimits, BothKernelsCompileForAGpu) {
   const auto target =
       runtime::Target::sm(device().is_cuda() ? context().properties().architecture : 80);
-  for (const Specialisation how : {Specialisation::Best, Specialisation::General}) {
+  for (const Planner how : {Planner::Best, Planner::General}) {
     EXPECT_FALSE(image_for(shared_engine(), test_.call(), how, target)->binary.empty());
   }
 }

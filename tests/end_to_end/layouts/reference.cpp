@@ -123,7 +123,7 @@ std::int64_t element_offset(const OperandSpec& operand, const Shape& at) {
   for (const OperandSpec& input : test.inputs) place(input, 0);
   for (const OperandSpec& output : test.outputs) place(output, kGuardBytes);
 
-  const codegen::BoundOperands bound = call.bind(storage, context.device());
+  const codegen::OwnedOperands bound = call.bind(storage, context.device());
   context.run(call.operation, bound.inputs, bound.outputs);
   compute(test, expected);
 

@@ -63,7 +63,7 @@ class SameBits : public DeviceTest {
     const Buffer output = runner.allocate(y.storage_bytes());
     input.upload(stored.data(), input.size());
     const std::array<void*, 3> storage{input.data(), nullptr, output.data()};
-    const codegen::BoundOperands bound = call.bind(storage, device());
+    const codegen::OwnedOperands bound = call.bind(storage, device());
     runner.run(call.operation, bound.inputs, bound.outputs);
 
     const std::vector<std::uint32_t> written = download<std::uint32_t>(output);
@@ -90,12 +90,12 @@ TEST_P(SameBits, OnEveryKernelShapeOverRandomViews) {
   const GeneralOnly general(context(), mixture(dense_, dense_));
 
   const int each = device().is_cuda() ? 8 : 2;
-  std::map<KernelFamily, int> runs;
+  std::map<const KernelFamily*, int> runs;
   for (int round = 0; round < 2000; ++round) {
     const OperandSpec x = random_view();
     const OperandSpec y = random_view();
     const codegen::CallSpec call = mixture(x, y);
-    int& done = runs[plan_of(call).variant.walk.family];
+    int& done = runs[plan_of(call).variant.traversal.family];
     if (done == each) continue;
     SCOPED_TRACE(codegen::format_manifest_line({call}));
     EXPECT_TRUE(results(context(), call) == expected);
@@ -103,9 +103,9 @@ TEST_P(SameBits, OnEveryKernelShapeOverRandomViews) {
     if (done++ != 0) continue;
     EXPECT_TRUE(results(context(), mixture(x, y, true)) == expected) << "exact";
   }
-  for (const KernelFamily shape :
-       {KernelFamily::Flat, KernelFamily::Strided, KernelFamily::Ragged, KernelFamily::Tiled}) {
-    EXPECT_EQ(runs[shape], each) << "shape " << static_cast<int>(shape);
+  for (const KernelFamily* family :
+       {&codegen::kFlat, &codegen::kStrided, &codegen::kPeeledRows, &codegen::kTiled}) {
+    EXPECT_EQ(runs[family], each) << family->name;
   }
   EXPECT_EQ(general.launches(), 4U * each);
 }

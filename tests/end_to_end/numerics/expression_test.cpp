@@ -96,6 +96,11 @@ TEST_P(Expression, ReadingAnOutputSaysWhatToDoInstead) {
               throws_with<CompileError>("write-only"));
 }
 
+TEST_P(Expression, AnOutputMayBeAssignedThroughAReference) {
+  EXPECT_EQ(of_x("auto put = [&y](float v) { y = v; }; put(x)"), of_x("y = x"));
+  EXPECT_EQ(of_x("auto& o = y; o = x"), of_x("y = x"));
+}
+
 TEST_P(Expression, AUsersTypeIsNotTakenForAnOutput) {
   const char* const preamble =
       "template <class T> struct MyOutput {};\nfloat twice(float v) { return 2 * v; }";

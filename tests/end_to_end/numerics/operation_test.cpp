@@ -94,7 +94,7 @@ TEST(Operation, EveryFieldEntersTheIdentity) {
 
 TEST(Operation, OnlyRealMentionsOfIndexCost) {
   const auto uses_index = [](const char* expression, const char* preamble = "") {
-    return Operation::of({expression, {}, {"y"}, {.preamble = preamble}}).uses_index;
+    return Operation::of({expression, {}, {"y"}, {.preamble = preamble}}).analysis.uses_index;
   };
   EXPECT_TRUE(uses_index("y = 1'000*index"));
   EXPECT_TRUE(uses_index("y = '\"' + coord(0)"));
@@ -137,7 +137,7 @@ TEST(Result, RefusalsNameTheCause) {
 
 TEST(Element, HoldsOnlyWhatItMentions) {
   const auto source = [](const Elementwise& operation, Dtype from, Dtype to) {
-    return codegen::render_element(Operation::of(operation), std::array{from}, std::array{to});
+    return codegen::render_body(Operation::of(operation), std::array{from}, std::array{to});
   };
   EXPECT_THAT(source(Elementwise::builtin("copy"), Dtype::F16, Dtype::F16), Not(HasSubstr("cvt.")));
   const std::string sine = source({"y = sin(x)", {"x"}, {"y"}}, Dtype::BF16, Dtype::F32);

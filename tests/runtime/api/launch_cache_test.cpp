@@ -14,19 +14,12 @@ namespace {
 /// The plan of a call that is valid and needs no temporary.
 std::optional<codegen::Plan> direct_plan(const codegen::Operation& operation,
                                          codegen::Operands operands) {
-  struct NoStaging final : codegen::Steps {
-    void* temporary(std::size_t /*bytes*/) override { throw InvalidArgument("staged"); }
-    void launch(const codegen::Operation& lowered, codegen::Operands step) override {
-      plan = codegen::make_plan(lowered, step);
-    }
-    std::optional<codegen::Plan> plan;
-  } steps;
   try {
-    codegen::lower(operation, operands, steps);
+    const codegen::Schedule schedule = lower(operation, operands);
+    if (schedule.temporaries().empty()) return schedule.steps().front().plan;
   } catch (const InvalidArgument&) {
-    return std::nullopt;
   }
-  return steps.plan;
+  return std::nullopt;
 }
 
 TEST(CachedLaunches, AdmitOnlyWhatPlanningAgainWouldGive) {
@@ -46,25 +39,25 @@ TEST(CachedLaunches, AdmitOnlyWhatPlanningAgainWouldGive) {
 
   int admitted = 0;
   for (int layout = 0; layout < 800; ++layout) {
-    codegen::BoundOperands call{{view(), std::complex<double>(1, 2), view()}, {view(), view()}};
+    codegen::OwnedOperands call{{view(), std::complex<double>(1, 2), view()}, {view(), view()}};
     const std::optional<codegen::Plan> first = direct_plan(operation, call.operands());
     if (!first) continue;
-    runtime::CachedLaunch recipe;
-    recipe.assign(call.operands(), *first, {1, 1});
-    recipe.allow_in_place(call.operands());
+    runtime::CachedLaunch cached;
+    cached.assign(call.operands(), *first, {1, 1});
+    cached.allow_in_place(call.operands());
 
     for (int move = 0; move < 100; ++move) {
       for (const int i : {0, 2}) call.inputs[i] = call.inputs[i].view()->at(address());
       for (View& output : call.outputs) output = output.at(address());
-      runtime::CachedWords arguments = recipe.arguments();
+      runtime::CachedWords arguments = cached.arguments();
       codegen::set_operands(arguments.data(), call.operands());
-      if (!recipe.admits(arguments.data())) continue;
+      if (!cached.accepts(arguments.data())) continue;
       ++admitted;
       const std::optional<codegen::Plan> again = direct_plan(operation, call.operands());
       ASSERT_TRUE(again) << "layout " << layout << ", move " << move;
       ASSERT_TRUE(again->variant == first->variant);
-      ASSERT_TRUE(std::equal(arguments.begin(), arguments.end(), again->arguments.begin(),
-                             again->arguments.end()));
+      ASSERT_TRUE(std::equal(arguments.begin(), arguments.end(), again->arguments.words().begin(),
+                             again->arguments.words().end()));
     }
   }
   EXPECT_GT(admitted, 1000);

@@ -37,8 +37,8 @@ TEST(PtxEntries, AreReadFromWhatNvrtcWrites) {
   const std::vector<runtime::Target> targets =
       runtime::describe_nvrtc(engine.settings().nvrtc).targets;
   for (const runtime::Target target : {targets.front(), targets.back()}) {
-    auto entries =
-        runtime::read_ptx_entries(engine.kernel_for_source(kOwnSource, false, target).image->ptx);
+    auto entries = runtime::read_ptx_entries(
+        engine.kernel_for(runtime::request_for({std::string(kOwnSource)}), target).image->ptx);
     ASSERT_EQ(entries.size(), 3U) << target.name();
     std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
       return a.parameters.size() > b.parameters.size();

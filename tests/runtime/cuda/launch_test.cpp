@@ -1,4 +1,4 @@
-#include "codegen/emit/render.hpp"
+#include "codegen/kernels/family.hpp"
 #include "codegen/manifest/notation.hpp"
 #include "tests/runtime/cuda/fixture.hpp"
 #include "tests/support/planning.hpp"
@@ -84,8 +84,7 @@ TEST_F(Deployment, OneGeneralKernelStandsInForAllThatAreDenied) {
   const codegen::CallSpec call =
       codegen::parse_call({"y = x + 1", false, {"x=f32[8]"}, {"y=f32[8]"}, {}});
   runtime::EngineCore::of(fake_engine({.cache_dir = folder}))
-      ->build({program_of(call, codegen::Specialisation::General), [] { return "{}"; }},
-              runtime::Target::sm(90));
+      ->build({program_of(call, Planner::General), [] { return "{}"; }}, runtime::Target::sm(90));
 
   const Engine engine = fake_engine({.cache_dir = folder, .compile = CompilePolicy::Deny});
   const Context gpu(engine, Device::cuda(0));

@@ -85,7 +85,7 @@ class Deployment : public test::ContextTest {
       Buffer output = seeded_storage(call.outputs[0], 0);
       storage.resize(inputs.size());
       storage.push_back(output.data());
-      const codegen::BoundOperands bound = call.bind(storage, device());
+      const codegen::OwnedOperands bound = call.bind(storage, device());
       runner.run(call.operation, bound.inputs, bound.outputs);
       return output;
     };
@@ -140,7 +140,7 @@ TEST_F(Deployment, GeneralKernelsGiveTheSameBitsOnTheHostDevice) {
   KernelList list(KernelList::Generals::With);
   list.add(codegen::parse_manifest_line(recorded));
   for (const KernelList::Kernel& kernel : list.kernels()) {
-    EngineCore(options_).build(kernel.request(), Target::host());
+    EngineCore(options_).build(list.request(&kernel - list.kernels().data()), Target::host());
   }
   const std::string unseen = line_for("y = x / 3", "f16[33,65]+1", "f32[33,65]:[1,33]");
   EXPECT_EQ(serve({recorded, unseen, unseen}).fallbacks, 2);

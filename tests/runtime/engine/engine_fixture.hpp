@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/emit/render.hpp"
+#include "codegen/kernels/family.hpp"
 #include "codegen/manifest/manifest.hpp"
 #include "kgen/error.hpp"
 #include "runtime/engine/engine_core.hpp"
@@ -54,19 +54,19 @@ class FakeCompiler final : public Compiler {
 struct PlannedCall {
   explicit PlannedCall(const std::string& line)
       : call(*codegen::parse_manifest_line(line).call()),
-        bound(call.bind_nowhere()),
-        plan(codegen::make_plan(operation(), bound.operands())) {}
+        bound(call.bind_placeholders()),
+        step({operation(), bound.operands()}) {}
 
   const codegen::Operation& operation() const { return codegen::Operation::of(call.operation); }
-  codegen::Program program() const { return codegen::render(operation(), plan); }
+  codegen::Program program() const { return codegen::render(operation(), step.plan); }
 
   KernelLookup ask(EngineCore& engine, Target target = kHopper) const {
-    return engine.kernel_for(operation(), bound.operands(), plan, target);
+    return engine.kernel_for(request_for(step), target);
   }
 
   codegen::CallSpec call;
-  codegen::BoundOperands bound;
-  codegen::Plan plan;
+  codegen::OwnedOperands bound;
+  codegen::Step step;
 };
 
 inline std::string line_for(const std::string& expression, const std::string& out = "f32[64]",

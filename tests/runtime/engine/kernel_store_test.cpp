@@ -194,7 +194,7 @@ TEST_F(Supplying, RecordsEachNewKernelWhereverItCameFrom) {
   PlannedCall(line_for("y = 2 * x", "f32[128]", "f32[128]")).ask(*engine);
   PlannedCall(transposed_).ask(*engine);
   EXPECT_THROW(PlannedCall(denied).ask(*engine), Unavailable);
-  EXPECT_THROW(engine->kernel_for_source("// mine", true, kHopper), Unavailable);
+  EXPECT_THROW(engine->kernel_for(request_for({"// mine", true}), kHopper), Unavailable);
   EXPECT_THAT(split(test::read_file(*options_.record), '\n'),
               ElementsAre("# no newline", dense_, transposed_, denied,
                           R"({"source": "// mine", "fast_math": true})", ""));
@@ -243,21 +243,22 @@ TEST_F(Supplying, ARecordThatCannotBeWrittenCostsOneWarning) {
 TEST_F(SupplyingThreads, PreloadTheGoodLinesOfAManifest) {
   const std::string path = scratch_ / "calls.jsonl";
   test::write_file(path, dense_ + "\n" + dense_ + "\n" + transposed_);
-  EXPECT_THAT(start()->preload(path, kHopper), ElementsAre(dense_, transposed_));
+  EXPECT_THAT(start()->preloader().preload(path, kHopper), ElementsAre(dense_, transposed_));
 
   test::write_file(path, "\n" + line_for("y = x", "f32[3]") + "\n" + transposed_);
   const auto engine = start();
-  EXPECT_THAT([&] { engine->preload(path, kHopper); },
+  EXPECT_THAT([&] { engine->preloader().preload(path, kHopper); },
               test::throws_with<InvalidArgument>(path + ":2: "));
   EXPECT_EQ(PlannedCall(transposed_).ask(*engine).origin, Origin::Memory);
-  EXPECT_THROW(engine->preload(scratch_ / "missing", kHopper), InvalidArgument);
+  EXPECT_THROW(engine->preloader().preload(scratch_ / "missing", kHopper), InvalidArgument);
 }
 
 TEST_F(SupplyingThreads, PreloadTheGeneralKernelOfACallThatIsDenied) {
   deploy(dense_);
   test::write_file(scratch_ / "calls.jsonl", transposed_);
   const auto engine = start();
-  EXPECT_THAT(engine->preload(scratch_ / "calls.jsonl", kHopper), ElementsAre(transposed_));
+  EXPECT_THAT(engine->preloader().preload(scratch_ / "calls.jsonl", kHopper),
+              ElementsAre(transposed_));
   EXPECT_EQ(PlannedCall(transposed_).ask(*engine).origin, Origin::Memory);
 }
 
@@ -268,7 +269,7 @@ TEST_F(SupplyingThreads, CompileAheadWhileTheCallerGoesOn) {
     step.wait_for(2);
   };
   const auto engine = start();
-  std::future<void> ahead = engine->compile_ahead({"not a call", dense_}, kHopper);
+  std::future<void> ahead = engine->preloader().compile_ahead({"not a call", dense_}, kHopper);
   step.wait_for(1);
   step.add();
   EXPECT_EQ(PlannedCall(dense_).ask(*engine).origin, Origin::Memory);
@@ -284,7 +285,7 @@ TEST_F(SupplyingThreads, StopCompilingAheadWhenTheEngineGoes) {
   };
   std::vector<std::string> calls(100);
   for (std::size_t i = 0; i < calls.size(); ++i) calls[i] = line_for(fmt::format("y = x + {}", i));
-  std::future<void> ahead = start()->compile_ahead(calls, kHopper);
+  std::future<void> ahead = start()->preloader().compile_ahead(calls, kHopper);
   EXPECT_THROW(ahead.get(), Unavailable);
   EXPECT_LT(compiles, 100);
 }

@@ -33,7 +33,19 @@ TEST_F(Keys, CoverTheTemplatesAndThePrelude) {
   // The kernel's name is made from the descriptor, and so is all of the source that it leaves out.
   std::string source = program.source;
   source.erase(source.find(program.name), program.name.size());
-  EXPECT_THAT(start()->descriptor_of(program, kHopper), HasSubstr(Digest::of(source).hex()));
+  EXPECT_THAT(start()->key_of(program, kHopper).descriptor,
+              HasSubstr(Digest::of(codegen::without_comments(source)).hex()));
+}
+
+TEST_F(Keys, LeaveCommentsOut) {
+  EXPECT_EQ(codegen::without_comments(
+                "// A.\n\n  f(/*a=*/1, /*b=*/2);  // B.\n#line 7 \"kgen\"\n/* open\n"),
+            "f(1, 2);\n/* open\n");
+  // But a user's own comments are part of the operation, whatever they look like.
+  const auto key = [](const char* text) {
+    return PlannedCall(line_for(text)).program().descriptor;
+  };
+  EXPECT_NE(key("y = sizeof \"//a\""), key("y = sizeof \"//ab\""));
 }
 
 TEST_F(Keys, AMachineWithNoWorkingCompilerTakesAnyVersion) {
@@ -86,7 +98,8 @@ TEST_F(Keys, DifferWheneverTheSourceOrTheFlagsDo) {
   for (const std::string& line : lines) {
     const codegen::Program program = PlannedCall(line).program();
     const std::string code = program.source + (program.fast_math ? "fast" : "");
-    const auto known = code_by_key.emplace(engine->key_of(program, kHopper), code).first;
+    const auto known =
+        code_by_key.emplace(engine->key_of(program, kHopper).digest.hex(), code).first;
     EXPECT_TRUE(known->second == code) << line;
   }
   EXPECT_GT(code_by_key.size(), 50);
@@ -94,8 +107,10 @@ TEST_F(Keys, DifferWheneverTheSourceOrTheFlagsDo) {
 
 TEST_F(Keys, EqualAKeptValue) {
   // Caches and bundles in the field miss if this changes.
-  const codegen::Program program = program_of({"__global__ void mine() {}"});
-  EXPECT_EQ(EngineCore(options_).key_of(program, kHopper), "efbf04404f9de59b26ab3a82e2d03aa1");
+  const codegen::Program program =
+      request_for(codegen::UserSource{"__global__ void mine() {}"}).program;
+  EXPECT_EQ(EngineCore(options_).key_of(program, kHopper).digest.hex(),
+            "efbf04404f9de59b26ab3a82e2d03aa1");
 }
 
 TEST_F(Keys, DoNotDependOnPaddingBytes) {
@@ -104,10 +119,9 @@ TEST_F(Keys, DoNotDependOnPaddingBytes) {
   for (const int filler : {0x00, 0xff}) {
     alignas(codegen::Plan) std::array<std::byte, sizeof(codegen::Plan)> storage{};
     storage.fill(static_cast<std::byte>(filler));
-    const auto* plan = new (storage.data())
-        codegen::Plan(codegen::make_plan(call.operation(), call.bound.operands()));
-    EXPECT_EQ(engine->key_of(codegen::render(call.operation(), *plan), kHopper),
-              engine->key_of(call.program(), kHopper));
+    const auto* plan = new (storage.data()) codegen::Plan(codegen::make_plan(call.step.call));
+    EXPECT_EQ(engine->key_of(codegen::render(call.operation(), *plan), kHopper).digest.hex(),
+              engine->key_of(call.program(), kHopper).digest.hex());
   }
 }
 
@@ -115,7 +129,7 @@ TEST_F(Keys, DoNotDependOnTheLocaleWhichACompileLeavesAlone) {
   const std::string line = R"x({"expr": "y = 1.5f * a * x", "out": ["y=f32[4]"], "exact": true,
                                 "in": ["a=f32(2.5)", "x=f32[4]:[1234567]"]})x";
   const codegen::Program plain = PlannedCall(line).program();
-  const std::string key = EngineCore(options_).key_of(plain, kHopper);
+  const std::string key = EngineCore(options_).key_of(plain, kHopper).digest.hex();
 
   const test::CommaLocale locale;
   const std::string c_locale = std::setlocale(LC_ALL, nullptr);
@@ -124,7 +138,7 @@ TEST_F(Keys, DoNotDependOnTheLocaleWhichACompileLeavesAlone) {
   EngineCore engine(options_);
   EXPECT_EQ(call.call.inputs[0].scalar->bits(), Scalar(2.5F).bits());
   EXPECT_EQ(call.program().source, plain.source);
-  EXPECT_EQ(engine.key_of(call.program(), kHopper), key);
+  EXPECT_EQ(engine.key_of(call.program(), kHopper).digest.hex(), key);
   EXPECT_THAT(call.ask(engine).image->ptx, HasSubstr("0f3FC00000"));
   EXPECT_EQ(std::setlocale(LC_ALL, nullptr), c_locale);
   if (!test::CommaLocale::is_in_force()) GTEST_SKIP() << "only C++ had a comma locale";

@@ -128,7 +128,7 @@ TEST_P(WithNvrtc, ErrorsPointIntoTheUsersText) {
   EXPECT_THAT(error_of(with_preamble("float f(float v) {\n  return w;\n}")),
               HasSubstr("preamble:2"));
   EXPECT_THAT(error_of(with_preamble("float f(float v) {\n  return v;")), HasSubstr("preamble:2"));
-  EXPECT_THAT([&] { EngineCore(options_).kernel_for_source("\n\nint a = b;", false, kHopper); },
+  EXPECT_THAT([&] { EngineCore(options_).kernel_for(request_for({"\n\nint a = b;"}), kHopper); },
               test::throws_with<CompileError>("source:3"));
   EXPECT_THAT(entry_files(), IsEmpty());
 }

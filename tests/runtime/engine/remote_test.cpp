@@ -65,7 +65,7 @@ class Remote : public EngineTest {
   }
 
   std::string name_of_kernel(int number) const {
-    return "kgen:" + start()->key_of(numbered_request(number).program, kHopper);
+    return "kgen:" + start()->key_of(numbered_request(number).program, kHopper).digest.hex();
   }
 
   /// Several kernels compile at the cost of one warning.

@@ -12,7 +12,7 @@ class Samples : public EngineTest {
 
   static void expect_sample_kernel(EngineCore& engine, Origin origin) {
     const KernelLookup lookup =
-        engine.kernel_for_source("__global__ void mine() {}", false, kHopper);
+        engine.kernel_for(request_for({"__global__ void mine() {}"}), kHopper);
     EXPECT_EQ(lookup.origin, origin);
     EXPECT_EQ(lookup.image->compiler, "NVRTC 13.0.88");
     EXPECT_THAT(lookup.image->ptx, HasSubstr(".entry _Z4minev"));
@@ -40,7 +40,7 @@ TEST_F(Samples, TheBundleServesItsKernelAndListsItsCall) {
   options_.bundles = {bundle_};
   EngineCore engine(options_);
   expect_sample_kernel(engine, Origin::Bundle);
-  EXPECT_THAT(engine.preload(bundle_, kHopper),
+  EXPECT_THAT(engine.preloader().preload(bundle_, kHopper),
               ElementsAre(R"({"source": "__global__ void mine() {}"})"));
 }
 

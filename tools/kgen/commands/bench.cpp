@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <iostream>
 
-#include "codegen/kernels/explain.hpp"
+#include "codegen/kernels/family.hpp"
 #include "codegen/manifest/manifest.hpp"
 #include "kgen/inspection.hpp"
 #include "runtime/engine/settings.hpp"
@@ -31,7 +31,7 @@ struct BenchCase {
   std::uint64_t count;
   codegen::CallSpec call;
   std::size_t bytes = 0;  ///< Traffic: each distinct element of each operand, once.
-  std::string shape{};
+  std::string family{};
   std::vector<std::size_t> offsets{};  ///< Of each operand in the shared allocation.
   std::size_t footprint = 0;
 
@@ -138,7 +138,7 @@ class Bench {
   void add(BenchCase item) {
     codegen::CallSpec& call = item.call;
     if (arguments_.exact) call.operation = with_exact(call.operation);
-    const codegen::BoundOperands nowhere = call.bind_nowhere();
+    const codegen::OwnedOperands unbound = call.bind_placeholders();
     for (const auto* operands : {&call.inputs, &call.outputs}) {
       for (const codegen::OperandSpec& operand : *operands) {
         item.bytes += distinct_bytes(operand);
@@ -149,12 +149,10 @@ class Bench {
     if (item.bytes < min_bytes_) return;
     item.footprint = std::max(item.footprint, 2 * spaced(item.bytes / 2));
 
-    const Inspection inspection(engine_, call.operation, nowhere.inputs, nowhere.outputs, {"host"});
-    const std::vector<runtime::Trace::Launch>& launches = runtime::Trace::of(inspection).launches;
-    if (launches.empty()) return;
-    item.shape = codegen::explain(codegen::Operation::of(launches.back().operation),
-                                  launches.back().operands.operands())
-                     .shape;
+    const Inspection inspection(engine_, call.operation, unbound.inputs, unbound.outputs, {"host"});
+    const auto steps = runtime::Trace::of(inspection).schedule.steps();
+    if (steps.empty()) return;
+    item.family = steps.back().plan.variant.traversal.family->name;
     cases_.push_back(std::move(item));
   }
 
@@ -197,7 +195,7 @@ class Bench {
       const codegen::OperandSpec& input = item.call.inputs[i];
       fill_with_samples(context, storage[i], input.storage_bytes(), input.dtype, i);
     }
-    const codegen::BoundOperands bound = item.call.bind(storage, context.device());
+    const codegen::OwnedOperands bound = item.call.bind(storage, context.device());
     item.seconds = median_seconds(
         context, [&] { context.run(item.call.operation, bound.inputs, bound.outputs); });
 
@@ -210,7 +208,7 @@ class Bench {
   void print_row(const BenchCase& item) const {
     const auto bytes = static_cast<double>(item.bytes);
     fmt::print("{:<{}}  {:<8}{:>10.1f}{:>11.1f}{:>9.1f}{:>8.3f}\n", item.name, name_width_,
-               item.shape, bytes / 1e6, item.seconds * 1e6, bytes / item.seconds / 1e9,
+               item.family, bytes / 1e6, item.seconds * 1e6, bytes / item.seconds / 1e9,
                item.share());
     std::fflush(stdout);
   }
@@ -229,7 +227,7 @@ class Bench {
       if (item.share() < worst->share()) worst = &item;
       rows.push_back({{"name", item.name},
                       {"group", item.group},
-                      {"shape", item.shape},
+                      {"shape", item.family},
                       {"bytes", item.bytes},
                       {"count", item.count},
                       {"seconds", item.seconds},

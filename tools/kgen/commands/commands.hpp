@@ -22,8 +22,10 @@ int run_command(const RunArguments& arguments);
 struct InspectArguments {
   CallArguments call;
   std::string arch;
+  bool brief = false;  ///< Only for `source`.
   bool json = false;
 };
+
 int source_command(const InspectArguments& arguments);
 int ptx_command(const InspectArguments& arguments);
 int sass_command(const InspectArguments& arguments);

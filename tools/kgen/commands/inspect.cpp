@@ -14,7 +14,7 @@ namespace {
 /// With no `arch`, it is for the first GPU, or for sm_90 if there is none.
 Inspection inspect(const CallArguments& call, const std::string& arch) {
   const NamedCall named = call.parse();
-  const codegen::BoundOperands bound = named.bind_nowhere();
+  const codegen::OwnedOperands bound = named.bind_placeholders();
   InspectionTarget target{arch};
   if (arch.empty()) {
     const std::vector<DeviceProperties> found = gpus();
@@ -31,11 +31,10 @@ int print_code(const InspectArguments& arguments, const Inspection& inspection, 
   const runtime::Trace& trace = runtime::Trace::of(inspection);
   if (arguments.json) {
     Json kernels = Json::array();
-    for (const runtime::Trace::Launch& launch : trace.launches)
-      kernels.push_back(launch.program.name);
+    for (const auto& request : trace.requests) kernels.push_back(request.program.name);
     const std::uint64_t compiled = trace.core->counters().read().compiled;
     fmt::print("{}\n", one_line({{"kernels", kernels}, {"compiled", compiled}, {field, code}}));
-  } else if (trace.launches.empty()) {
+  } else if (trace.requests.empty()) {
     note("the call is empty, so it needs no kernel");
   } else {
     fmt::print("{}", code);
@@ -49,7 +48,8 @@ int source_command(const InspectArguments& arguments) {
   // The source is the same for every target, so there is no need to look for a GPU.
   const Inspection inspection =
       inspect(arguments.call, arguments.arch.empty() ? "host" : arguments.arch);
-  return print_code(arguments, inspection, "source", inspection.source());
+  return print_code(arguments, inspection, "source",
+                    arguments.brief ? inspection.brief_source() : inspection.source());
 }
 
 int ptx_command(const InspectArguments& arguments) {
@@ -62,8 +62,8 @@ int sass_command(const InspectArguments& arguments) {
   const runtime::Trace& trace = runtime::Trace::of(inspection);
   if (trace.target.is_host()) fail("the host device has no SASS; name a GPU, such as sm_90");
   std::string sass;
-  for (const runtime::Trace::Launch& launch : trace.launches) {
-    sass += disassemble(trace.build(launch)->binary, trace.core->settings().nvrtc);
+  for (std::size_t i = 0; i < trace.requests.size(); ++i) {
+    sass += disassemble(trace.build(i)->binary, trace.core->settings().nvrtc);
   }
   return print_code(arguments, inspection, "sass", sass);
 }

@@ -170,8 +170,8 @@ int run_command(const RunArguments& arguments) {
   const Elementwise& operation = named.call.operation;
   const Engine engine;
   // This also refuses a bad call before any memory is allocated or any file is read.
-  const codegen::BoundOperands nowhere = named.bind_nowhere();
-  const Inspection inspection(engine, operation, nowhere.inputs, nowhere.outputs, {"host"});
+  const codegen::OwnedOperands unbound = named.bind_placeholders();
+  const Inspection inspection(engine, operation, unbound.inputs, unbound.outputs, {"host"});
 
   std::vector<std::size_t> saved;
   std::list<AtomicFile> files;
@@ -189,11 +189,11 @@ int run_command(const RunArguments& arguments) {
   const std::vector<Buffer> buffers = make_storage(context, named, arguments);
   std::vector<void*> storage;
   for (const std::size_t owner : named.owners) storage.push_back(buffers[owner].data());
-  const codegen::BoundOperands bound = named.call.bind(storage, context.device());
+  const codegen::OwnedOperands bound = named.call.bind(storage, context.device());
 
   RunResult result{context.properties()};
-  for (const runtime::Trace::Launch& launch : runtime::Trace::of(inspection).launches) {
-    result.kernels.push_back(launch.program.name);
+  for (const runtime::KernelRequest& request : runtime::Trace::of(inspection).requests) {
+    result.kernels.push_back(request.program.name);
   }
   for (const Input& input : bound.inputs) result.previews.push_back(preview(context, input.view()));
 

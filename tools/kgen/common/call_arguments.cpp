@@ -36,10 +36,9 @@ std::size_t NamedCall::find_view(std::string_view name, std::string_view option)
   fail("{}: no operand is named {}; there are {}", option, quoted_excerpt(name), names);
 }
 
-codegen::BoundOperands NamedCall::bind_nowhere() const {
-  const std::vector<void*> apart = call.storage_nowhere();
+codegen::OwnedOperands NamedCall::bind_placeholders() const {
   std::vector<void*> storage;
-  for (const std::size_t owner : owners) storage.push_back(apart[owner]);
+  for (const std::size_t owner : owners) storage.push_back(codegen::placeholder_address(owner));
   return call.bind(storage, Device::host());
 }
 

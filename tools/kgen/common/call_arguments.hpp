@@ -24,7 +24,7 @@ struct NamedCall {
   std::size_t find_view(std::string_view name, std::string_view option) const;
 
   /// Views over made-up addresses.
-  codegen::BoundOperands bind_nowhere() const;
+  codegen::OwnedOperands bind_placeholders() const;
 };
 
 struct CallArguments {

@@ -47,16 +47,16 @@ EngineOptions Builder::options() {
   return chosen;
 }
 
-BuildReport Builder::build(const runtime::KernelList::Kernel& kernel, runtime::Target target,
+BuildReport Builder::build(const runtime::KernelRequest& request, runtime::Target target,
                            bool for_bundle) {
   BuildReport report;
   const Counters before = engine_.counters().read();
   try {
-    const runtime::KernelLookup lookup = engine_.build(kernel.request(), target);
+    const runtime::KernelLookup lookup = engine_.build(request, target);
     if (for_bundle) {
       // Use this manifest's line, so that the bundle does not depend on what filled the cache.
-      report.payload = runtime::encode_payload(*lookup.image, kernel.line);
-      report.descriptor = engine_.descriptor_of(kernel.program, target);
+      report.payload = runtime::encode_payload(*lookup.image, request.line());
+      report.descriptor = engine_.key_of(request.program, target).descriptor;
     }
   } catch (const std::exception& error) {
     report.status = status_of(error);

@@ -36,8 +36,7 @@ class Builder {
   const runtime::Settings& settings() const noexcept { return engine_.settings(); }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
-  BuildReport build(const runtime::KernelList::Kernel& kernel, runtime::Target target,
-                    bool for_bundle);
+  BuildReport build(const runtime::KernelRequest& request, runtime::Target target, bool for_bundle);
 
  private:
   EngineOptions options();

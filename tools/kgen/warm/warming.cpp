@@ -87,7 +87,7 @@ Warming::Totals Warming::build(unsigned workers) {
         jobs, workers,
         [&](std::size_t job) {
           return builder_
-              .build(list_.kernels()[job / targets_.size()], targets_[job % targets_.size()],
+              .build(list_.request(job / targets_.size()), targets_[job % targets_.size()],
                      packer_.has_value())
               .encode();
         },

@@ -1,0 +1,92 @@
+#include "codegen/ops/analysis.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "codegen/ops/lexer.hpp"
+#include "support/text.hpp"
+
+namespace kgen::codegen {
+namespace {
+
+/// The names in `#define` and `#undef` lines.
+std::vector<std::string> macros_of(const std::vector<Token>& tokens) {
+  std::set<std::string_view> macros;
+  for (std::size_t i = 2; i < tokens.size(); ++i) {
+    if (tokens[i].in_directive && tokens[i].kind == Token::Kind::Name &&
+        tokens[i - 2].text == "#" &&
+        (tokens[i - 1].text == "define" || tokens[i - 1].text == "undef")) {
+      macros.insert(tokens[i].text);
+    }
+  }
+  return {macros.begin(), macros.end()};
+}
+
+/// Whether `name` is given a value outside all brackets. kgen's own `index` and `coord` are
+/// constants, so it must then be the user's local.
+bool has_outer_local(const std::vector<Token>& tokens, std::string_view name) noexcept {
+  int depth = 0;
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (tokens[i].in_directive) continue;
+    const std::string_view text = tokens[i].text;
+    const std::string_view next = tokens[i + 1].text;
+    if (text == "(" || text == "[" || text == "{") ++depth;
+    if (text == ")" || text == "]" || text == "}") --depth;
+    if (depth == 0 && tokens[i].is_free_name() && text == name && (next == "=" || next == "{")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The last `;` may be left out, and must not be added inside a comment or a directive.
+std::string_view terminator_of(std::string_view expression, const std::vector<Token>& tokens) {
+  if (tokens.empty() || (tokens.back().text == ";" && !tokens.back().in_directive)) return "";
+  const Token& last = tokens.back();
+  const bool ends_in_code =
+      !last.in_directive && last.text != "\\" && last.text.end() == expression.end();
+  return ends_in_code ? ";" : "\n\n;";
+}
+
+bool is_double_literal(const Token& token) {
+  if (token.kind != Token::Kind::Literal) return token.text == "M_PI";
+  const std::string text = lower_case(token.text);
+  return text.find_first_of("'\"") != 0 && !text.ends_with('f') &&
+         text.find_first_of(text.starts_with("0x") ? "p" : ".e") != std::string::npos;
+}
+
+}  // namespace
+
+Analysis analyse(std::string_view expression, std::string_view preamble) {
+  const std::vector<Token> statements = tokenize(expression);
+  const std::vector<Token> helpers = tokenize(preamble);
+  // The preamble's functions cannot see these names, but its macros can carry them in.
+  const auto uses = [&](std::string_view name) {
+    const auto is_it = [name](const Token& t) { return t.is_free_name() && t.text == name; };
+    const auto is_in_macro = [&](const Token& t) { return t.in_directive && is_it(t); };
+    return !has_outer_local(statements, name) &&
+           (std::any_of(statements.begin(), statements.end(), is_it) ||
+            std::any_of(helpers.begin(), helpers.end(), is_in_macro));
+  };
+
+  Analysis analysis;
+  analysis.uses_coord = uses("coord");
+  analysis.uses_index = analysis.uses_coord || uses("index");
+  analysis.can_fail = analysis.uses_coord || uses("kgen_check");
+  analysis.declares_index = has_outer_local(statements, "index");
+  analysis.terminator = terminator_of(expression, statements);
+  analysis.preamble_macros = macros_of(helpers);
+  analysis.expression_macros = macros_of(statements);
+  for (const auto* tokens : {&statements, &helpers}) {
+    for (const Token& token : *tokens) {
+      analysis.reads_signs |=
+          token.text == "signbit" || token.text == "copysign" || token.text == "copysignf";
+      if (analysis.double_literal.empty() && is_double_literal(token)) {
+        analysis.double_literal = token.text;
+      }
+    }
+  }
+  return analysis;
+}
+
+}  // namespace kgen::codegen

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "kgen/operand.hpp"
+#include "support/fixed_vector.hpp"
+
+namespace kgen::codegen {
+
+/// The positions that a call visits: its arrays' shapes, broadcast together.
+struct Domain {
+  FixedVector<std::int64_t, kMaxRank> extents;  ///< Slowest axis first, as in a view.
+
+  std::size_t rank() const noexcept { return extents.size(); }
+
+  std::int64_t count() const noexcept {
+    std::uint64_t product = 1;  // Unsigned, since the other extents of an empty shape may overflow.
+    for (const std::int64_t extent : extents) product *= extent;
+    return static_cast<std::int64_t>(product);
+  }
+
+  /// Broadcasts the domain with a view. Returns the view's first axis that conflicts, else -1.
+  int include(const View& view) noexcept {
+    if (const std::size_t old_rank = rank(); view.rank() > old_rank) {
+      extents.resize(view.rank());
+      std::fill(extents.begin(),
+                std::copy_backward(extents.begin(), extents.begin() + old_rank, extents.end()), 1);
+    }
+    std::int64_t* extent = extents.end() - view.rank();
+    for (std::size_t axis = 0; axis < view.rank(); ++axis, ++extent) {
+      if (*extent == 1) *extent = view.shape()[axis];
+      if (view.shape()[axis] != 1 && view.shape()[axis] != *extent) return static_cast<int>(axis);
+    }
+    return -1;
+  }
+
+  /// A view's stride along one of the domain's axes: 0 where it is broadcast.
+  std::int64_t stride_of(const View& view, std::size_t axis) const noexcept {
+    if (axis + view.rank() < rank()) return 0;
+    const std::size_t own_axis = axis + view.rank() - rank();
+    return view.shape()[own_axis] == 1 ? 0 : view.strides()[own_axis];
+  }
+};
+
+}  // namespace kgen::codegen

@@ -1,0 +1,23 @@
+#include "runtime/engine/engine_core.hpp"
+
+#include <array>
+
+namespace kgen {
+
+Engine::Engine(EngineOptions options)
+    : core_(std::make_shared<runtime::EngineCore>(std::move(options))) {}
+
+Counters Engine::counters() const {
+  return core_->counters().read();
+}
+
+void Engine::preload(const std::string& path, std::string_view arch) const {
+  core_->preloader().preload(path, runtime::Target::parse(arch));
+}
+
+std::future<void> Engine::compile_ahead(std::vector<std::string> calls,
+                                        std::string_view arch) const {
+  return core_->preloader().compile_ahead(std::move(calls), runtime::Target::parse(arch));
+}
+
+}  // namespace kgen

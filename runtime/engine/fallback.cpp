@@ -1,0 +1,81 @@
+#include "runtime/engine/fallback.hpp"
+
+#include "support/fail.hpp"
+
+namespace kgen::runtime {
+
+KernelLookup Fallback::best_kernel(const KernelRequest& request, Target target) {
+  Tiers& tiers = store_.tiers();
+  if (target.is_host() || !tiers.has_bundles()) return own_or_substitute(request, target);
+  try {
+    KernelLookup lookup = own_or_substitute(request, target);
+    if (lookup.general || (lookup.origin != Origin::Memory && lookup.origin != Origin::Bundle)) {
+      tiers.warn_about_stale_bundles(store_.compiler_for(target));
+    }
+    return lookup;
+  } catch (const Unavailable&) {
+    const std::string stale = tiers.stale_bundles(store_.compiler_for(target));
+    if (stale.empty()) throw;
+    fail<Unavailable>("no kernel for {} is at hand or can be compiled, and {}", request.line(),
+                      stale);
+  }
+}
+
+KernelLookup Fallback::own_or_substitute(const KernelRequest& request, Target target) {
+  try {
+    if (const auto own = store_.find_or_compile(request, target)) return *own;
+  } catch (const Unavailable& error) {
+    const auto other = substitute(request, target, cache::kAnyProducer);
+    if (!other) throw;
+    if (other->general && !warned_about_general_.exchange(true)) {
+      store_.log().warn("slower, general kernels run the calls that no bundle has, since {}",
+                        error.what());
+    }
+    return *other;
+  }
+  if (const auto other = substitute(request, target, store_.compiler_for(target).identity()))
+    return *other;
+
+  store_.counters().add(&Counters::denied);
+  fail<Unavailable>(
+      "compiling is denied (KGEN_COMPILE=deny), and no cache or bundle has a kernel for this call "
+      "on "
+      "{}. Add this line to the manifest that `kgen warm` is given: {}",
+      target.name(), request.line());
+}
+
+std::optional<KernelLookup> Fallback::substitute(const KernelRequest& request, Target target,
+                                                 std::string_view producer) {
+  if (!request.general) return older_ptx(request.program, target);
+  const codegen::Program general = request.general();
+  std::optional<KernelLookup> lookup = store_.find(general, target, producer);
+  if (!lookup) {
+    if (auto own = older_ptx(request.program, target)) return own;
+    lookup = older_ptx(general, target);
+  }
+  if (lookup) {
+    lookup->general = true;
+    store_.log().info("a slower, general kernel runs this call: {}", request.line());
+  }
+  return lookup;
+}
+
+std::optional<KernelLookup> Fallback::older_ptx(const codegen::Program& program, Target target) {
+  constexpr int kOldestArchitecture = 50;
+  if (!store_.tiers().has_bundles()) return std::nullopt;
+  for (int number = target.number() - 1; number >= kOldestArchitecture; --number) {
+    const std::optional<KernelLookup> found = store_.find_in_bundles(program, Target::sm(number));
+    if (!found) continue;
+    if (!warned_about_ptx_.exchange(true)) {
+      store_.log().warn(
+          "the bundles lack {0}, so the driver compiles their PTX for sm_{1}; add {0} to --arch",
+          target.name(), number);
+    }
+    auto image = std::make_shared<Image>(*found->image);
+    image->binary.clear();
+    return KernelLookup{std::move(image), Origin::Bundle};
+  }
+  return std::nullopt;
+}
+
+}  // namespace kgen::runtime

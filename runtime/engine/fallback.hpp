@@ -1,0 +1,31 @@
+// What a launch runs when its own kernel is in no cache and cannot be compiled. In order: a general
+// kernel, its own PTX for an older GPU, and the general kernel's PTX for an older GPU.
+#pragma once
+
+#include <atomic>
+
+#include "runtime/engine/kernel_store.hpp"
+
+namespace kgen::runtime {
+
+/// Thread-safe.
+class Fallback {
+ public:
+  explicit Fallback(KernelStore& store) noexcept : store_(store) {}
+
+  /// The request's own kernel if it can be had, else the best substitute. Throws CompileError, or
+  /// Unavailable with the cure.
+  KernelLookup best_kernel(const KernelRequest& request, Target target);
+
+ private:
+  KernelLookup own_or_substitute(const KernelRequest& request, Target target);
+  std::optional<KernelLookup> substitute(const KernelRequest& request, Target target,
+                                         std::string_view producer);
+  std::optional<KernelLookup> older_ptx(const codegen::Program& program, Target target);
+
+  KernelStore& store_;
+  std::atomic<bool> warned_about_general_{false};
+  std::atomic<bool> warned_about_ptx_{false};
+};
+
+}  // namespace kgen::runtime
