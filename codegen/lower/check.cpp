@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "codegen/types/conflict.hpp"
 #include "codegen/types/dtype.hpp"
 #include "codegen/types/overlap.hpp"
 #include "support/fail.hpp"
@@ -127,38 +128,17 @@ void check_call(const Call& call) {
 }
 
 void check_independent(const Operation& operation, std::span<const Operands> sets) {
-  struct Use {
-    Interval interval;
-    const View* view;
-    std::size_t set;
-    bool writes;
-  };
-  std::vector<Use> uses;
+  std::vector<ViewUse> uses;
   for (std::size_t set = 0; set < sets.size(); ++set) {
     if (sets[set].outputs.front().size() == 0) continue;
     for (std::size_t i = 0; i < sets[set].size(); ++i) {
       const View* view = sets[set].view(i);
-      if (view != nullptr)
-        uses.push_back({interval_of(*view), view, set, i >= sets[set].inputs.size()});
+      if (view != nullptr) uses.push_back({view, set, i >= sets[set].inputs.size()});
     }
   }
-  std::sort(uses.begin(), uses.end(),
-            [](const Use& a, const Use& b) { return a.interval.begin < b.interval.begin; });
-
-  std::vector<Use> reads;
-  std::vector<Use> writes;
-  const auto check_against = [&](std::vector<Use>& open, const Use& use) {
-    std::erase_if(open, [&](const Use& other) { return !other.interval.meets(use.interval); });
-    for (const Use& other : open) {
-      if (other.set == use.set || disjoint(*other.view, *use.view)) continue;
-      fail("{}: tensors {} and {} of the lists overlap where one is written; make separate calls",
-           operation.label(), std::min(use.set, other.set), std::max(use.set, other.set));
-    }
-  };
-  for (const Use& use : uses) {
-    check_against(writes, use);
-    if (use.writes) check_against(reads, use);
-    (use.writes ? writes : reads).push_back(use);
+  if (const std::optional<Conflict> conflict = find_conflict(uses)) {
+    fail("{}: tensors {} and {} of the lists overlap where one is written; make separate calls",
+         operation.label(), conflict->first_call, conflict->second_call);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "codegen/types/conflict.hpp"
 #include "kgen/error.hpp"
 #include "tests/support/throws.hpp"
 
@@ -44,6 +45,34 @@ std::multiset<std::intptr_t> bytes_of(const View& view) {
     }
   }
   return bytes;
+}
+
+TEST(Overlap, ConflictsAmongManyViewsAgreeWithComparingEveryPair) {
+  std::mt19937 random(2);
+  const auto below = [&](std::int64_t limit) {
+    return static_cast<std::int64_t>(random() % limit);
+  };
+  int conflicts = 0;
+  for (int round = 0; round < 2000; ++round) {
+    // Narrow blocks of a matrix with a pitch of 100, some reversed or with rows skipped.
+    std::vector<View> views;
+    std::vector<ViewUse> uses;
+    views.reserve(12);
+    for (std::size_t i = 0; i < 12; ++i) {
+      const Numbers strides{std::array{100, -100, 200, 300}[random() % 4], below(5) - 2};
+      views.push_back(view_at(2 * below(400), Dtype::U16, {below(5) + 1, below(3) + 1}, strides));
+      uses.push_back({&views.back(), i / 2, i % 2 == 1});
+    }
+    bool expected = false;
+    for (const ViewUse& a : uses) {
+      for (const ViewUse& b : uses) {
+        expected |= a.writes && a.call != b.call && !disjoint(*a.view, *b.view);
+      }
+    }
+    ASSERT_EQ(find_conflict(uses).has_value(), expected) << "round " << round;
+    conflicts += expected ? 1 : 0;
+  }
+  EXPECT_THAT(conflicts, testing::AllOf(testing::Gt(200), testing::Lt(1800)));
 }
 
 TEST(Overlap, AgreesWithListingEveryByte) {
