@@ -41,6 +41,16 @@ std::string_view without_module(std::string_view name) {
   return name;
 }
 
+/// A hint may mend a spelling, but must not turn NumPy's "f8" into "i8", or "float" into "float16".
+bool is_same_kind_and_width(std::string_view a, std::string_view b) {
+  const auto digits = [](std::string_view name) {
+    std::string kept(name);
+    std::erase_if(kept, [](char c) { return c < '0' || c > '9'; });
+    return kept;
+  };
+  return a.substr(0, 1) == b.substr(0, 1) && digits(a) == digits(b);
+}
+
 }  // namespace
 
 std::size_t size_of(Dtype dtype) {
@@ -73,10 +83,12 @@ Dtype parse_dtype(std::string_view name) {
   std::vector<std::string_view> spellings;
   for (const codegen::DtypeInfo& known : codegen::kDtypes) {
     names.append(" ").append(known.name);
-    spellings.insert(spellings.end(), {known.name, known.alias});
+    for (const std::string_view spelling : {known.name, known.alias}) {
+      if (is_same_kind_and_width(bare, spelling)) spellings.push_back(spelling);
+    }
   }
-  fail("unknown dtype {} (the dtypes are{}){}", quoted_excerpt(name), names,
-       suggestion(bare, spellings));
+  fail("unknown dtype {} (the dtypes are{}, whose numbers count bits, not bytes){}",
+       quoted_excerpt(name), names, suggestion(bare, spellings));
 }
 
 }  // namespace kgen
