@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "codegen/ops/builtins.hpp"
 #include "codegen/ops/lexer.hpp"
 #include "support/text.hpp"
 
@@ -48,11 +49,23 @@ std::string_view terminator_of(std::string_view expression, const std::vector<To
   return ends_in_code ? ";" : "\n\n;";
 }
 
-bool is_double_literal(const Token& token) {
+bool is_float_literal(const Token& token) {
   if (token.kind != Token::Kind::Literal) return token.text == "M_PI";
   const std::string text = lower_case(token.text);
-  return text.find_first_of("'\"") != 0 && !text.ends_with('f') &&
+  return !text.ends_with('"') && !text.ends_with('\'') &&
          text.find_first_of(text.starts_with("0x") ? "p" : ".e") != std::string::npos;
+}
+
+bool is_double_literal(const Token& token) {
+  return is_float_literal(token) && !token.text.ends_with('f') && !token.text.ends_with('F');
+}
+
+/// Such as `sqrt` or `sqrtf`, which give a float even for an integer.
+bool is_float_function(std::string_view name) noexcept {
+  return std::any_of(builtins().begin(), builtins().end(), [name](const Builtin& builtin) {
+    return builtin.rule == ResultRule::Floating && name.starts_with(builtin.name) &&
+           (name == builtin.name || name.substr(builtin.name.size()) == "f");
+  });
 }
 
 }  // namespace
@@ -77,8 +90,16 @@ Analysis analyse(std::string_view expression, std::string_view preamble) {
   analysis.terminator = terminator_of(expression, statements);
   analysis.preamble_macros = macros_of(helpers);
   analysis.expression_macros = macros_of(statements);
+  std::set<std::string_view> names;
   for (const auto* tokens : {&statements, &helpers}) {
+    std::string_view previous;
     for (const Token& token : *tokens) {
+      if (token.is_free_name()) names.insert(token.text);
+      analysis.pastes_tokens |= previous == "#" && token.text == "#";
+      analysis.mentions_floats |= is_float_literal(token) || token.text == "float" ||
+                                  token.text == "double" ||
+                                  (token.text == "(" && is_float_function(previous));
+      previous = token.text;
       analysis.reads_signs |=
           token.text == "signbit" || token.text == "copysign" || token.text == "copysignf";
       if (analysis.double_literal.empty() && is_double_literal(token)) {
@@ -86,6 +107,7 @@ Analysis analyse(std::string_view expression, std::string_view preamble) {
       }
     }
   }
+  analysis.names = {names.begin(), names.end()};
   return analysis;
 }
 

@@ -157,6 +157,7 @@ Elementwise Elementwise::builtin(std::string_view name, ElementwiseOptions optio
   operation->outputs = {"y"};
   operation->options = std::move(options);
   operation->reshapes = builtin.name == "reshape_copy";
+  operation->analysis.mentions_floats = builtin.rule == codegen::ResultRule::Floating;
   operation->analysis.reads_signs = builtin.name == "signbit" || builtin.name == "copysign";
   codegen::identify(*operation);
   return Elementwise(std::move(operation));

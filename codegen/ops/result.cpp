@@ -42,12 +42,17 @@ std::vector<std::int64_t> broadcast_inputs(const Operation& operation, List<Inpu
 }  // namespace
 }  // namespace codegen
 
-Result result_of(const Elementwise& operation, List<Input> inputs) {
+std::vector<std::int64_t> result_shape(const Elementwise& operation, List<Input> inputs) {
   const codegen::Operation& op = codegen::Operation::of(operation);
   if (inputs.size() != op.inputs.size()) {
     fail("{} takes {} inputs, but was given {}", op.label(), op.inputs.size(), inputs.size());
   }
-  return {codegen::output_dtype(op, inputs), codegen::broadcast_inputs(op, inputs)};
+  return codegen::broadcast_inputs(op, inputs);
+}
+
+Result result_of(const Elementwise& operation, List<Input> inputs) {
+  std::vector<std::int64_t> shape = result_shape(operation, inputs);
+  return {codegen::output_dtype(codegen::Operation::of(operation), inputs), std::move(shape)};
 }
 
 }  // namespace kgen

@@ -36,6 +36,10 @@ struct DeviceProperties {
 /// The GPUs, by ordinal: none if there is no driver. This starts CUDA, so call it after any fork.
 KGEN_API std::vector<DeviceProperties> gpus();
 
+/// The calling thread's current CUcontext if that is on the GPU, else null. A binding adopts it to
+/// stay in order with a framework that has made a green context current. This starts CUDA.
+KGEN_API void* current_native_context(Device gpu);
+
 /// The operands of one tensor in a multi-tensor call.
 struct OperandSet {
   std::vector<Input> inputs;
@@ -127,6 +131,9 @@ class KGEN_API Context {
 
   /// The same, but waits for every stream of the CUDA context, none of which may be capturing.
   void synchronize_device() const;
+
+  /// Whether work queued now would go into a graph or batch, and not run.
+  bool capturing() const;
 
   Event record_event() const;
 

@@ -44,6 +44,13 @@ class KGEN_API Elementwise {
   const std::vector<std::string>& outputs() const noexcept;
   const ElementwiseOptions& options() const noexcept;
 
+  /// Whether its code may use a name. False is certain: an output that is not mentioned is never
+  /// assigned.
+  bool mentions(std::string_view name) const;
+
+  /// Whether its code has a float literal or type, or a function that makes floats of integers.
+  bool mentions_floats() const;
+
   /// What messages call it: the built-in's name, or the start of the expression in quotes.
   std::string label() const;
 

@@ -25,4 +25,7 @@ struct Result {
 /// InvalidArgument if the operation does not take these inputs.
 KGEN_API Result result_of(const Elementwise& operation, List<Input> inputs);
 
+/// The shape alone, for a caller who chooses the dtype. The inputs' dtypes need not promote.
+KGEN_API std::vector<std::int64_t> result_shape(const Elementwise& operation, List<Input> inputs);
+
 }  // namespace kgen

@@ -69,6 +69,11 @@ void Context::synchronize_device() const {
   synchronize();
 }
 
+bool Context::capturing() const {
+  const CallScope scope(*stream_, borrowed_);
+  return scope.backend().capturing(scope.queue());
+}
+
 Event Context::record_event() const {
   const CallScope scope(*stream_, borrowed_);
   return Event(scope.backend().mark(scope.queue()));

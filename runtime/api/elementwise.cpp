@@ -1,5 +1,7 @@
 #include "kgen/elementwise.hpp"
 
+#include <algorithm>
+
 #include "codegen/ops/operation.hpp"
 
 namespace kgen {
@@ -22,6 +24,16 @@ const std::vector<std::string>& Elementwise::outputs() const noexcept {
 
 const ElementwiseOptions& Elementwise::options() const noexcept {
   return operation_->options;
+}
+
+bool Elementwise::mentions(std::string_view name) const {
+  const codegen::Analysis& analysis = operation_->analysis;
+  return analysis.pastes_tokens ||
+         std::binary_search(analysis.names.begin(), analysis.names.end(), name);
+}
+
+bool Elementwise::mentions_floats() const {
+  return operation_->analysis.mentions_floats;
 }
 
 std::string Elementwise::label() const {

@@ -61,6 +61,16 @@ DeviceProperties gpu_properties(int ordinal) {
 
 }  // namespace runtime
 
+void* current_native_context(Device gpu) {
+  if (!gpu.is_cuda()) return nullptr;
+  const runtime::cuda::Driver& api = runtime::cuda::driver();
+  CUcontext current = nullptr;
+  CUdevice device = 0;  // The driver's handle for a device is its ordinal.
+  const bool is_on_gpu = api.CtxGetCurrent(&current) == CUDA_SUCCESS && current != nullptr &&
+                         api.CtxGetDevice(&device) == CUDA_SUCCESS && device == gpu.ordinal();
+  return is_on_gpu ? current : nullptr;
+}
+
 std::vector<DeviceProperties> gpus() {
   // A forked child is told so, rather than that the machine has no GPU.
   runtime::cuda::require_driver();

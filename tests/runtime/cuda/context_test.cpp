@@ -39,6 +39,29 @@ TEST_F(Contexts, WorkOnAThreadThatNeverTouchedCuda) {
   EXPECT_EQ(machine.ran().size(), 5U);
 }
 
+TEST_F(Contexts, TellABindingWhichIsCurrent) {
+  EXPECT_EQ(current_native_context(Device::cuda(1)), nullptr);
+  void* const callers = machine.create_context(1);
+  const Current current(callers);
+  EXPECT_EQ(current_native_context(Device::cuda(1)), callers);
+  EXPECT_EQ(current_native_context(Device::cuda(0)), nullptr);
+  EXPECT_EQ(current_native_context(Device::host()), nullptr);
+}
+
+TEST_F(Contexts, WaitForTheDeviceOnlyOutsideACapture) {
+  const Context gpu(fake_engine(), Device::cuda(0));
+  run_numbered(gpu, 1);
+  const Current current(gpu.native_context());
+  CallerGraph graph(gpu.native_stream());
+  EXPECT_TRUE(gpu.capturing());
+  KGEN_EXPECT_THROW(gpu.synchronize_device(), InvalidArgument, "captured");
+  graph.end();
+  EXPECT_FALSE(gpu.capturing());
+  gpu.synchronize_device();
+  EXPECT_EQ(machine.calls("CtxSynchronize"), 1U);
+  EXPECT_EQ(machine.calls("MemPoolTrimTo"), 0U);
+}
+
 TEST_F(Contexts, ShareACompileButNotAHandle) {
   const Engine engine = fake_engine();
   const std::vector<Context> contexts{
