@@ -12,43 +12,43 @@ namespace {
 constexpr std::intptr_t kNoStream = -1;
 constexpr std::intptr_t kLegacyStream = 1;
 
-/// Objects that each call needs. They are never destroyed, since the interpreter may go first.
-struct Constants {
-  static const Constants& get() {
-    static const Constants* const constants = new Constants;
-    return *constants;
-  }
-
-  static nb::object name(const char* text) { return nb::steal(PyUnicode_InternFromString(text)); }
-
-  nb::object dlpack = name("__dlpack__");
-  nb::object dlpack_device = name("__dlpack_device__");
-  nb::object is_conj = name("is_conj");
-  nb::object is_neg = name("is_neg");
-  nb::object keywords = nb::make_tuple(name("stream"), name("max_version"));
-  nb::object version = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion);
+/// Objects that each call needs. They are never freed, since the interpreter may go first.
+struct DlpackNames {
+  nb::handle dlpack = interned("__dlpack__");
+  nb::handle dlpack_device = interned("__dlpack_device__");
+  nb::handle keywords = nb::make_tuple(interned("stream"), interned("max_version")).release();
+  nb::handle version = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion).release();
 };
 
+const DlpackNames& dlpack_names() {
+  static const DlpackNames names;
+  return names;
+}
+
+const dlpack::ExchangeApi* exchange_in(nb::handle capsule) {
+  if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return nullptr;
+  const auto* api = static_cast<const dlpack::ExchangeApi*>(
+      PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  while (api != nullptr && api->major != dlpack::kMajorVersion) api = api->older;
+  return api != nullptr && api->borrow != nullptr ? api : nullptr;
+}
+
 Producer describe_type(nb::handle type) {
-  const nb::object framework = call_helper("describe", type);
-  Producer producer{nb::borrow(type)};
-  if (const nb::object capsule = framework.attr("exchange"); !capsule.is_none()) {
-    const auto* api = static_cast<const dlpack::ExchangeApi*>(
-        PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
-    if (api == nullptr) PyErr_Clear();
-    while (api != nullptr && api->major != dlpack::kMajorVersion) api = api->older;
-    if (api != nullptr && api->borrow != nullptr) producer.exchange = api;
-  }
-  producer.stream_of = framework.attr("current_stream");
-  producer.gpu_only = nb::cast<bool>(framework.attr("gpu_only"));
-  producer.immutable = nb::cast<bool>(framework.attr("immutable"));
-  producer.lazy_signs = nb::cast<bool>(framework.attr("lazy_signs"));
-  return producer;
+  const nb::object framework = frameworks().attr("describe")(type);
+  return {.type = nb::borrow(type),
+          .exchange = exchange_in(framework.attr("exchange")),
+          .to_capsule = framework.attr("to_capsule"),
+          .stream_of = framework.attr("current_stream"),
+          .check = framework.attr("check"),
+          .pytorch = framework.attr("pytorch"),
+          .gpu_only = nb::cast<bool>(framework.attr("gpu_only")),
+          .immutable = nb::cast<bool>(framework.attr("immutable")),
+          .has_overrides = nb::cast<bool>(framework.attr("has_overrides"))};
 }
 
 nb::object stream_argument(nb::handle array, const Producer& producer, void* stream) {
   if (!producer.gpu_only) {
-    const auto type = nb::cast<int>(nb::int_(array.attr(Constants::get().dlpack_device)()[0]));
+    const auto type = nb::cast<int>(nb::int_(array.attr(dlpack_names().dlpack_device)()[0]));
     if (type != dlpack::kCuda && type != dlpack::kCudaManaged) return nb::none();
   }
   if (producer.has_streams()) return nb::int_(kNoStream);
@@ -56,14 +56,14 @@ nb::object stream_argument(nb::handle array, const Producer& producer, void* str
 }
 
 nb::object export_capsule(nb::handle array, nb::handle stream) {
-  const Constants& constants = Constants::get();
-  const std::array arguments{array.ptr(), stream.ptr(), constants.version.ptr()};
-  PyObject* capsule = PyObject_VectorcallMethod(constants.dlpack.ptr(), arguments.data(), 1,
-                                                constants.keywords.ptr());
+  const DlpackNames& names = dlpack_names();
+  const std::array arguments{array.ptr(), stream.ptr(), names.version.ptr()};
+  PyObject* capsule =
+      PyObject_VectorcallMethod(names.dlpack.ptr(), arguments.data(), 1, names.keywords.ptr());
   if (capsule != nullptr) return nb::steal(capsule);
   if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
   PyErr_Clear();  // A producer from before DLPack 1.0.
-  return array.attr(constants.dlpack)(nb::arg("stream") = stream);
+  return array.attr(names.dlpack)(nb::arg("stream") = stream);
 }
 
 /// The capsule is read but not consumed, so its own destructor calls the producer's deleter.
@@ -86,42 +86,13 @@ ImportedArray import_as_bits(nb::handle bits, Dtype dtype) {
   return {View(data, dtype, raw.shape(), raw.strides(), raw.location()), std::move(capsule)};
 }
 
-/// PyTorch can conjugate or negate a tensor by setting a flag, which DLPack does not carry. Only
-/// complex tensors and their imaginary parts, whose strides are even, can have one.
-void refuse_lazy_signs(nb::handle tensor, const View& view) {
-  const bool is_complex = view.dtype() == Dtype::C64 || view.dtype() == Dtype::C128;
-  if (!is_complex && view.rank() > 0 && view.strides().back() % 2 != 0) return;
-  const Constants& constants = Constants::get();
-  if (nb::cast<bool>(tensor.attr(is_complex ? constants.is_conj : constants.is_neg)())) {
-    refuse("the tensor is a lazy view; call {}() on it",
-           is_complex ? "resolve_conj" : "resolve_neg");
-  }
-}
-
-ImportedArray import_memory(nb::handle array, const Producer& producer, void* stream) {
-  if (producer.exchange != nullptr) {
-    dlpack::Tensor tensor{};
-    if (producer.exchange->borrow(array.ptr(), &tensor) != 0) throw nb::python_error();
-    return {dlpack::view_of(tensor, producer.immutable), {}};
-  }
-  try {
-    nb::object capsule = export_capsule(array, stream_argument(array, producer, stream));
-    return {view_of_capsule(capsule, producer.immutable), std::move(capsule)};
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_BufferError)) throw;
-    const nb::object bits = call_helper("as_bits", array);
-    if (bits.is_none()) throw;
-    return import_as_bits(bits, dtype_from(array.attr("dtype")));
-  }
-}
-
 }  // namespace
 
 const Producer* Producer::of(nb::handle value) {
   static auto& known = *new std::unordered_map<PyObject*, Producer>;
   const nb::handle type = value.type();
   if (const auto found = known.find(type.ptr()); found != known.end()) return &found->second;
-  if (!nb::hasattr(type, Constants::get().dlpack)) return nullptr;
+  if (!nb::hasattr(type, dlpack_names().dlpack)) return nullptr;
   return &known.emplace(type.ptr(), describe_type(type)).first->second;
 }
 
@@ -136,14 +107,26 @@ void* Producer::current_stream(int device) const {
 }
 
 ImportedArray import_array(nb::handle array, const Producer& producer, void* stream) {
-  ImportedArray imported = import_memory(array, producer, stream);
-  if (producer.lazy_signs) refuse_lazy_signs(array, imported.view);
-  return imported;
+  if (producer.exchange != nullptr) {
+    dlpack::Tensor tensor{};
+    if (producer.exchange->borrow(array.ptr(), &tensor) != 0) throw nb::python_error();
+    return {dlpack::view_of(tensor, producer.immutable), {}};
+  }
+  try {
+    nb::object capsule = producer.to_capsule.is_none()
+                             ? export_capsule(array, stream_argument(array, producer, stream))
+                             : producer.to_capsule(array);
+    return {view_of_capsule(capsule, producer.immutable), std::move(capsule)};
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_BufferError)) throw;
+    const nb::object bits = frameworks().attr("as_bits")(array);
+    if (bits.is_none()) throw;
+    return import_as_bits(bits, dtype_from(array.attr("dtype")));
+  }
 }
 
 Dtype dtype_from(nb::handle dtype) {
-  const nb::object name = dtype.is_type() ? dtype.attr("__name__") : nb::borrow(dtype);
-  return parse_dtype(nb::cast<std::string>(nb::str(name)));
+  return parse_dtype(nb::cast<std::string>(frameworks().attr("dtype_name")(dtype)));
 }
 
 }  // namespace kgen::python

@@ -1,36 +1,30 @@
-// Other frameworks' arrays as views. Everything here needs the GIL.
+// Other frameworks' arrays as views, through DLPack. Everything here needs the GIL.
 #pragma once
 
-#include <fmt/core.h>
-#include <nanobind/nanobind.h>
-
-#include "kgen/kgen.hpp"
+#include "kgen/dlpack.hpp"
+#include "python/interpreter.hpp"
 
 namespace kgen::python {
-
-namespace nb = nanobind;
-
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw InvalidArgument(fmt::format(format, std::forward<Args>(args)...));
-}
 
 /// How to deal with the arrays of one Python type: `_frameworks.Framework`, read once.
 struct Producer {
   /// Null unless the type has `__dlpack__`.
   static const Producer* of(nb::handle value);
 
-  bool has_streams() const noexcept { return exchange != nullptr || !stream_of.is_none(); }
+  bool has_streams() const noexcept { return !stream_of.is_none(); }
 
   /// The CUstream on which the framework is queueing its own work. It must have streams.
   void* current_stream(int device) const;
 
   nb::object type;  ///< Held, so that no other type takes its address.
-  const dlpack::ExchangeApi* exchange = nullptr;
-  nb::object stream_of = nb::none();
-  bool gpu_only = false;
-  bool immutable = false;
-  bool lazy_signs = false;
+  const dlpack::ExchangeApi* exchange;
+  nb::object to_capsule;
+  nb::object stream_of;
+  nb::object check;
+  nb::object pytorch;
+  bool gpu_only;
+  bool immutable;
+  bool has_overrides;
 };
 
 struct ImportedArray {
@@ -38,16 +32,16 @@ struct ImportedArray {
   nb::object capsule;  ///< If set, the view is good only while this lives.
 };
 
-/// A producer without streams is asked to order its pending work before `stream`.
+/// Takes the producer at its word: only the Gate calls this. A producer without streams is asked to
+/// order its pending work before `stream`.
 ImportedArray import_array(nb::handle array, const Producer& producer, void* stream);
 
-/// Calls a function of `kgen._frameworks`.
-template <class... Args>
-nb::object call_helper(const char* name, Args&&... args) {
-  return nb::module_::import_("kgen._frameworks").attr(name)(std::forward<Args>(args)...);
-}
-
-/// Takes a name, or a dtype of any framework.
+/// Takes a name, a Python type, or a dtype of any framework.
 Dtype dtype_from(nb::handle dtype);
+
+/// A name for attribute look-ups. It is never freed.
+inline nb::handle interned(const char* name) {
+  return PyUnicode_InternFromString(name);
+}
 
 }  // namespace kgen::python

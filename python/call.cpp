@@ -4,11 +4,14 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <utility>
+
+#include "kgen/result.hpp"
 
 namespace kgen::python {
 namespace {
 
-[[noreturn]] void fail_type(const char* wanted, nb::handle value) {
+[[noreturn]] void refuse_type(const char* wanted, nb::handle value) {
   throw nb::type_error(
       fmt::format("expected {}, not {}", wanted, nb::inst_name(value).c_str()).c_str());
 }
@@ -17,11 +20,6 @@ namespace {
 bool is_python_number(nb::handle value) {
   PyObject* const object = value.ptr();
   return PyFloat_CheckExact(object) || PyLong_Check(object) || PyComplex_CheckExact(object);
-}
-
-/// Signed and unsigned integers are one kind.
-DtypeKind number_kind(Dtype dtype) {
-  return kind_of(dtype) == DtypeKind::Unsigned ? DtypeKind::Signed : kind_of(dtype);
 }
 
 }  // namespace
@@ -36,121 +34,138 @@ std::optional<Scalar> number_from(nb::handle value) {
   if (!PyLong_Check(object)) return std::nullopt;
   if (std::int64_t number = 0; nb::try_cast(value, number)) return number;
   if (std::uint64_t number = 0; nb::try_cast(value, number)) return number;
-  throw std::overflow_error("the integer does not fit 64 bits");
+  return std::nullopt;
 }
 
-Call::Call(const Elementwise& operation, Queue& queue, std::span<PyObject* const> arguments,
-           nb::handle out, nb::handle out_dtype)
-    : operation_(&operation), queue_(&queue) {
-  if (!out.is_none() && !out_dtype.is_none()) refuse("give out= or out_dtype=, but not both");
-  import_arrays(arguments, out);
-  convert_scalars();
-  if (out.is_none()) allocate_outputs(out_dtype);
-  if (outputs_.empty()) refuse("{}: a call needs at least one output", operation.label());
+Function::Function(Elementwise made)
+    : operation(std::move(made)), rule(operation), warnings(operation) {
+  if (!operation.builtin_name().empty()) return;
+  does_nothing = !operation.mentions("kgen_check") && !operation.mentions("printf");
+  for (const std::string& output : operation.outputs()) {
+    if (operation.mentions(output)) {
+      does_nothing = false;
+    } else if (unassigned_output.empty()) {
+      unassigned_output = output;
+    }
+  }
 }
 
-void Call::import_arrays(std::span<PyObject* const> arguments, nb::handle out) {
-  const bool many = is_sequence(out);
-  out_ = many ? nb::tuple(out) : nb::borrow(out);
-  const std::size_t count = many ? nb::len(out_) : out.is_none() ? 0 : 1;
-  if (arguments.size() + count > kMaxOperands) {
-    refuse("{} operands are past the limit of {}", arguments.size() + count, kMaxOperands);
+Call::Call(Function& function, Queue& queue, std::span<PyObject* const> arguments, nb::handle out,
+           nb::handle out_dtype)
+    : function_(&function),
+      queue_(&queue),
+      out_(is_sequence(out) ? nb::tuple(out) : nb::borrow(out)) {
+  const bool allocates = out.is_none();
+  if (!allocates && !out_dtype.is_none()) refuse("give out= or out_dtype=, but not both");
+  PyObject* const only = out.ptr();
+  const auto outputs = is_sequence(out) ? items_of(out_) : std::span(&only, allocates ? 0 : 1);
+
+  check_counts(arguments.size(), outputs.size());
+  read_operands(arguments, outputs);
+  choose_dtypes(out_dtype);
+  if (allocates) allocate_outputs();
+
+  const auto is_float = [](const View& view) { return kind_of(view.dtype()) >= DtypeKind::Float; };
+  if (queue.saw_gradient() && std::any_of(outputs_.begin(), outputs_.end(), is_float)) {
+    function.warnings.give_once(Warnings::LostGradient, [] {
+      return "a tensor requires grad, but autograd does not see this call, so no gradient flows "
+             "through it; call it in a torch.autograd.Function or under torch.no_grad(), or pass "
+             "tensor.detach()";
+    });
   }
-  slots_.reserve(arguments.size() + count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const nb::handle array = many ? PyTuple_GET_ITEM(out_.ptr(), i) : out;
-    slots_.push_back({array, Producer::of(array)});
-    if (slots_.back().producer == nullptr) fail_type("an array with __dlpack__ as out", array);
+}
+
+void Call::check_counts(std::size_t inputs, std::size_t outputs) const {
+  const Elementwise& operation = function_->operation;
+  if (inputs != operation.inputs().size()) {
+    refuse("{} takes {} inputs, but was given {}", operation.label(), operation.inputs().size(),
+           inputs);
   }
-  for (const nb::handle argument : arguments) {
-    const bool weak = is_python_number(argument);
-    slots_.push_back({argument, weak ? nullptr : Producer::of(argument), weak});
+  if (!out_.is_none() && outputs != operation.outputs().size()) {
+    refuse("{} takes {} outputs, but was given {}", operation.label(), operation.outputs().size(),
+           outputs);
   }
+  // An array of the caller's keeps its values, but a new one would be returned uninitialised.
+  const std::string& unassigned = function_->unassigned_output;
+  if (function_->does_nothing || (out_.is_none() && !unassigned.empty())) {
+    refuse(R"({0} never assigns its output {1}; write "{1} = ...")", operation.label(), unassigned);
+  }
+}
+
+void Call::read_operands(std::span<PyObject* const> arguments, std::span<PyObject* const> outputs) {
+  inputs_.assign(arguments.size(), Input(false));
+  outputs_.assign(outputs.size(), View(nullptr, Dtype::Bool, {}, Device::host()));
 
   // The arrays that can name a stream go first, since the others must be told which it is.
-  inputs_.assign(arguments.size(), Input(false));
-  outputs_.assign(count, View(nullptr, Dtype::Bool, {}, Device::host()));
   for (const bool with_streams : {true, false}) {
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      const Slot& slot = slots_[i];
-      if (slot.producer == nullptr || slot.producer->has_streams() != with_streams) continue;
-      if (i < count) {
-        outputs_[i] = queue_->import(slot.object, *slot.producer);
-      } else {
-        inputs_[i - count] = queue_->import(slot.object, *slot.producer);
-      }
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const Producer* const producer = Producer::of(outputs[i]);
+      if (producer == nullptr) refuse_type("an array with __dlpack__ as out", outputs[i]);
+      if (producer->has_streams() == with_streams)
+        outputs_[i] = queue_->import(outputs[i], *producer);
     }
-  }
-  slots_.erase(slots_.begin(), slots_.begin() + static_cast<std::ptrdiff_t>(count));
-}
-
-void Call::convert_scalars() {
-  bool beside_double = false;
-  bool beside_u64 = false;
-  const auto is_double = [](Dtype dtype) { return dtype == Dtype::F64 || dtype == Dtype::C128; };
-  for (const View& output : outputs_) beside_double |= is_double(output.dtype());
-  for (const Input& input : inputs_) {
-    beside_double |= is_double(input.dtype());
-    beside_u64 |= input.dtype() == Dtype::U64;
-  }
-
-  for (std::size_t i = 0; i < slots_.size(); ++i) {
-    const nb::handle object = slots_[i].object;
-    if (slots_[i].weak) {
-      Scalar value = *number_from(object);
-      if (is_double(value.dtype()) && !beside_double) {
-        value = value.cast(value.dtype() == Dtype::F64 ? Dtype::F32 : Dtype::C64);
-      } else if (value.dtype() == Dtype::I64 && beside_u64 && operation_->expression().empty()) {
-        // Built-ins do not mix u64 with signed integers, and say so if this one is negative.
-        if (std::uint64_t number = 0; nb::try_cast(object, number)) value = number;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const nb::handle argument = arguments[i];
+      const Producer* const producer =
+          is_python_number(argument) ? nullptr : Producer::of(argument);
+      if (producer == nullptr) {
+        if (with_streams) read_scalar(i, argument);
+        continue;
       }
-      inputs_[i] = value;
-    } else if (slots_[i].producer == nullptr) {
-      const nb::object typed =
-          nb::isinstance<Scalar>(object) ? nb::borrow(object) : call_helper("as_scalar", object);
-      if (typed.is_none()) fail_type("an array with __dlpack__, or a number", object);
-      inputs_[i] = nb::cast<const Scalar&>(typed);
+      if (!first_array_.is_valid()) first_array_ = argument;
+      if (producer->has_streams() == with_streams) inputs_[i] = queue_->import(argument, *producer);
     }
   }
 }
 
-void Call::allocate_outputs(nb::handle out_dtype) {
-  const auto first = std::find_if(slots_.begin(), slots_.end(),
-                                  [](const Slot& slot) { return slot.producer != nullptr; });
-  if (first == slots_.end())
-    refuse("{}: with no array among the inputs, give out=", operation_->label());
-
-  std::vector<Input> inputs = inputs_;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const View* view = inputs_[i].view();
-    if (!out_dtype.is_none() && operation_->builtin_name().empty()) {
-      // Only the shape is wanted, and an expression may mix dtypes that do not promote.
-      if (view != nullptr) inputs[i] = View(nullptr, Dtype::Bool, view->shape(), Device::host());
-      continue;
-    }
-    // A Python number takes the dtype of the arrays of its own kind, if there are any.
-    for (const Input& other : inputs_) {
-      if (slots_[i].weak && other.view() != nullptr &&
-          number_kind(other.dtype()) == number_kind(inputs_[i].dtype())) {
-        inputs[i] = inputs_[i].scalar()->cast(other.dtype());
-      }
-    }
+void Call::read_scalar(std::size_t input, nb::handle value) {
+  if (is_python_number(value)) {
+    const std::optional<Scalar> exact = number_from(value);
+    origins_[input] = exact ? Origin::Number : Origin::HugeInt;
+    inputs_[input] = exact ? *exact : Scalar(static_cast<double>(nb::float_(value)));
+  } else if (value.is_none() && function_->rule.takes_none(input)) {
+    origins_[input] = Origin::NoBound;
+  } else {
+    const nb::object typed =
+        nb::isinstance<Scalar>(value) ? nb::borrow(value) : frameworks().attr("as_scalar")(value);
+    if (typed.is_none()) refuse_type("an array with __dlpack__, or a number", value);
+    inputs_[input] = nb::cast<const Scalar&>(typed);
   }
-  const Result result = result_of(*operation_, inputs);
-  const std::size_t count = operation_->outputs().size();
-  const bool many = is_sequence(out_dtype);
-  if (many && nb::len(out_dtype) != count) {
-    refuse("{}: {} dtypes for {} outputs", operation_->label(), nb::len(out_dtype), count);
+}
+
+void Call::choose_dtypes(nb::handle out_dtype) {
+  const Elementwise& operation = function_->operation;
+  const DtypeRule::Inputs inputs{inputs_, {origins_.data(), inputs_.size()}};
+  const std::span dtypes(output_dtypes_.data(), operation.outputs().size());
+  if (out_.is_none() && !first_array_.is_valid()) {
+    refuse("{}: with no array among the inputs, give out=", operation.label());
+  }
+  if (is_sequence(out_dtype) && nb::len(out_dtype) != dtypes.size()) {
+    refuse("{}: {} dtypes for {} outputs", operation.label(), nb::len(out_dtype), dtypes.size());
   }
 
+  for (std::size_t i = 0; i < dtypes.size(); ++i) {
+    const nb::object asked = is_sequence(out_dtype) ? out_dtype[i] : nb::borrow(out_dtype);
+    if (!out_.is_none()) {
+      dtypes[i] = outputs_[i].dtype();
+    } else if (!asked.is_none()) {
+      dtypes[i] = dtype_from(asked);
+    } else {
+      dtypes[i] = function_->rule.default_dtype(inputs, function_->warnings);
+    }
+  }
+  const bool chosen = !out_.is_none() || !out_dtype.is_none();
+  function_->rule.convert(inputs, dtypes, chosen, function_->warnings);
+}
+
+void Call::allocate_outputs() {
+  const std::vector<std::int64_t> shape = result_shape(function_->operation, inputs_);
+  const std::size_t count = function_->operation.outputs().size();
   nb::list arrays;
-  for (std::size_t i = 0; i < count; ++i) {
-    const nb::object asked = many ? out_dtype[i] : nb::borrow(out_dtype);
-    const Dtype dtype = asked.is_none() ? result.dtype : dtype_from(asked);
-    const nb::object array =
-        call_helper("empty", first->object, result.shape, numpy_name_of(dtype));
-    const Producer* producer = Producer::of(array);
-    if (producer == nullptr) fail_type("the framework to allocate an array", array);
+  for (const Dtype dtype : std::span(output_dtypes_.data(), count)) {
+    const nb::object array = frameworks().attr("empty")(first_array_, shape, numpy_name_of(dtype));
+    const Producer* const producer = Producer::of(array);
+    if (producer == nullptr) refuse_type("the framework to allocate an array", array);
     outputs_.push_back(queue_->import(array, *producer));
     arrays.append(array);
   }

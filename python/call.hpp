@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "kgen/context.hpp"
+#include "python/function.hpp"
 #include "python/queue.hpp"
 
 namespace kgen::python {
@@ -12,8 +15,8 @@ namespace kgen::python {
 class Call {
  public:
   /// With `out` None, it allocates the outputs. The arguments must outlive it.
-  Call(const Elementwise& operation, Queue& queue, std::span<PyObject* const> arguments,
-       nb::handle out, nb::handle out_dtype);
+  Call(Function& function, Queue& queue, std::span<PyObject* const> arguments, nb::handle out,
+       nb::handle out_dtype);
 
   const std::vector<Input>& inputs() const noexcept { return inputs_; }
   const std::vector<View>& outputs() const noexcept { return outputs_; }
@@ -24,30 +27,34 @@ class Call {
   OperandSet take_operands() && { return {std::move(inputs_), std::move(outputs_)}; }
 
  private:
-  /// An argument, which is an array if it has a producer.
-  struct Slot {
-    nb::handle object;
-    const Producer* producer;
-    bool weak = false;  ///< It is a Python number, whose dtype depends on the arrays.
-  };
+  // The steps, in order.
+  void check_counts(std::size_t inputs, std::size_t outputs) const;
+  void read_operands(std::span<PyObject* const> arguments, std::span<PyObject* const> outputs);
+  void choose_dtypes(nb::handle out_dtype);
+  void allocate_outputs();
 
-  void import_arrays(std::span<PyObject* const> arguments, nb::handle out);
-  void convert_scalars();
-  void allocate_outputs(nb::handle out_dtype);
+  void read_scalar(std::size_t input, nb::handle value);
 
-  const Elementwise* operation_;
+  Function* function_;
   Queue* queue_;
-  std::vector<Slot> slots_;  // One for each input.
   std::vector<Input> inputs_;
   std::vector<View> outputs_;
-  nb::object out_;  // A tuple, or the one array.
+  std::array<Origin, kMaxOperands> origins_{};
+  std::array<Dtype, kMaxOperands> output_dtypes_{};
+  nb::handle first_array_;  // Among the inputs. Its framework allocates.
+  nb::object out_;          // None, a tuple, or the one array.
 };
 
 inline bool is_sequence(nb::handle value) noexcept {
   return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr());
 }
 
-/// A Python number as bool, i64 (u64 if it must be), f64 or c128. None for anything else.
+inline std::span<PyObject* const> items_of(nb::handle tuple) noexcept {
+  return {PySequence_Fast_ITEMS(tuple.ptr()), static_cast<std::size_t>(Py_SIZE(tuple.ptr()))};
+}
+
+/// A Python number's exact value as bool, i64 (u64 if it must be), f64 or c128. None for an int
+/// past 64 bits, and for what is no number.
 std::optional<Scalar> number_from(nb::handle value);
 
 }  // namespace kgen::python

@@ -1,8 +1,13 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <stdexcept>
+#include <tuple>
+
+#include "kgen/inspection.hpp"
 #include "python/call.hpp"
 #include "python/process.hpp"
 
@@ -12,9 +17,7 @@ namespace {
 using nb::literals::operator""_a;
 using Names = std::vector<std::string>;
 
-std::span<PyObject* const> items_of(const nb::tuple& arguments) {
-  return {PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()};
-}
+const nb::call_guard<InsideKgen> kInside;
 
 /// Later ones are tried first, so each must follow its base.
 void bind_errors(nb::module_& module) {
@@ -29,18 +32,46 @@ void bind_errors(nb::module_& module) {
                                           nb::make_tuple(device, nb::handle(PyExc_MemoryError)));
 }
 
+/// For pickle and copy: make an empty object of the same class, and call `__setstate__` on it.
+nb::tuple reduce_to(nb::handle self, nb::handle saved) {
+  return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),
+                        nb::make_tuple(self.type()), saved);
+}
+
 Scalar make_scalar(nb::handle value, nb::handle dtype) {
-  const auto number =
-      number_from(nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value));
-  if (!number) throw nb::type_error("kgen.scalar takes a bool, int, float or complex");
-  return number->cast(dtype_from(dtype));
+  const nb::object plain = nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
+  const Dtype wanted = dtype_from(dtype);
+  if (const std::optional<Scalar> number = number_from(plain)) return number->cast(wanted);
+  if (!nb::isinstance<nb::int_>(plain)) {
+    throw nb::type_error("kgen.scalar takes a bool, int, float or complex");
+  }
+  if (wanted != Dtype::F64 && wanted != Dtype::C128) {
+    throw std::overflow_error("the integer does not fit 64 bits; pass a float");
+  }
+  return Scalar(static_cast<double>(nb::float_(plain))).cast(wanted);
+}
+
+nb::tuple save_scalar(nb::handle self) {
+  const auto& scalar = nb::cast<const Scalar&>(self);
+  const nb::bytes bits(scalar.bits().data(), size_of(scalar.dtype()));
+  return reduce_to(self, nb::make_tuple(name_of(scalar.dtype()), bits));
+}
+
+void restore_scalar(Scalar* self, const std::tuple<std::string, nb::bytes>& saved) {
+  const auto& [name, bits] = saved;
+  const Dtype dtype = parse_dtype(name);
+  if (bits.size() != size_of(dtype)) refuse("a pickled {} has {} bytes", name, bits.size());
+  new (self) Scalar(dtype, bits.data());
 }
 
 void bind_scalar(nb::module_& module) {
   nb::class_<Scalar>(module, "Scalar", "A number with a dtype; see kgen.scalar.")
       .def_prop_ro("dtype", [](const Scalar& scalar) { return name_of(scalar.dtype()); })
+      .def("__reduce__", &save_scalar, kInside)
+      .def("__setstate__", &restore_scalar)
       .def("__repr__", &Scalar::text);
-  module.def("scalar", &make_scalar, "value"_a, "dtype"_a, "A number converted as a kernel would.");
+  module.def("scalar", &make_scalar, "value"_a, "dtype"_a, kInside,
+             "A number converted as a kernel would.");
 }
 
 nb::object plan_of(const Inspection& inspection) {
@@ -49,79 +80,120 @@ nb::object plan_of(const Inspection& inspection) {
 }
 
 void bind_inspection(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> released;
+  const nb::call_guard<InsideKgen, ReleasedGil> released;
   nb::class_<Inspection>(module, "Inspection", "What a call would run.")
       .def("source", &Inspection::source, "The generated CUDA C++.")
       .def("ptx", &Inspection::ptx, released, "Its PTX.")
       .def("explain", &Inspection::explain, released, "The plan, and what costs speed, in words.")
-      .def("plan", &plan_of, "The same as a dict.");
+      .def("plan", &plan_of, kInside, "The same as a dict.");
 }
 
-nb::object call_function(const Elementwise& operation, const nb::args& arguments, nb::handle out,
+nb::object call_function(Function& function, const nb::args& arguments, nb::handle out,
                          nb::handle out_dtype) {
-  Queue queue(operation);
-  const Call call(operation, queue, items_of(arguments), out, out_dtype);
-  queue.submit(
-      [&](const Context& context) { context.run(operation, call.inputs(), call.outputs()); });
+  Queue queue(function.operation, Purpose::Run);
+  const Call call(function, queue, items_of(arguments), out, out_dtype);
+  queue.submit([&](const Context& context) {
+    context.run(function.operation, call.inputs(), call.outputs());
+  });
+  if (is_sequence(out)) {
+    for (const nb::handle output : items_of(call.result())) note_written(output);
+  } else if (!out.is_none()) {
+    note_written(out);
+  }
   return call.result();
 }
 
-void call_many(const Elementwise& operation, const nb::iterable& calls) {
-  Queue queue(operation);
+void call_many(Function& function, nb::handle calls) {
+  // All of a generator's code runs before any array is read, since it might resize one.
+  const nb::list items = to_list(calls);
+  const InsideKgen inside;
+  const std::size_t outputs = function.operation.outputs().size();
+  Queue queue(function.operation, Purpose::Run);
   std::vector<nb::tuple> rows;  // They keep the arrays alive.
   std::vector<OperandSet> sets;
-  for (const nb::handle item : calls) {
-    if (!is_sequence(item) || nb::len(item) < operation.outputs().size()) {
+  for (const nb::handle item : items) {
+    if (!is_sequence(item) || nb::len(item) < outputs) {
       throw nb::type_error("each call must be a tuple of the inputs, then the outputs");
     }
     const std::span<PyObject* const> row = items_of(rows.emplace_back(item));
-    const std::size_t inputs = row.size() - operation.outputs().size();
-    const nb::object outputs = nb::handle(rows.back())[nb::slice(inputs, row.size())];
-    sets.push_back(Call(operation, queue, row.first(inputs), outputs, nb::none()).take_operands());
+    const std::size_t inputs = row.size() - outputs;
+    const nb::object out = nb::handle(rows.back())[nb::slice(inputs, row.size())];
+    sets.push_back(Call(function, queue, row.first(inputs), out, nb::none()).take_operands());
   }
   if (sets.empty()) return;
-  queue.submit([&](const Context& context) { context.run_many(operation, sets); });
+  queue.submit([&](const Context& context) { context.run_many(function.operation, sets); });
+  for (const nb::tuple& row : rows) {
+    for (const nb::handle output : items_of(row).last(outputs)) note_written(output);
+  }
 }
 
-Inspection inspect_function(const Elementwise& operation, const nb::args& arguments, nb::handle out,
+Inspection inspect_function(Function& function, const nb::args& arguments, nb::handle out,
                             nb::handle out_dtype, const std::optional<std::string>& arch) {
-  Queue queue(operation);
-  const Call call(operation, queue, items_of(arguments), out, out_dtype);
+  Queue queue(function.operation, Purpose::Inspect);
+  const Call call(function, queue, items_of(arguments), out, out_dtype);
   InspectionTarget target{arch.value_or("")};
   if (!arch) {
     const DeviceProperties& device = process_context(queue.device()).properties();
     target = {device.device.is_cuda() ? fmt::format("sm_{}", device.architecture) : "host",
               device.multiprocessors};
   }
-  return {process_engine(), operation, call.inputs(), call.outputs(), target};
+  return {process_engine(), function.operation, call.inputs(), call.outputs(), target};
+}
+
+/// A pickle holds a dict, so that later releases can add to it.
+nb::tuple save_function(nb::handle self) {
+  const Elementwise& operation = nb::cast<const Function&>(self).operation;
+  nb::dict saved;
+  saved["builtin"] = operation.builtin_name();
+  saved["expression"] = operation.expression();
+  saved["inputs"] = operation.inputs();
+  saved["outputs"] = operation.outputs();
+  saved["preamble"] = operation.options().preamble;
+  saved["exact"] = operation.options().exact;
+  saved["fast_math"] = operation.options().fast_math;
+  saved["attributes"] = nb::getattr(self, "__dict__", nb::dict());  // Those of a subclass.
+  return reduce_to(self, saved);
+}
+
+void restore_function(nb::pointer_and_handle<Function> self, const nb::dict& saved) {
+  const auto text = [&](const char* key) { return nb::cast<std::string>(saved[key]); };
+  const ElementwiseOptions options{text("preamble"), nb::cast<bool>(saved["exact"]),
+                                   nb::cast<bool>(saved["fast_math"])};
+  if (nb::hasattr(self.h, "__dict__")) self.h.attr("__dict__").attr("update")(saved["attributes"]);
+  new (self.p) Function(text("builtin").empty()
+                            ? Elementwise(text("expression"), nb::cast<Names>(saved["inputs"]),
+                                          nb::cast<Names>(saved["outputs"]), options)
+                            : Elementwise::builtin(text("builtin"), options));
 }
 
 void bind_elementwise(nb::module_& module) {
-  nb::class_<Elementwise>(module, "Elementwise", "CUDA C++ statements to run for each element.")
+  nb::class_<Function>(module, "Elementwise", "CUDA C++ statements to run for each element.")
       .def(
           "__init__",
-          [](Elementwise* self, const std::string& expression, const Names& inputs,
+          [](Function* self, const std::string& expression, const Names& inputs,
              const Names& outputs, const std::string& preamble, bool exact, bool fast_math) {
-            new (self) Elementwise(expression, inputs, outputs, {preamble, exact, fast_math});
+            new (self) Function({expression, inputs, outputs, {preamble, exact, fast_math}});
           },
           "expression"_a, "inputs"_a, "outputs"_a, nb::kw_only(), "preamble"_a = "",
           "exact"_a = false, "fast_math"_a = false)
       .def_static(
           "builtin",
           [](const std::string& name, bool exact, bool fast_math) {
-            return Elementwise::builtin(name, {"", exact, fast_math});
+            return Function(Elementwise::builtin(name, {"", exact, fast_math}));
           },
           "name"_a, nb::kw_only(), "exact"_a = false, "fast_math"_a = false,
           "A built-in with options; kgen.ops has them with the default ones.")
       .def("__call__", &call_function, "inputs"_a, "out"_a = nb::none(), "out_dtype"_a = nb::none(),
-           "Queues the work, and returns the output or a tuple of the outputs.")
+           kInside, "Queues the work, and returns the output or a tuple of the outputs.")
       .def("many", &call_many, "calls"_a,
            "Queues many calls, each a tuple of its inputs and then its outputs, in a few launches.")
       .def("inspect", &inspect_function, "inputs"_a, "out"_a = nb::none(),
-           "out_dtype"_a = nb::none(), "arch"_a = nb::none(),
+           "out_dtype"_a = nb::none(), "arch"_a = nb::none(), kInside,
            "What the same call would run, on the arrays' device or on an arch such as 'sm_90'.")
-      .def("__repr__", [](const Elementwise& operation) {
-        return fmt::format("<kgen.Elementwise {}>", operation.label());
+      .def("__reduce__", &save_function, kInside)
+      .def("__setstate__", &restore_function)
+      .def("__repr__", [](const Function& function) {
+        return fmt::format("<kgen.Elementwise {}>", function.operation.label());
       });
 }
 
@@ -133,7 +205,7 @@ nb::dict counters() {
 }
 
 void bind_functions(nb::module_& module) {
-  module.def("synchronize", &synchronize_all,
+  module.def("synchronize", &synchronize_all, kInside,
              "Waits for every device that kgen has used, and reports a failed kgen_check.");
   module.def("stats", &counters, "Where this process's kernels have come from.");
   module.def(
@@ -142,7 +214,7 @@ void bind_functions(nb::module_& module) {
         const Context& context = process_context(gpu ? Device::cuda(*gpu) : Device::host());
         without_gil([&] { context.preload(path); });
       },
-      "path"_a, "gpu"_a.none());
+      "path"_a, "gpu"_a.none(), kInside);
   module.def("builtin_names", &Elementwise::builtin_names);
 }
 
@@ -151,6 +223,8 @@ void bind_functions(nb::module_& module) {
 
 NB_MODULE(_kgen, module) {
   module.attr("__version__") = KGEN_VERSION;
+  kgen::python::watch_exit();
+  kgen::python::in_forked_child(kgen::python::forget_gpus);
   kgen::python::bind_errors(module);
   kgen::python::bind_scalar(module);
   kgen::python::bind_inspection(module);

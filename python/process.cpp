@@ -1,29 +1,64 @@
 #include "python/process.hpp"
 
-#include <deque>
 #include <optional>
+#include <utility>
+#include <vector>
+
+#include "python/in_flight.hpp"
+#include "python/interpreter.hpp"
 
 namespace kgen::python {
 namespace {
 
-struct KeptObjects {
-  Event done;
-  std::vector<nanobind::object> objects;
+struct OpenContext {
+  Context context;
+  void* native;  ///< The CUcontext.
+  bool is_primary;
+  bool used_since_wait = true;
 };
 
 struct ProcessState {
   std::optional<Engine> engine;
-  std::deque<Context> contexts;
-  std::deque<KeptObjects> kept;
+  std::vector<OpenContext*> contexts;
 };
 
 ProcessState& state = *new ProcessState;
 
-void release_finished() {
-  while (!state.kept.empty() && state.kept.front().done.done()) {
-    // Their destructors may run Python code, so the queue must be whole by then.
-    const KeptObjects finished = std::move(state.kept.front());
-    state.kept.pop_front();
+/// With `native` null, the device's primary context.
+OpenContext* find_open(Device device, const void* native) {
+  for (OpenContext* const open : state.contexts) {
+    const bool matches = native == nullptr ? open->is_primary : open->native == native;
+    if (matches && open->context.device() == device) return open;
+  }
+  return nullptr;
+}
+
+OpenContext* open_new(Device device, void* native) {
+  const Context context(process_engine(), device,
+                        {.native_context = native, .native_stream = nullptr});
+  return state.contexts.emplace_back(
+      new OpenContext{context, context.native_context(), native == nullptr});
+}
+
+/// Waiting for a whole device would spoil a capture on any of its streams.
+void refuse_capture(const Context& context) {
+  for (const nb::handle stream : frameworks().attr("current_streams")(context.device().ordinal())) {
+    if (context.on(reinterpret_cast<void*>(nb::cast<std::uintptr_t>(stream))).capturing()) {
+      refuse("synchronize is not possible while a CUDA graph is captured; call it before or after");
+    }
+  }
+}
+
+void wait_for(OpenContext& open) {
+  const bool used = std::exchange(open.used_since_wait, false);
+  // The owner of any other context may have destroyed it.
+  const bool surely_exists =
+      open.is_primary || open.native == current_native_context(open.context.device());
+  if (!surely_exists && !used) return;
+  try {
+    without_gil([&] { open.context.synchronize_device(); });
+  } catch (const DeviceError&) {
+    if (surely_exists) throw;
   }
 }
 
@@ -34,24 +69,30 @@ const Engine& process_engine() {
 }
 
 const Context& process_context(Device device) {
-  for (const Context& context : state.contexts) {
-    if (context.device() == device) return context;
+  void* const current = current_native_context(device);
+  OpenContext* open = find_open(device, current);
+  if (open == nullptr) {
+    open = find_open(device, nullptr);
+    if (open == nullptr) open = open_new(device, nullptr);
+    if (current != nullptr && current != open->native) open = open_new(device, current);
   }
-  return state.contexts.emplace_back(process_engine(), device,
-                                     ContextOptions{.native_stream = nullptr});
-}
-
-void keep_until(const Event& done, std::vector<nanobind::object> objects) {
-  release_finished();
-  state.kept.push_back({done, std::move(objects)});
+  open->used_since_wait = true;
+  return open->context;
 }
 
 void synchronize_all() {
-  // The work is on the frameworks' streams, so wait for the whole of each device.
-  for (const Context& context : std::deque(state.contexts)) {
-    without_gil([&] { context.synchronize_device(); });
+  const std::vector<OpenContext*> contexts = state.contexts;  // Other threads may add to them.
+  for (const OpenContext* const open : contexts) {
+    if (open->is_primary && open->context.device().is_cuda()) refuse_capture(open->context);
   }
+  for (OpenContext* const open : contexts) wait_for(*open);
   release_finished();
+}
+
+void forget_gpus() {
+  std::erase_if(state.contexts,
+                [](const OpenContext* open) { return open->context.device().is_cuda(); });
+  forget_in_flight();
 }
 
 }  // namespace kgen::python

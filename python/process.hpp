@@ -2,29 +2,20 @@
 // since CUDA may not be called at exit. The GIL guards them.
 #pragma once
 
-#include <nanobind/nanobind.h>
-
-#include <vector>
-
 #include "kgen/context.hpp"
 
 namespace kgen::python {
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const nanobind::gil_scoped_release released;
-  return work();
-}
-
 const Engine& process_engine();
 
-/// On a GPU, the primary context and the legacy stream.
+/// For queueing work. On a GPU it is on the legacy stream of the thread's current CUDA context, as
+/// the frameworks' own work is, or of the primary context if none of that GPU is current.
 const Context& process_context(Device device);
-
-/// Holds objects until the event is done.
-void keep_until(const Event& done, std::vector<nanobind::object> objects);
 
 /// Waits for every device that has been used.
 void synchronize_all();
+
+/// For a forked child, which cannot use its parent's GPU contexts.
+void forget_gpus();
 
 }  // namespace kgen::python

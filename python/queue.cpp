@@ -5,7 +5,7 @@
 namespace kgen::python {
 
 View Queue::import(nb::handle array, const Producer& producer) {
-  ImportedArray imported = import_array(array, producer, stream_);
+  ImportedArray imported = gate_.admit(array, producer, stream_);
   if (imported.capsule.is_valid()) capsules_.push_back(std::move(imported.capsule));
   const Device device = imported.view.location().device;
   if (device_.value_or(device) != device) {

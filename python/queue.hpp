@@ -3,7 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "python/arrays.hpp"
+#include "kgen/context.hpp"
+#include "python/gate.hpp"
+#include "python/in_flight.hpp"
 #include "python/process.hpp"
 
 namespace kgen::python {
@@ -12,10 +14,14 @@ namespace kgen::python {
 /// stream of the first framework that has one, else the legacy stream.
 class Queue {
  public:
-  explicit Queue(const Elementwise& operation) noexcept : operation_(&operation) {}
+  Queue(const Elementwise& operation, Purpose purpose) noexcept
+      : operation_(&operation), gate_(purpose) {}
 
-  /// Throws InvalidArgument if the array is not on the device of those before it.
+  /// Throws InvalidArgument if the gate refuses the array, or it is not on the device of those
+  /// before it.
   View import(nb::handle array, const Producer& producer);
+
+  bool saw_gradient() const noexcept { return gate_.saw_gradient(); }
 
   /// There must have been an array.
   Device device() const noexcept { return *device_; }
@@ -25,21 +31,24 @@ class Queue {
   void submit(const Work& work) {
     const Context& base = process_context(device());
     std::optional<Event> done;
+    bool must_hold = false;
     without_gil([&] {
       const Context context = base.on(stream_);
       for (void* const other : other_streams_) context.wait(base.on(other).record_event());
       work(context);
-      if (has_unknown_stream_ || !other_streams_.empty()) done = context.record_event();
+      // A captured call runs only when its graph does, whose owner keeps the arrays alive.
+      must_hold = has_unknown_stream_ && !context.capturing();
+      if (must_hold || !other_streams_.empty()) done = context.record_event();
       for (void* const other : other_streams_) base.on(other).wait(*done);
     });
-    // Such a framework might give the memory to another array while the kernel is still reading it.
-    if (has_unknown_stream_) keep_until(*done, std::move(capsules_));
+    if (must_hold) hold_until(*done, stream_, std::move(capsules_));
   }
 
  private:
   void note_stream(const Producer& producer);
 
   const Elementwise* operation_;  // For messages.
+  Gate gate_;
   std::optional<Device> device_;
   const Producer* leader_ = nullptr;
   void* stream_ = nullptr;

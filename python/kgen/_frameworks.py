@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from kgen import _kgen
@@ -15,20 +16,27 @@ class Array(Protocol):
     def __dlpack__(self) -> Callable[..., Any]: ...
 
 
-Operand: TypeAlias = Array | complex | _kgen.Scalar
+Operand: TypeAlias = Array | complex | _kgen.Scalar | None
 
 _ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
+_PYTHON_DTYPES = {int: "int64", float: "float64", complex: "complex128"}
 
 
 class Framework(NamedTuple):
     exchange: object = None
     """The capsule of DLPack's C functions, which are far quicker than `__dlpack__`."""
+    to_capsule: Callable[[Any], object] | None = None
+    """What to call in place of `__dlpack__`."""
     current_stream: Callable[[int], int] | None = None
     """From a GPU's ordinal to the CUstream on which the framework queues its own work."""
+    check: Callable[[Any], None] | None = None
+    """Raises for an array whose memory is not its values."""
+    pytorch: ModuleType | None = None
+    """For tensors, `kgen._pytorch`."""
     gpu_only: bool = False
     immutable: bool = False
-    lazy_signs: bool = False
-    """Whether `is_conj()` and `is_neg()` must be asked."""
+    has_overrides: bool = False
+    """Whether its methods may go through `__torch_function__`."""
 
 
 def _owner(array_type: type, package: str, class_name: str) -> Any:
@@ -42,17 +50,50 @@ def _is_jax(array_type: type) -> bool:
     return array_type.__module__.partition(".")[0] in ("jax", "jaxlib")
 
 
+def _refuse_masked(array: Any) -> None:
+    if sys.modules["numpy.ma"].is_masked(array):
+        raise _kgen.InvalidArgument(
+            "a masked array would lose its mask; pass its filled(value), or its data and its mask"
+        )
+
+
 def describe(array_type: type) -> Framework:
     if torch := _owner(array_type, "torch", "Tensor"):
+        from kgen import _pytorch
+
         return Framework(
             exchange=getattr(array_type, "__dlpack_c_exchange_api__", None),
+            # `__dlpack__` refuses a tensor that requires grad, or is not on the current GPU.
+            to_capsule=torch.utils.dlpack.to_dlpack,
             current_stream=lambda device: torch.cuda.current_stream(device).cuda_stream,
-            lazy_signs=True,
+            check=_pytorch.refuse_wrapper if _pytorch.redefines_operators(array_type) else None,
+            pytorch=_pytorch,
+            has_overrides=array_type not in (torch.Tensor, torch.nn.Parameter),
         )
+    if _owner(array_type, "numpy.ma", "MaskedArray"):
+        return Framework(check=_refuse_masked)
     if cupy := _owner(array_type, "cupy", "ndarray"):
         get_stream = cupy.cuda.get_current_stream
         return Framework(current_stream=lambda device: get_stream(device).ptr, gpu_only=True)
     return Framework(immutable=_is_jax(array_type))
+
+
+def current_streams(device: int) -> list[int]:
+    """The CUstreams on which the frameworks are queueing work for a GPU."""
+    streams = []
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        streams.append(torch.cuda.current_stream(device).cuda_stream)
+    if cupy := sys.modules.get("cupy"):
+        streams.append(cupy.cuda.get_current_stream(device).ptr)
+    return streams
+
+
+def dtype_name(dtype: object) -> str:
+    if not isinstance(dtype, type):
+        return str(dtype)
+    if numpy := _owner(dtype, "numpy", "generic"):
+        return str(numpy.dtype(dtype))
+    return _PYTHON_DTYPES.get(dtype, dtype.__name__)
 
 
 def _numpy_dtype(name: str) -> Any:
@@ -78,7 +119,11 @@ def empty(like: Any, shape: list[int], dtype: str) -> Any:
 
 def as_bits(array: Any) -> Any:
     """A NumPy array of one of ml_dtypes' dtypes, viewed as integers; None for any other array."""
-    if _owner(type(array), "numpy", "ndarray") and array.dtype.name in _ML_DTYPES:
+    if (
+        _owner(type(array), "numpy", "ndarray")
+        and array.dtype.isnative
+        and array.dtype.name in _ML_DTYPES
+    ):
         return array.view(f"u{array.itemsize}")
     return None
 
