@@ -11,10 +11,10 @@ namespace kgen::codegen {
 class TensorGroup {
  public:
   /// Calls can share a launch if their keys are equal: they have the same variant and scalars.
-  /// False for a call that can share none, as one that is not flat.
+  /// False for a call that cannot be grouped, such as one that is not flat.
   static bool make_key(const Call& call, const Plan& plan, std::string& key);
 
-  /// Starts with no set. The call's operands must outlive the group.
+  /// Starts empty, so `add` the first call too. Its operands must outlive the group.
   TensorGroup(const Call& first, const Plan& plan);
 
   /// The first call. Alone in a group it needs the same kernel, so it is what a manifest records.
@@ -30,7 +30,7 @@ class TensorGroup {
   Call first_;
   Variant variant_;
   std::vector<Field> set_fields_;    // The pointers and the geometry of one call.
-  std::vector<std::uint64_t> sets_;  // The words of all of them.
+  std::vector<std::uint64_t> sets_;  // The argument words of all the calls.
   std::size_t set_words_ = 0;
   std::size_t capacity_ = 0;
   std::size_t size_ = 0;

@@ -20,7 +20,7 @@ int widest_vector(const Layout& layout) noexcept {
   return width;
 }
 
-/// Evenly spaced vectors that are all aligned in the first output, if there are such.
+/// Splits the domain into back-to-back vectors, if all can then be aligned in the first output.
 std::optional<VectorSplit> aligned_split(const Layout& layout, const AxisList& axes,
                                          int width) noexcept {
   const OperandLayout& output = layout.first_output();
@@ -37,8 +37,8 @@ bool loads_per_row(const Layout& layout, const OperandLayout& operand,
   return split.spanned_axes > 1 && operand.strides[0] == 0 && layout.extents[0] >= split.width;
 }
 
-/// Whether vectors that cross rows would make an operand scattered. A broadcast one comes from the
-/// cache, so it counts only if rows could be peeled instead.
+/// Whether vectors that cross rows would make an operand scattered. That is cheap for a broadcast
+/// operand, which hits the cache, so one counts only if the rows could be peeled instead.
 bool crossing_scatters(const Layout& layout, const VectorSplit& split, bool can_peel) noexcept {
   return std::any_of(layout.operands.begin(), layout.operands.end(), [&](const OperandLayout& o) {
     return o.size != 0 && choose_access(layout, o, split).access == Access::Scattered &&
@@ -50,9 +50,9 @@ VectorSplit choose_split(const Layout& layout, const AxisList& axes) noexcept {
   const int widest = widest_vector(layout);
   const bool long_rows = layout.extents[0] >= tuning::kPeeledRowVectors * widest;
   for (int width = widest;; width /= 2) {
-    const bool is_one_word = width * layout.first_output().size <= 4;
+    const bool fits_4_bytes = width * layout.first_output().size <= 4;
     const std::optional<VectorSplit> split = aligned_split(layout, axes, width);
-    if (split && (split->spanned_axes == 1 || (is_one_word && !long_rows) ||
+    if (split && (split->spanned_axes == 1 || (fits_4_bytes && !long_rows) ||
                   !crossing_scatters(layout, *split, long_rows))) {
       return *split;
     }
@@ -69,13 +69,13 @@ Mapping mapping_of(const Layout& layout, const OperandLayout& operand) noexcept 
   return Mapping::Linear;
 }
 
-/// Enough vectors a thread to keep memory busy. Broadcast inputs are cached, and do not count.
+/// Enough vectors per thread to keep memory busy. Broadcast inputs hit the cache and do not count.
 int choose_unroll(const Layout& layout, int width) noexcept {
   int read = 0;
   for (std::size_t i = 0; i < layout.inputs; ++i) {
     if (!layout.is_broadcast(layout.operands[i])) read += layout.operands[i].size;
   }
-  // A store takes a thread less long than a load, so a kernel that only writes needs more of them.
+  // A thread does not wait for its stores, so a kernel that only writes needs more in flight.
   const int bytes = read != 0 ? width * read : width * layout.first_output().size / 2;
   const int operands = static_cast<int>(layout.operands.size());
   int unroll = 1;
@@ -86,7 +86,7 @@ int choose_unroll(const Layout& layout, int width) noexcept {
   return unroll;
 }
 
-/// The axis along which an input with short rows goes on in memory after a row; 0 if there is none.
+/// For an input with short rows, the axis that steps to the next row in its memory; else 0.
 std::size_t axis_after_short_rows(const Layout& layout) noexcept {
   for (std::size_t i = 0; i < layout.inputs; ++i) {
     const OperandLayout& input = layout.operands[i];
@@ -100,7 +100,7 @@ std::size_t axis_after_short_rows(const Layout& layout) noexcept {
   return 0;
 }
 
-/// Moves that axis as far forward as it can go without making the writes short instead, so that
+/// Makes that axis as fast as it can be while the output's contiguous stretches stay long, so that
 /// rows which are neighbours in memory are read at about the same time.
 void reorder_for_short_rows(Layout& layout) noexcept {
   std::size_t from = axis_after_short_rows(layout);
@@ -118,7 +118,7 @@ void reorder_for_short_rows(Layout& layout) noexcept {
       ++from;
     }
     written *= layout.extents[to];
-    // Past what is enough only the remainder matters, and doubling the rest could overflow.
+    // Clamp it against overflow: past kMinWriteBytes, only its offset in a sector matters.
     written = std::min(written, tuning::kMinWriteBytes + written % kSectorBytes);
   }
   if (to >= from) return;

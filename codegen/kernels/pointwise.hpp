@@ -12,11 +12,11 @@ extern const KernelFamily kPeeledRows;  ///< The strided family, for long misali
 /// Plans any layout, whose axes it may reorder. The plan's `work` counts threads.
 void plan_pointwise(Layout& layout, Plan& plan);
 
-// For the families that share their template.
+// For the general and multi-tensor families, which also use templates/kernels/pointwise.cuh.
 
 LaunchConfig configure_pointwise(const Plan& plan, const LaunchLimits& limits);
 
-/// `traversal` is a type of the template `file`, and `block` the number of the thread's block.
+/// `traversal` names a type that `file` defines. `block` is the code for the block's index.
 void render_pointwise(const Plan& plan, KernelWriter& writer, std::string_view file,
                       std::string_view traversal, std::string_view block = "blockIdx.x");
 void render_flat(const Plan& plan, KernelWriter& writer, std::string_view block);

@@ -9,10 +9,12 @@ namespace {
 
 using DimList = FixedVector<std::int64_t, kMaxRank>;
 
-/// Hands out a view's elements in row-major order, as merged axes, fastest first.
+/// Walks a view's axes from the last to the first, merging those that are contiguous.
 class AxisCursor {
  public:
-  explicit AxisCursor(const View& view) noexcept : view_(view), axis_(view.rank()) { refill(); }
+  explicit AxisCursor(const View& view) noexcept : view_(view), axis_(view.rank()) {
+    next_merged_axis();
+  }
 
   /// What is left of the current axis; 1 at the end.
   std::int64_t extent() const noexcept { return extent_; }
@@ -22,7 +24,7 @@ class AxisCursor {
     const std::int64_t stride = stride_;
     extent_ /= extent;
     if (extent_ == 1) {
-      refill();
+      next_merged_axis();
     } else {
       stride_ *= extent;
     }
@@ -30,7 +32,7 @@ class AxisCursor {
   }
 
  private:
-  void refill() noexcept {
+  void next_merged_axis() noexcept {
     for (; axis_ > 0; --axis_) {
       const std::int64_t extent = view_.shape()[axis_ - 1];
       const std::int64_t stride = view_.strides()[axis_ - 1];

@@ -11,8 +11,8 @@ struct ViewPair {
   View target;
 };
 
-/// Two views of one shape that pair the elements as row-major order pairs those of `source` and
-/// `target`, which have the same non-zero size. Nothing if no strides can express that.
+/// Reshapes two views of the same non-zero size to one shape, keeping each one's row-major order,
+/// so that a plain copy can do a reshape. Nothing if strides cannot express that.
 std::optional<ViewPair> common_refinement(const View& source, const View& target);
 
 }  // namespace kgen::codegen

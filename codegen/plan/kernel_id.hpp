@@ -7,7 +7,7 @@
 
 namespace kgen::codegen {
 
-/// Names one kernel in memory, so that a table can be searched with a plan and no allocation.
+/// A kernel's key in in-memory tables. A look-up needs only a plan: no source and no allocation.
 class KernelId {
  public:
   KernelId(const Operation& operation, const Plan& plan);

@@ -22,7 +22,7 @@ std::int64_t address_bits(const Layout& layout, const OperandLayout& operand,
   const AxisList& axes = *split.axes;
   const OperandLayout& output = layout.first_output();
   const std::int64_t sign = reversed ? -1 : 1;
-  // If lines are peeled, what counts is the distance from the first output's address.
+  // Peeling aligns the first output, so what matters then is the offset relative to that output.
   const std::int64_t peeled = split.peels_lines ? -output.address : split.peeled;
   std::int64_t bits = operand.address + sign * peeled + (reversed ? 1 : 0);
   for (std::size_t i = split.spanned_axes; i < axes.size(); ++i) {
@@ -62,8 +62,8 @@ void set_access(const Layout& layout, std::size_t operand, const VectorSplit& sp
                 OperandVariant& variant) noexcept {
   const OperandLayout& laid_out = layout.operands[operand];
   if (operand >= layout.inputs) {
-    const bool is_packed = stores_whole_vectors(layout, laid_out, split);
-    variant.access = is_packed ? Access::Aligned : Access::Scattered;
+    const bool is_aligned = stores_whole_vectors(layout, laid_out, split);
+    variant.access = is_aligned ? Access::Aligned : Access::Scattered;
   } else if (laid_out.size != 0) {
     const AccessChoice choice = choose_access(layout, laid_out, split);
     variant.access = choice.access;

@@ -12,11 +12,11 @@ struct VectorSplit {
   int width;
   std::size_t spanned_axes;  ///< How many of the first axes one vector may move along.
   bool even;                 ///< Those axes hold a whole number of vectors.
-  std::int64_t peeled = 0;   ///< Positions before the first vector.
-  bool peels_lines = false;  ///< Instead, each line is peeled until the first output is aligned.
+  std::int64_t peeled = 0;   ///< Tail elements before the first vector.
+  bool peels_lines = false;  ///< Each row or tile line is aligned on its own; `peeled` is unused.
 };
 
-/// Vectors that start at the first position, and span the fewest of the first `max_axes` axes.
+/// Vectors from position 0 that span as few axes as divide evenly into them, at most `max_axes`.
 VectorSplit split_evenly(const Layout& layout, const AxisList& axes, std::size_t max_axes,
                          int width) noexcept;
 

@@ -15,7 +15,7 @@ using kgen::DtypeKind;
 struct DtypeInfo {
   Dtype dtype;
   std::string_view name;   ///< In kgen's notation.
-  std::string_view alias;  ///< In NumPy (with ml_dtypes) and PyTorch.
+  std::string_view alias;  ///< Its name in NumPy (with ml_dtypes) and PyTorch.
   std::uint8_t size;
   DtypeKind kind;
 };

@@ -10,15 +10,15 @@
 namespace kgen::codegen {
 namespace {
 
-/// Whether two views meet is a bounded integer equation, which is NP-hard. Views made by slicing
+/// Whether two views overlap is a bounded integer equation, which is NP-hard. Views made by slicing
 /// are decided in a few steps; after this many, the answer is "they may".
 constexpr int kMaxSearchSteps = 4096;
 
-/// The sums `stride[0] * x[0] + stride[1] * x[1] + ...` with each `x[i]` from 0 to `most[i]`.
+/// The sums `stride[0] * x[0] + stride[1] * x[1] + ...` with each `x[i]` in 0..`max_index[i]`.
 class StrideSums {
  public:
-  void add(std::uint64_t stride, std::uint64_t most) noexcept {
-    if (stride != 0 && most != 0) terms_.push_back({stride, most, 0, 0});
+  void add(std::uint64_t stride, std::uint64_t max_index) noexcept {
+    if (stride != 0 && max_index != 0) terms_.push_back({stride, max_index, 0, 0});
   }
 
   void add_axes(const View& view) noexcept {
@@ -32,48 +32,48 @@ class StrideSums {
   bool may_reach(std::uint64_t low, std::uint64_t high) noexcept {
     std::sort(terms_.begin(), terms_.end(),
               [](const Term& a, const Term& b) { return a.stride < b.stride; });
-    fold();
+    merge_terms();
     return search(terms_.size(), low, high);
   }
 
  private:
   struct Term {
     std::uint64_t stride;
-    std::uint64_t most;
+    std::uint64_t max_index;
     std::uint64_t below;  // The largest sum of the terms before this one.
     std::uint64_t gcd;    // Of this stride and those before it.
   };
 
   /// Joins each term to the one before it if together they make one gapless progression.
-  void fold() noexcept {
+  void merge_terms() noexcept {
     std::size_t kept = 0;
     for (const Term term : terms_) {
       if (kept == 0) {
-        terms_[kept++] = {term.stride, term.most, 0, term.stride};
+        terms_[kept++] = {term.stride, term.max_index, 0, term.stride};
         continue;
       }
       Term& last = terms_[kept - 1];
-      if (term.stride % last.stride == 0 && term.stride / last.stride <= last.most + 1) {
-        last.most += term.stride / last.stride * term.most;
+      if (term.stride % last.stride == 0 && term.stride / last.stride <= last.max_index + 1) {
+        last.max_index += term.stride / last.stride * term.max_index;
       } else {
-        terms_[kept++] = {term.stride, term.most, last.below + last.stride * last.most,
+        terms_[kept++] = {term.stride, term.max_index, last.below + last.stride * last.max_index,
                           std::gcd(last.gcd, term.stride)};
       }
     }
     terms_.resize(kept);
   }
 
-  /// Tries each value of the largest of the first `count` terms that leaves the rest a chance.
-  // NOLINTNEXTLINE(misc-no-recursion): at most one level an axis.
+  /// Depth-first search of the first `count` terms, largest stride first, pruned by range and gcd.
+  // NOLINTNEXTLINE(misc-no-recursion): at most one level for each axis.
   bool search(std::size_t count, std::uint64_t low, std::uint64_t high) noexcept {
     if (low == 0) return true;
     if (count == 0) return false;
     const Term& term = terms_[count - 1];
     if (high / term.gcd * term.gcd < low) return false;
 
-    const std::uint64_t least = low > term.below ? (low - term.below - 1) / term.stride + 1 : 0;
-    const std::uint64_t most = std::min(term.most, high / term.stride);
-    for (std::uint64_t x = least; x <= most; ++x) {
+    const std::uint64_t min_index = low > term.below ? (low - term.below - 1) / term.stride + 1 : 0;
+    const std::uint64_t max_index = std::min(term.max_index, high / term.stride);
+    for (std::uint64_t x = min_index; x <= max_index; ++x) {
       const std::uint64_t taken = x * term.stride;
       if (++steps_ > kMaxSearchSteps) return true;
       if (search(count - 1, low - std::min(low, taken), high - taken)) return true;
@@ -87,14 +87,14 @@ class StrideSums {
 
 struct MovingAxis {
   std::uint64_t stride;
-  std::uint64_t most;
+  std::uint64_t max_index;
 };
 
-/// Whether some steps along `top` can be undone by steps, either way, along the smaller axes.
+/// Whether a move along `top` can equal a move along the smaller axes, so that two elements alias.
 bool may_cancel(MovingAxis top, std::span<const MovingAxis> smaller, std::uint64_t reach) noexcept {
   StrideSums sums;
-  sums.add(top.stride, top.most - 1);
-  for (const MovingAxis& axis : smaller) sums.add(axis.stride, 2 * axis.most);
+  sums.add(top.stride, top.max_index - 1);
+  for (const MovingAxis& axis : smaller) sums.add(axis.stride, 2 * axis.max_index);
   return sums.may_reach(reach - top.stride, reach - top.stride);
 }
 
@@ -137,7 +137,7 @@ bool distinct_elements(const View& view) noexcept {
   std::uint64_t reach = 0;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (axes[i].stride <= reach && may_cancel(axes[i], {axes.data(), i}, reach)) return false;
-    reach += axes[i].stride * axes[i].most;
+    reach += axes[i].stride * axes[i].max_index;
   }
   return true;
 }

@@ -7,7 +7,7 @@
 
 namespace kgen::codegen {
 
-/// The bytes that a view spans, relative to its first element: from `low` up to, but not, `high`.
+/// The bytes that a view spans, as the range [low, high) relative to its first element.
 struct Reach {
   std::int64_t low;
   std::int64_t high;
@@ -36,8 +36,7 @@ bool disjoint(const View& a, const View& b) noexcept;
 /// Whether the view provably reaches no address twice.
 bool distinct_elements(const View& view) noexcept;
 
-/// Whether the input, broadcast to the output's shape, gives each element that very element's
-/// bytes.
+/// Whether each output element lies exactly on the input element it is computed from: in place.
 bool same_elements(const View& input, const View& output) noexcept;
 
 }  // namespace kgen::codegen

@@ -20,8 +20,8 @@ namespace kgen::codegen {
 namespace {
 
 /// Holds every value of every real dtype exactly.
-using Wide = long double;
-static_assert(std::numeric_limits<Wide>::digits >= 64);
+using Extended = long double;
+static_assert(std::numeric_limits<Extended>::digits >= 64);
 static_assert(std::endian::native == std::endian::little);
 
 struct FloatFormat {
@@ -54,7 +54,7 @@ FloatFormat float_format(Dtype dtype) {
 }
 
 /// Rounds to nearest even, whatever the thread's rounding mode.
-std::uint64_t encode_float(const FloatFormat& format, Wide value) {
+std::uint64_t encode_float(const FloatFormat& format, Extended value) {
   const std::uint64_t sign = std::signbit(value) ? format.sign() : 0;
   if (std::isnan(value)) return sign | format.nan;
   if (value == 0) return sign;
@@ -62,24 +62,24 @@ std::uint64_t encode_float(const FloatFormat& format, Wide value) {
   const int exponent = std::max(std::ilogb(value), format.min_exponent());
   if (exponent > 2 - format.min_exponent()) return sign | overflow;
 
-  const Wide scaled = std::ldexp(std::fabs(value), format.fraction_bits - exponent);
+  const Extended scaled = std::ldexp(std::fabs(value), format.fraction_bits - exponent);
   auto significand = static_cast<std::uint64_t>(scaled);
-  const Wide rest = scaled - static_cast<Wide>(significand);
+  const Extended rest = scaled - static_cast<Extended>(significand);
   if (rest > 0.5L || (rest == 0.5L && significand % 2 == 1)) ++significand;
   // The leading bit, and any carry from rounding, add to the exponent field.
   const auto field = static_cast<std::uint64_t>(exponent - format.min_exponent());
   return sign | std::min((field << format.fraction_bits) + significand, overflow);
 }
 
-Wide decode_float(const FloatFormat& format, std::uint64_t bits) {
+Extended decode_float(const FloatFormat& format, std::uint64_t bits) {
   const std::uint64_t magnitude = bits & (format.sign() - 1);
-  Wide value = std::numeric_limits<Wide>::quiet_NaN();
+  Extended value = std::numeric_limits<Extended>::quiet_NaN();
   if (magnitude <= format.largest) {
     const std::uint64_t field = std::max<std::uint64_t>(magnitude >> format.fraction_bits, 1) - 1;
-    value = std::ldexp(static_cast<Wide>(magnitude - (field << format.fraction_bits)),
+    value = std::ldexp(static_cast<Extended>(magnitude - (field << format.fraction_bits)),
                        static_cast<int>(field) + format.min_exponent() - format.fraction_bits);
   } else if (magnitude == format.largest + 1 && format.has_infinity()) {
-    value = std::numeric_limits<Wide>::infinity();
+    value = std::numeric_limits<Extended>::infinity();
   }
   return std::copysign(value, bits == magnitude ? 1.0L : -1.0L);
 }
@@ -109,62 +109,63 @@ Scalar from_parts(Dtype dtype, std::uint64_t real, std::uint64_t imaginary) {
   return {dtype, words.data()};
 }
 
-Wide value_of(Real real) {
+Extended value_of(Real real) {
   const int unused_bits = 64 - 8 * info(real.dtype).size;
   switch (info(real.dtype).kind) {
     case DtypeKind::Bool:
       return real.bits != 0 ? 1 : 0;
     case DtypeKind::Signed:
-      return static_cast<Wide>(static_cast<std::int64_t>(real.bits << unused_bits) >> unused_bits);
+      return static_cast<Extended>(static_cast<std::int64_t>(real.bits << unused_bits) >>
+                                   unused_bits);
     case DtypeKind::Unsigned:
-      return static_cast<Wide>(real.bits);
+      return static_cast<Extended>(real.bits);
     default:
       return decode_float(float_format(real.dtype), real.bits);
   }
 }
 
 struct IntegerRange {
-  Wide lowest;
-  Wide highest;
+  Extended lowest;
+  Extended highest;
 };
 
 IntegerRange integer_range(Dtype dtype) {
   if (dtype == Dtype::Bool) return {0, 1};
-  const Wide count = std::ldexp(1.0L, 8 * info(dtype).size);
+  const Extended count = std::ldexp(1.0L, 8 * info(dtype).size);
   if (info(dtype).kind == DtypeKind::Unsigned) return {0, count - 1};
   return {-count / 2, count / 2 - 1};
 }
 
-std::uint64_t twos_complement(Wide value) {
+std::uint64_t twos_complement(Extended value) {
   return value < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value))
                    : static_cast<std::uint64_t>(value);
 }
 
 std::uint64_t cast_part(Real from, Dtype to) {
   if (from.dtype == to) return from.bits;
-  const Wide value = value_of(from);
+  const Extended value = value_of(from);
   if (info(to).kind == DtypeKind::Float) return encode_float(float_format(to), value);
   if (info(from.dtype).kind != DtypeKind::Float) return twos_complement(value);
   const IntegerRange range = integer_range(to);
   return std::isnan(value) ? 0 : twos_complement(std::clamp(value, range.lowest, range.highest));
 }
 
-/// Reads a decimal or hexadecimal number, rounding to odd. That leaves a mark of any digits that
-/// did not fit, so that rounding again to a narrower type is as good as rounding once.
-std::optional<Wide> read_wide(const std::string& text) {
+/// Reads a decimal or hexadecimal number, rounding to odd. The last bit is then a sticky bit, so
+/// rounding again to a narrower type gives the same result as rounding once.
+std::optional<Extended> parse_extended(const std::string& text) {
   static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
   char* end = nullptr;
   const int mode = std::fegetround();
   std::fesetround(FE_DOWNWARD);
-  const Wide below = strtold_l(text.c_str(), &end, c_locale);
+  const Extended below = strtold_l(text.c_str(), &end, c_locale);
   std::fesetround(FE_UPWARD);
-  const Wide above = strtold_l(text.c_str(), &end, c_locale);
+  const Extended above = strtold_l(text.c_str(), &end, c_locale);
   std::fesetround(mode);
   if (text.empty() || end != text.data() + text.size()) return std::nullopt;
   if (below == above || std::isnan(below) || std::isinf(above) || above == 0) return below;
   if (std::isinf(below) || below == 0) return above;
-  const Wide significand =
-      std::ldexp(below, std::numeric_limits<Wide>::digits - 1 - std::ilogb(below));
+  const Extended significand =
+      std::ldexp(below, std::numeric_limits<Extended>::digits - 1 - std::ilogb(below));
   return std::fmod(significand, 2.0L) != 0 ? below : above;
 }
 
@@ -188,7 +189,7 @@ std::uint64_t parse_part(Dtype dtype, std::string_view typed) {
     return parse_bits(dtype, trimmed(std::string_view(text).substr(colon + 1)));
   }
   if (dtype == Dtype::Bool && (text == "true" || text == "false")) return text == "true" ? 1 : 0;
-  const std::optional<Wide> value = read_wide(text);
+  const std::optional<Extended> value = parse_extended(text);
   if (!value) fail("{} is not a number", quoted_excerpt(typed));
 
   if (info(dtype).kind != DtypeKind::Float) {
@@ -212,12 +213,12 @@ std::uint64_t parse_part(Dtype dtype, std::string_view typed) {
 }
 
 std::string format_part(Real real) {
-  const Wide value = value_of(real);
+  const Extended value = value_of(real);
   const bool is_float = info(real.dtype).kind == DtypeKind::Float;
-  const bool only_bits_say_it =
+  const bool needs_bits_form =
       is_float ? std::isnan(value) && encode_float(float_format(real.dtype), value) != real.bits
                : real.dtype == Dtype::Bool && real.bits > 1;
-  if (only_bits_say_it) return fmt::format("bits:{:#x}", real.bits);
+  if (needs_bits_form) return fmt::format("bits:{:#x}", real.bits);
   if (!is_float) return fmt::format("{:.0f}", value);
   if (real.dtype == Dtype::F64) return fmt::format("{}", static_cast<double>(value));
   if (real.dtype != Dtype::F32 && std::isfinite(value) && value != std::trunc(value)) {

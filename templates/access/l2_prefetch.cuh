@@ -32,7 +32,7 @@ __device__ Pack<T, Width> load_pack(const Pack<T, Width>* from) {
   return *from;
 }
 
-// As Aligned.
+// The Aligned load of operands.cuh, with the prefetch hint.
 template <class T, int Width>
 struct AlignedPrefetch : Pack<T, Width> {
   template <class Map, class Vector>

@@ -17,7 +17,7 @@ struct MakeSequence : MakeSequence<N - 1, N - 1, I...> {};
 template <int... I>
 struct MakeSequence<0, I...> : Sequence<I...> {};
 
-// Index arithmetic is unsigned and wraps. Only a finished offset, which always fits, has a sign.
+// Index arithmetic is unsigned and wraps. The final offset always fits, and is read as signed.
 __device__ inline i32 as_signed(u32 n) {
   return i32(n);
 }
@@ -34,8 +34,8 @@ struct Divider {
   __device__ Index operator()(Index n) const { return (mul_high(n, multiplier) + n) >> shift; }
 };
 
-// A position, divided by the extents of none, one, two... of the fastest axes. These quotients are
-// the coordinates before taking remainders, which Affine makes unnecessary.
+// quotients[i] is a position divided by the extents of the i fastest axes. Coordinate i would be
+// quotients[i] % extent[i], but Affine needs no remainders.
 template <class Index, int Rank>
 struct Point {
   Index quotients[Rank];
@@ -59,7 +59,7 @@ struct Fixed {
   __device__ u32 inner_stride() const { return 0; }
 };
 
-// Any operand. An axis's jump is its stride, less the stride times the extent of the axis before.
+// Any operand. jumps[i] = stride[i] - stride[i-1] * extent[i-1], which folds the remainders in.
 template <class Index, int Rank>
 struct Affine {
   Index origin;

@@ -3,7 +3,7 @@
 // A thread works on vectors of `Traversal::kWidth` consecutive positions. It first calls `fetch` on
 // each operand for up to `Traversal::kUnroll` vectors, so that all those loads are in flight
 // together, and then takes their values with `element`. A tail element, which is in no whole
-// vector, is read straight from memory, with `kNotFetched` for its vector's number.
+// vector, skips `fetch`: given `kNotFetched`, `element` reads it straight from memory.
 #pragma once
 
 #include "templates/access/offsets.cuh"
@@ -124,7 +124,7 @@ __device__ void store(const OutputArray<Traversal, T, Store, Map>& output, const
   const Slot<T>* const slots = output.slots;
   if constexpr (Store<T, Traversal::kWidth>::kPacked && sizeof...(I) > 1) {
     T* const first = output.data + vector.offset(output.map);
-    // Unless the expression has a branch, this is known when it is compiled.
+    // The compiler folds this test away, unless the expression assigns under a branch.
     if ((slots[I].assigned & ...)) {
       Pack<T, Traversal::kWidth> pack{};
       (pack.set(I, slots[I].value), ...);

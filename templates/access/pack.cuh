@@ -39,7 +39,7 @@ struct alignas(Width * sizeof(T) < 16 ? Width * sizeof(T) : 16) Pack {
     return value;
   }
 
-  // The element must still be zero.
+  // Small elements are ORed in, so the pack must start as zero.
   __device__ void set(int i, T value) {
     const int byte = i * sizeof(T);
     if constexpr (sizeof(T) < 4) {

@@ -4,9 +4,9 @@
 
 namespace kgen {
 
-// The elements are contiguous but misaligned. Small ones are loaded as the aligned words inside the
-// vector, and the few at its two ends one by one, to make up one more word. A funnel shift then
-// rotates the words into position. No byte outside the vector is touched.
+// The elements are contiguous but misaligned. Those under 4 bytes are loaded as the aligned words
+// inside the vector. The leftovers at its two ends are loaded one by one and make up one more word.
+// A funnel shift then rotates the words into position. No byte outside the vector is read.
 template <class T, int Width>
 struct Unaligned {
   enum : int { kWords = Width * sizeof(T) / 4 };
@@ -14,7 +14,7 @@ struct Unaligned {
   enum : int { kEnds = kByWords ? 4 / sizeof(T) : Width };
 
   T ends[kEnds];
-  u32 words[kByWords ? kWords : 1];  // The first is left for the ends.
+  u32 words[kByWords ? kWords : 1];  // words[0] is unused: `ends` holds that word.
   u32 bytes_past_word;
 
   template <class Map, class Vector>

@@ -18,7 +18,7 @@ struct General {
     u64 position;
   };
 
-  // As Affine. It refers to the kernel's arguments, since a copy would go to local memory.
+  // Affine with a run-time rank. It holds a reference, since a copy would go to local memory.
   struct Map {
     const Affine<u64, MaxRank>& affine;
 

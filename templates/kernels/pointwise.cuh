@@ -14,8 +14,8 @@ struct WorkItem {
   bool is_tail;
 };
 
-// Splits `count` positions into `peeled` tail elements, whole vectors, and a tail for the rest.
-// Tail elements are work items of their own, so that no thread waits for memory twice.
+// Of `count` positions, the first `peeled` and any after the last whole vector are tail elements.
+// Each is a work item, numbered after the vectors, so that no thread waits for memory twice.
 template <class Index, int Width>
 __device__ WorkItem<Index> split(Index count, Index peeled, Index item) {
   const Index vectors = (count - peeled) / Width;

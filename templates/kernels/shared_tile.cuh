@@ -1,5 +1,5 @@
-// Transposed inputs. A block reads its tile in the input's own order and keeps it so in shared
-// memory, from where it is read element by element in the outputs' order.
+// Transposed inputs. A block loads its tile into shared memory in the input's own order, then reads
+// it back element by element in the outputs' order.
 #pragma once
 
 #include "templates/access/l2_prefetch.cuh"
@@ -7,7 +7,7 @@
 
 namespace kgen {
 
-// A tile in shared memory, with `Pad` unused cells after each `Every` against bank conflicts.
+// A tile in shared memory, padded against bank conflicts by `Pad` cells per `Every` cells.
 template <class SideType, class T, int Every, int Pad>
 struct alignas(16) SharedTile {
   using Side = SideType;
@@ -19,14 +19,14 @@ struct alignas(16) SharedTile {
 
   static __device__ u32 padded(u32 index) { return index + index / Every * Pad; }
 
-  // The cell at `index + distance`. A constant distance costs a comparison at most.
+  // The cell at `index + distance`. With a constant distance, its padding costs one comparison.
   __device__ T after(u32 index, u32 distance) const {
     const T* const from = cells + padded(index);
     const bool one_more_pad = index % Every >= Every - distance % Every;
     return (one_more_pad ? from + Pad : from)[padded(distance)];
   }
 
-  // Padding that is narrower than a vector spoils its alignment, so it is stored in parts.
+  // Padding narrower than a vector misaligns the vectors, which are then stored in parts.
   __device__ void put(u32 index, const Values& values) {
     constexpr bool kInParts = Pad != 0 && Pad < Side::kWidth;
     using Part = Pack<T, kInParts ? Pad : int(Side::kWidth)>;
@@ -46,10 +46,9 @@ struct alignas(16) SharedTile {
 
 // An input that goes through a SharedTile.
 //
-// A vector's loads may take in more than belongs to it: past the end of its line or, if it has
-// small elements and is not `IsAligned`, the whole words that cover it. Such loads are `Guarded`:
-// only at the `safe_count` offsets from `safe_first` do they stay inside the operand's span, and
-// the few other vectors are read element by element.
+// A load may over-read: past the end of a line or, for misaligned elements under 4 bytes, to the
+// aligned words around the vector. The input is then `Guarded`. Vectors at the `safe_count` offsets
+// from `safe_first` stay inside the view's span; the few others are read element by element.
 template <class Shared, int Threads, class Map, bool IsAligned, bool Reversed, bool Guarded,
           bool Prefetch>
 struct TransposedInput {
@@ -135,8 +134,8 @@ struct TransposedInput {
   template <class Vector>
   __device__ void fetch(int, const Vector&) {}
 
-  // Each step along the outputs' line is a constant distance in the tile, so only the elements of
-  // the first step need their cell worked out. Often no padding falls between the steps either.
+  // A step along the outputs' line is a constant distance in shared memory, so indices are computed
+  // for a vector's first step only. If no padding falls inside a vector, the rest are immediates.
   template <class Vector>
   __device__ T element(int, const Vector& vector, int i) const {
     using Writer = typename Vector::Side;

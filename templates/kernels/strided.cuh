@@ -11,8 +11,8 @@ __device__ Point<Index, sizeof...(Axis) + 1> point_at(const Geometry& geometry, 
 }
 
 // The strided family: vectors follow the first output through memory, over any number of axes. A
-// row is the fastest axis. If it is no whole number of vectors, then the first output is dense and
-// a vector may go on into the next row.
+// row runs along the fastest axis. With `VectorsCrossRows`, a vector may continue into the next
+// row; the planner allows that only where the first output is contiguous across rows.
 template <class Geometry, int Rank, int Width, int Unroll, bool VectorsCrossRows>
 struct Strided {
   using Index = typename Geometry::Index;

@@ -1,9 +1,9 @@
 // The geometry of the tiled family; docs/kernels.md has a figure.
 //
-// A tile has four axes, each made of some of the layout's axes and counted through like one. The
-// inner axis is a very short fastest axis that all operands share, such as a pixel's channels. The
-// write axis comes next in the first output's memory, and the read axis in a transposed input's.
-// The outer axis is everything else. A cell is a position in a tile.
+// A tile has four axes, each made of some of the layout's axes, flattened. The inner axis is a very
+// short fastest axis that both sides share, such as a pixel's channels. After it, the write axis is
+// the first output's fastest, and the read axis a transposed input's. The outer axis is all the
+// rest. A cell is a position in a tile, and a step is a move of one along a tile axis.
 #pragma once
 
 #include "templates/access/offsets.cuh"
@@ -23,8 +23,8 @@ struct Cell {
   u32 at[4];
 };
 
-// The order, fastest axis first, in which one side of the transposition goes through a tile. Its
-// first `Whole` axes lie in the tile entirely. With the next one they form a line, which is
+// A side is the outputs or one transposed input. `Order` lists the tile's axes from its fastest.
+// One tile covers all of the first `Whole` axes. With the next axis they form a line, which is
 // contiguous in that side's memory and is split into vectors.
 template <class Extents, class Order, int Whole, int Width>
 struct Side {
@@ -104,8 +104,8 @@ struct Tile {
   const Geometry& geometry;
   Index origin[4];
 
-  // Blocks go first through a stack of `1 << stack_shift` tiles along the outer axis, then through
-  // a grid of columns and rows over the write and read axes, then on along the outer axis.
+  // Block order, fastest first: a stack of `1 << stack_shift` tiles along the outer axis, the write
+  // and read axes (the grid's columns and rows, or the reverse), then the rest of the outer axis.
   static __device__ Tile of_block(const Geometry& geometry, Index block) {
     constexpr Index kWriteStep = Steps::at(kWriteAxis);
     constexpr Index kReadStep = Steps::at(kReadAxis);
@@ -138,7 +138,7 @@ struct Tile {
     return point(cell, MakeSequence<kRank>());
   }
 
-  // The quotients start again at the first part of each tile axis.
+  // Each tile axis is divided into its parts separately, so the quotients restart at each.
   template <int... Axis>
   __device__ Point<Index, kRank> point(const Cell& cell, Sequence<Axis...>) const {
     Index quotient = 0;

@@ -27,7 +27,7 @@ struct OutputSide : Side {
   }
 };
 
-// The two steps of a TransposedInput, which do nothing for other operands.
+// The two phases of loading a TransposedInput. They do nothing for other operands.
 template <class Operand, class Tile>
 __device__ auto start_loads(Operand& operand, const Tile& tile)
     -> decltype(operand.start_loads(tile)) {
@@ -43,7 +43,7 @@ __device__ void start_loads(const Operand&, const Tile&) {}
 template <class Operand, class Tile>
 __device__ void fill_shared(const Operand&, const Tile&) {}
 
-// The outputs' lines in one tile. If they are misaligned, the tile has a halo, and each line moves
+// The outputs' lines in one tile. If they are misaligned, the tile has a halo, and each line shifts
 // back into it until it starts at a multiple of `Alignment` elements. `address` maps a cell to the
 // first output's low address bits.
 template <class Writer, int Alignment, class Tile, class Address>
@@ -82,8 +82,8 @@ struct OutputLines {
     }
   }
 
-  // The elements before a line's first whole vector and after its last take a thread each. Left to
-  // one thread, they would hold up its whole warp.
+  // Tail elements, before a line's first whole vector and after its last, get a thread each. One
+  // thread looping over them would stall its warp.
   template <class Element, class... Operands>
   __device__ __forceinline__ void write_tails(Operands&... operands) const {
     constexpr int kWidth = Writer::kWidth;

@@ -7,7 +7,7 @@
 namespace kgen::codegen {
 namespace {
 
-/// The cells in the first axes of a side.
+/// The product of the extents of a side's `axes` fastest axes.
 int cells_in(const PerTileAxis<int>& extents, const TileSide& side, int axes) noexcept {
   int cells = 1;
   for (int i = 0; i < axes; ++i) cells *= extents[side.order[i]];
@@ -23,7 +23,7 @@ void choose_padding(const Tile& tile, int size, int cell_bytes, TransposedInput&
   const TileSide& reader = input.side;
   const TileSide& writer = tile.writer;
   const int line = cells_in(extents, reader, reader.whole + 1);
-  // How far apart in shared memory the steps along the writer's line are.
+  // `stride` is the distance in shared memory, in cells, of one step along the writer's line.
   const auto* const line_axis =
       std::find(reader.order.begin(), reader.order.end(), writer.line_axis());
   const int stride = cells_in(extents, reader, static_cast<int>(line_axis - reader.order.begin()));
@@ -32,15 +32,15 @@ void choose_padding(const Tile& tile, int size, int cell_bytes, TransposedInput&
   int every = line;
   int pad = elements_in(kBankBytes, size);
   if (whole_cells == 1) {
-    // Neighbouring threads read `every` cells apart, so make that an odd multiple of the padding.
-    // If a warp spans several lines, those fill the banks in between, and the padding can be 16
-    // bytes, which keeps the stores to shared memory vectorised.
+    // Neighbouring threads read `every` cells apart. They hit different banks if that distance,
+    // once padded, is an odd multiple of `pad`. A warp that spans several lines fills the banks in
+    // between, so `pad` can then be 16 bytes, which keeps the stores to shared memory vectorised.
     const bool short_lines = tile.steps[writer.line_axis()] <= kWarpThreads / 2 * writer.width;
     if (short_lines) pad = elements_in(kAccessBytes, size);
     every = stride * writer.width;
     if ((every & (2 * pad - 1)) != 0) pad = 0;
   } else if (stride < line && whole_cells <= 4) {
-    pad = 0;  // Threads move along a few lines together, each at a word of its own.
+    pad = 0;  // A warp reads only a few input lines, each thread from another bank.
   }
 
   const int cells = cells_in(extents, reader, 4);
@@ -64,8 +64,8 @@ void avoid_bank_conflicts(Tile& tile, std::span<const int> sizes) noexcept {
   const bool is_plain = !has_whole_axes && tile.halo == 0;
   tile.segment = static_cast<std::uint16_t>(is_plain ? tile.writer.width : line_steps);
 
-  // Neighbouring lines of small elements share a bank, and with a halo each needs another word of
-  // it. So a warp takes lines that are a word apart.
+  // With elements under 4 bytes, neighbouring output lines share a bank. A halo shifts each line
+  // differently, so they would conflict there. The swizzle gives a warp lines 4 bytes apart.
   tile.swizzle = 1;
   if (tile.halo == 0 || has_whole_axes) return;
   const int per_word = elements_in(kBankBytes, *std::min_element(sizes.begin(), sizes.end()));

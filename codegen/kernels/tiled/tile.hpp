@@ -15,14 +15,14 @@ using PerTileAxis = std::array<T, 4>;
 /// How the outputs, or one transposed input, go through a tile.
 struct TileSide {
   PerTileAxis<TileAxis> order{};  ///< Fastest first.
-  std::uint8_t whole = 0;         ///< How many of the first axes lie in the tile entirely.
-  std::uint8_t width = 0;         ///< Of its vectors.
+  std::uint8_t whole = 0;         ///< How many of the first axes are whole: one tile covers them.
+  std::uint8_t width = 0;         ///< The vector width.
   bool partial = false;           ///< A line may end inside a vector.
 
   TileAxis line_axis() const noexcept { return order[whole]; }
 };
 
-/// An input that goes through shared memory, where `pad_cells` are unused after each `pad_every`.
+/// An input that goes through shared memory, with `pad_cells` of padding per `pad_every` cells.
 struct TransposedInput {
   TileSide side{};
   std::uint8_t pad_cells = 0;
@@ -33,8 +33,8 @@ struct Tile {
   PerTileAxis<std::uint16_t> steps{};  ///< The tile's extents, without the halo.
   PerTileAxis<std::uint8_t> ranks{};   ///< How many of the layout's axes each is made of.
   TileSide writer{};
-  std::uint8_t halo = 0;        ///< Extra steps along the writer's lines, to align them...
-  std::uint16_t alignment = 0;  ///< ...to this many elements.
+  std::uint8_t halo = 0;        ///< Extra steps before the writer's lines, so that they can shift.
+  std::uint16_t alignment = 0;  ///< Each such line shifts back to a multiple of this many elements.
   std::uint16_t segment = 0;    ///< See OutputSide in templates/kernels/tiled.cuh.
   std::uint8_t swizzle = 0;     ///< Likewise.
   bool l2_prefetch = false;

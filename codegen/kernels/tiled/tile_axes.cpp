@@ -5,7 +5,7 @@
 namespace kgen::codegen {
 namespace {
 
-/// The axis from `first` on in which the operand has its smallest stride, zero aside.
+/// Among the axes from `first` on, the one with the operand's smallest non-zero stride.
 std::size_t fastest_axis(const Layout& layout, const OperandLayout& operand,
                          std::size_t first) noexcept {
   std::size_t fastest = first;
@@ -50,14 +50,14 @@ class TileAxesBuilder {
     return !tile_axes_.transposed.empty();
   }
 
-  /// Lengthens the shortest tile axis, again and again, by the axis that follows it in memory.
+  /// Repeatedly extends the shortest tile axis with the layout's axis that follows it in memory.
   void grow() noexcept {
     PerTileAxis<bool> growing{false, true, true, !tile_axes_.parts[kOuterAxis].empty()};
     const auto may_grow = [&](TileAxis tile_axis) {
       return growing[tile_axis] && tile_axes_.extents[tile_axis] < tuning::kLongTileAxis;
     };
     for (;;) {
-      TileAxis shortest = kInnerAxis;
+      TileAxis shortest = kInnerAxis;  // That axis never grows, so it means none.
       for (const TileAxis tile_axis : {kWriteAxis, kReadAxis, kOuterAxis}) {
         if (may_grow(tile_axis) && (shortest == kInnerAxis ||
                                     tile_axes_.extents[tile_axis] < tile_axes_.extents[shortest])) {
@@ -114,12 +114,12 @@ std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept {
   std::optional<TileAxes> tile_axes;
   if (layout.rank() < 2) return tile_axes;
 
-  TileAxesBuilder finder(layout, tile_axes.emplace());
+  TileAxesBuilder builder(layout, tile_axes.emplace());
   const bool has_inner_axis =
       layout.rank() > 2 &&
       layout.extents[0] <= tuning::kInnerAxisBytes / layout.first_output().size;
-  if (finder.seed(0) || (has_inner_axis && finder.seed(1))) {
-    finder.grow();
+  if (builder.seed(0) || (has_inner_axis && builder.seed(1))) {
+    builder.grow();
   } else {
     tile_axes.reset();
   }

@@ -16,10 +16,10 @@ struct TileAxes {
 
   PerTileAxis<AxisList> parts;  ///< The layout's axes that each is made of, fastest first.
   PerTileAxis<std::int64_t> extents;
-  FixedVector<Transposed, tuning::kMaxTransposedInputs> transposed;  ///< Any others are scattered.
+  FixedVector<Transposed, tuning::kMaxTransposedInputs> transposed;  ///< The rest load directly.
 };
 
-/// Nothing unless an input runs through memory along another axis than the first output does.
+/// Nothing unless an input is transposed: its fastest axis is not the first output's.
 std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept;
 
 }  // namespace kgen::codegen

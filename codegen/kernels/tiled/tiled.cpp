@@ -2,12 +2,12 @@
 
 #include "codegen/emit/body.hpp"
 #include "codegen/kernels/tiled/padding.hpp"
-#include "codegen/kernels/tiled/tile_shape.hpp"
+#include "codegen/kernels/tiled/tile_choice.hpp"
 
 namespace kgen::codegen {
 namespace {
 
-/// The most elements that the loads of a transposed input take in on either side of a vector.
+/// How many elements past either end of a vector a transposed input's 4-byte loads may read.
 int overread_margin(const OperandVariant& input) noexcept {
   const int size = info(input.dtype).size;
   return input.access != Access::Aligned && size < 4 ? 4 / size : 0;
@@ -17,7 +17,7 @@ bool needs_guard(const OperandVariant& input, const TileSide& side) noexcept {
   return side.partial || overread_margin(input) != 0;
 }
 
-/// Whether most of what lies beside an input's elements will be read too.
+/// Whether the inputs are nearly dense, so that what an L2 prefetch brings in will be used.
 bool inputs_have_few_gaps(const Layout& layout) noexcept {
   const OperandLayout* const inputs = layout.operands.begin();
   return std::all_of(inputs, inputs + layout.inputs, [&](const OperandLayout& input) {
@@ -25,45 +25,45 @@ bool inputs_have_few_gaps(const Layout& layout) noexcept {
   });
 }
 
-void choose_accesses(const Layout& layout, const TileAxes& axes, TileShape& shape,
+void choose_accesses(const Layout& layout, const TileAxes& axes, TileChoice& chosen,
                      Variant& variant) noexcept {
   FixedVector<int, tuning::kMaxTransposedInputs> sizes;
   for (std::size_t i = 0; i < axes.transposed.size(); ++i) {
-    const SideChoice& reader = shape.readers[i];
+    const SideChoice& reader = chosen.readers[i];
     const AccessChoice choice = choose_access(layout, *reader.operand, reader.split);
     OperandVariant& operand = variant.operands[axes.transposed[i].operand];
     operand.access = choice.access;
     operand.reversed = choice.reversed;
     operand.shared_width = reader.side.width;
-    shape.tile.inputs[i].side = reader.side;
+    chosen.tile.inputs[i].side = reader.side;
     sizes.push_back(reader.operand->size);
   }
-  avoid_bank_conflicts(shape.tile, sizes);
-  shape.tile.l2_prefetch = inputs_have_few_gaps(layout);
+  avoid_bank_conflicts(chosen.tile, sizes);
+  chosen.tile.l2_prefetch = inputs_have_few_gaps(layout);
 
   for (std::size_t i = 0; i < layout.operands.size(); ++i) {
     if (layout.operands[i].low != layout.operands[i].high) variant.mapping(i) = Mapping::Affine;
     if (i < variant.operands.size() && !variant.operands[i].through_shared()) {
-      set_access(layout, i, shape.writer.split, variant.operands[i]);
+      set_access(layout, i, chosen.writer.split, variant.operands[i]);
     }
   }
 }
 
 /// Adds the fields that order the blocks, and returns the number of blocks.
-std::uint64_t add_grid(const TileAxes& axes, const TileShape& shape, Arguments& arguments) {
+std::uint64_t add_grid(const TileAxes& axes, const TileChoice& chosen, Arguments& arguments) {
   const auto tiles = [&](TileAxis axis) {
-    return static_cast<std::uint64_t>(shape.covered[axis] - 1) / shape.tile.steps[axis] + 1;
+    return static_cast<std::uint64_t>(chosen.covered[axis] - 1) / chosen.tile.steps[axis] + 1;
   };
   const std::uint64_t along_write = tiles(kWriteAxis);
   const std::uint64_t along_read = tiles(kReadAxis);
 
-  const bool stacks = shape.tile.steps[kOuterAxis] != 1 &&
+  const bool stacks = chosen.tile.steps[kOuterAxis] != 1 &&
                       std::any_of(axes.transposed.begin(), axes.transposed.end(),
                                   [](const auto& input) { return input.fastest == kOuterAxis; });
   const std::uint64_t stack =
       stacks ? std::min<std::uint64_t>(std::bit_floor(tiles(kOuterAxis)), tuning::kTileStack) : 1;
 
-  const SideChoice& reader = shape.readers[0];
+  const SideChoice& reader = chosen.readers[0];
   const bool misaligned =
       (reader.line_stride_bits() & (kCacheLineBytes / reader.operand->size - 1)) != 0;
   const bool read_axis_first = misaligned && along_read * tuning::kReadAxisFirstRatio < along_write;
@@ -80,8 +80,7 @@ std::uint64_t add_grid(const TileAxes& axes, const TileShape& shape, Arguments& 
   return columns * rows * ((tiles(kOuterAxis) + stack - 1) & -stack);
 }
 
-/// Puts the layout's axes in the order of the tile's, and adds the fields that map cells to
-/// offsets.
+/// Reorders the layout's axes to match the tile's, and adds the fields that map cells to offsets.
 void add_maps(Layout& layout, const TileAxes& axes, const Tile& tile, Plan& plan) {
   Arguments& arguments = plan.arguments;
   arguments.declare(FieldType::Divider, "by_previous_extent", layout.rank());
@@ -207,21 +206,21 @@ bool plan_tiled(Layout& layout, Plan& plan) {
   if (!axes || layout.terms() > tuning::kMaxTermsInTile) return false;
   const std::int64_t shorter = std::min(axes->extents[kWriteAxis], axes->extents[kReadAxis]);
   if (layout.count < tuning::kTinyCall && shorter < tuning::kShortTileAxis) return false;
-  TileShape shape;
-  if (!choose_tile(layout, *axes, shape)) return false;
-  choose_accesses(layout, *axes, shape, plan.variant);
+  TileChoice chosen;
+  if (!choose_tile(layout, *axes, chosen)) return false;
+  choose_accesses(layout, *axes, chosen, plan.variant);
 
   Traversal& traversal = plan.variant.traversal;
   traversal.family = &kTiled;
-  traversal.max_threads = static_cast<std::uint16_t>(shape.threads);
+  traversal.max_threads = static_cast<std::uint16_t>(chosen.threads);
   traversal.rank = static_cast<std::uint8_t>(layout.rank());
-  traversal.vector_width = shape.tile.writer.width;
+  traversal.vector_width = chosen.tile.writer.width;
   traversal.unroll = 1;
-  traversal.vectors_cross_rows = shape.writer.split.spanned_axes > 1;
-  traversal.set_choices(shape.tile);
+  traversal.vectors_cross_rows = chosen.writer.split.spanned_axes > 1;
+  traversal.set_choices(chosen.tile);
 
-  plan.work = add_grid(*axes, shape, plan.arguments);
-  add_maps(layout, *axes, shape.tile, plan);
+  plan.work = add_grid(*axes, chosen, plan.arguments);
+  add_maps(layout, *axes, chosen.tile, plan);
   return true;
 }
 

@@ -1,4 +1,4 @@
-#include "codegen/kernels/tiled/tile_shape.hpp"
+#include "codegen/kernels/tiled/tile_choice.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -11,26 +11,26 @@ namespace {
 
 class TileChooser {
  public:
-  TileChooser(const Layout& layout, const TileAxes& tile_axes, TileShape& shape) noexcept
+  TileChooser(const Layout& layout, const TileAxes& tile_axes, TileChoice& chosen) noexcept
       : layout_(layout),
         tile_axes_(tile_axes),
-        shape_(shape),
-        readers_(shape.readers.data(), tile_axes.transposed.size()),
+        chosen_(chosen),
+        readers_(chosen.readers.data(), tile_axes.transposed.size()),
         is_large_(layout.count >= tuning::kLargeCall) {}
 
   bool choose() noexcept {
-    order_side(shape_.writer, layout_.first_output(), kWriteAxis);
+    order_side(chosen_.writer, layout_.first_output(), kWriteAxis);
     for (std::size_t i = 0; i < readers_.size(); ++i) {
       order_side(readers_[i], layout_.operands[tile_axes_.transposed[i].operand],
                  tile_axes_.transposed[i].fastest);
     }
-    keep_whole_if_short(shape_.writer, writer_width());
+    keep_whole_if_short(chosen_.writer, writer_width());
     for (SideChoice& reader : readers_) {
-      if (!reads_better_alone(reader))
+      if (!crossing_would_scatter(reader))
         keep_whole_if_short(reader, widest_vector_of(*reader.operand));
     }
 
-    vectorize_side(shape_.writer, writer_width());
+    vectorize_side(chosen_.writer, writer_width());
     for (SideChoice& reader : readers_) vectorize_side(reader, widest_vector_of(*reader.operand));
     return size_tile();
   }
@@ -55,7 +55,7 @@ class TileChooser {
     return width;
   }
 
-  /// After its fastest axis, a side takes the one that is nearer in its memory.
+  /// Orders a side's axes: the inner one, its fastest, then the other two by its own strides.
   void order_side(SideChoice& choice, const OperandLayout& operand,
                   TileAxis fastest) const noexcept {
     const auto distance = [&](TileAxis axis) {
@@ -74,16 +74,15 @@ class TileChooser {
     }
   }
 
-  /// A short axis that is no whole number of vectors would leave vectors partly empty. If memory
-  /// goes on into the next axis, vectors can too, provided that the tile's extent is exactly the
-  /// axis's.
+  /// A short axis whose extent is not a multiple of the width would leave vectors partly empty. If
+  /// one tile covers it exactly, and memory is contiguous into the next axis, vectors can cross.
   void keep_whole_if_short(const SideChoice& choice, int width) noexcept {
     const TileAxis axis = choice.side.order[1];
     const AxisList& next = tile_axes_.parts[choice.side.order[2]];
     const std::int64_t extent = tile_axes_.extents[axis];
     const std::int64_t cells = tile_axes_.extents[kInnerAxis] * extent;
     const std::int64_t longest = is_large_ ? tuning::kWholeExtentIfLarge : tuning::kWholeExtent;
-    // One axis at least must be left to hold the vectors' remainders.
+    // At least one axis must not be whole, since lines need one to run along.
     if (is_whole_[axis] || cells > longest || cells % width == 0 || next.empty() ||
         whole_axes_ + 1 == (tile_axes_.parts[kOuterAxis].empty() ? 2 : 3) ||
         whole_cells_ * extent > 2 * tuning::kWholeExtentIfLarge ||
@@ -95,9 +94,9 @@ class TileChooser {
     ++whole_axes_;
   }
 
-  /// Whether a reader's fastest axis holds a vector, while vectors that crossed its end would not
-  /// be contiguous.
-  bool reads_better_alone(const SideChoice& reader) const noexcept {
+  /// Whether vectors that crossed the end of a reader's fastest axis would not be contiguous. If
+  /// that axis is shorter than one vector, crossing is still the better choice.
+  bool crossing_would_scatter(const SideChoice& reader) const noexcept {
     const int width = widest_vector_of(*reader.operand);
     const AxisList& next = tile_axes_.parts[reader.side.order[2]];
     std::int64_t cells = tile_axes_.extents[kInnerAxis] * tile_axes_.extents[reader.side.order[1]];
@@ -123,16 +122,16 @@ class TileChooser {
 
     const std::int64_t line = choice.whole_cells * tile_axes_.extents[side.line_axis()];
     while (widest >= 2 * line) widest /= 2;
-    if (&choice != &shape_.writer || !splits_sectors() || !try_peeled(choice, widest)) {
+    if (&choice != &chosen_.writer || !splits_sectors() || !try_peeled(choice, widest)) {
       for (int width = widest; !try_width(choice, width);) width /= 2;
     }
     side.width = static_cast<std::uint8_t>(choice.split.width);
     side.partial = !choice.split.even;
   }
 
-  /// Aligned vectors of half the width still beat misaligned ones.
+  /// Tries aligned vectors of this width or, as they still beat misaligned ones, of half of it.
   bool try_width(SideChoice& choice, int width) const noexcept {
-    const bool writes = &choice == &shape_.writer;
+    const bool writes = &choice == &chosen_.writer;
     const OperandLayout& operand = *choice.operand;
     for (int aligned = width; aligned >= std::max(width / 2, 1); aligned /= 2) {
       choice.split = split_evenly(layout_, choice.axes, choice.line_axes, aligned);
@@ -152,14 +151,14 @@ class TileChooser {
   }
 
   bool line_fits_one_tile() const noexcept {
-    const SideChoice& writer = shape_.writer;
+    const SideChoice& writer = chosen_.writer;
     const std::int64_t line = writer.whole_cells * tile_axes_.extents[writer.side.line_axis()];
     return line <= tuning::kOneTileBytes / writer.operand->size;
   }
 
-  /// Whether two tiles would write parts of one sector, which memory does slowly.
+  /// Whether two blocks would each write part of one 32-byte sector, which is slow.
   bool splits_sectors() const noexcept {
-    const SideChoice& writer = shape_.writer;
+    const SideChoice& writer = chosen_.writer;
     const std::int64_t bits = writer.operand->address | writer.line_stride_bits();
     return is_large_ && !line_fits_one_tile() &&
            (bits & (kSectorBytes / writer.operand->size - 1)) != 0;
@@ -179,18 +178,18 @@ class TileChooser {
   }
 
   std::int64_t max_cells() const noexcept {
-    int moved = 0;
+    int traffic_bytes = 0;
     for (const OperandLayout& operand : layout_.operands)
-      moved += operand.strides[0] != 0 ? operand.size : 0;
+      traffic_bytes += operand.strides[0] != 0 ? operand.size : 0;
     return std::min<std::int64_t>(
-        {std::max(tuning::kTileTrafficBytes / moved, tuning::kMinTileCells),
+        {std::max(tuning::kTileTrafficBytes / traffic_bytes, tuning::kMinTileCells),
          tuning::kTileSharedBytes / cell_bytes(),
          tuning::kMaxVectorsPerThread * tuning::kTileThreads * narrowest_read()});
   }
 
   bool size_tile() noexcept {
-    const SideChoice& writer = shape_.writer;
-    Tile& tile = shape_.tile;
+    const SideChoice& writer = chosen_.writer;
+    Tile& tile = chosen_.tile;
     TileSizer sizer(tile_axes_.extents, is_large_);
     for (const TileAxis axis : {kWriteAxis, kReadAxis, kOuterAxis}) {
       if (is_whole_[axis]) sizer.keep_whole(axis);
@@ -215,19 +214,19 @@ class TileChooser {
     }
     if (!sizer.grow(max_cells())) return false;
 
-    shape_.covered = sizer.covered();
+    chosen_.covered = sizer.covered();
     for (const TileAxis axis : {kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis}) {
       tile.steps[axis] = static_cast<std::uint16_t>(sizer.steps(axis));
       tile.ranks[axis] = static_cast<std::uint8_t>(tile_axes_.parts[axis].size());
     }
     tile.writer = writer.side;
     tile.halo = static_cast<std::uint8_t>(sizer.halo(line_axis));
-    shape_.threads = threads_for(sizer.cells());
+    chosen_.threads = threads_for(sizer.cells());
     return true;
   }
 
   int threads_for(std::int64_t cells) const noexcept {
-    const VectorSplit& written = shape_.writer.split;
+    const VectorSplit& written = chosen_.writer.split;
     const int read_width = narrowest_read();
     int threads = tuning::kTileThreads;
     if (written.spanned_axes > 1 && !written.peels_lines &&
@@ -242,7 +241,7 @@ class TileChooser {
 
   const Layout& layout_;
   const TileAxes& tile_axes_;
-  TileShape& shape_;
+  TileChoice& chosen_;
   std::span<SideChoice> readers_;
   bool is_large_;
   PerTileAxis<bool> is_whole_{true, false, false, false};
@@ -252,8 +251,8 @@ class TileChooser {
 
 }  // namespace
 
-bool choose_tile(const Layout& layout, const TileAxes& tile_axes, TileShape& shape) noexcept {
-  return TileChooser(layout, tile_axes, shape).choose();
+bool choose_tile(const Layout& layout, const TileAxes& tile_axes, TileChoice& chosen) noexcept {
+  return TileChooser(layout, tile_axes, chosen).choose();
 }
 
 }  // namespace kgen::codegen

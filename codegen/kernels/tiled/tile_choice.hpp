@@ -8,13 +8,13 @@
 
 namespace kgen::codegen {
 
-/// The outputs, or one transposed input.
+/// How one side goes through the tile: the writer (the outputs) or a reader (a transposed input).
 struct SideChoice {
   const OperandLayout* operand;
   TileSide side;
-  AxisList axes;             ///< All of them, in this side's order.
+  AxisList axes;             ///< All the layout's axes, in this side's order.
   std::size_t line_axes;     ///< How many of those make up a line.
-  std::int64_t whole_cells;  ///< The cells in the axes that lie whole.
+  std::int64_t whole_cells;  ///< The product of the whole axes' extents.
   VectorSplit split;
 
   /// The OR of the strides between lines, whose trailing zeros give their alignment.
@@ -25,17 +25,16 @@ struct SideChoice {
   }
 };
 
-/// Holds pointers into itself and into the layout.
-struct TileShape {
+/// The planner's working state for a tile. It points into itself and into the layout.
+struct TileChoice {
   SideChoice writer;
-  std::array<SideChoice, tuning::kMaxTransposedInputs>
-      readers;                        ///< As many as there are transposed inputs.
-  PerTileAxis<std::int64_t> covered;  ///< What the tiles must cover.
+  std::array<SideChoice, tuning::kMaxTransposedInputs> readers;  ///< One per transposed input.
+  PerTileAxis<std::int64_t> covered;  ///< The extents that the grid of tiles must cover.
   Tile tile;
   int threads;
 };
 
 /// False if even the smallest tile is too large.
-bool choose_tile(const Layout& layout, const TileAxes& tile_axes, TileShape& shape) noexcept;
+bool choose_tile(const Layout& layout, const TileAxes& tile_axes, TileChoice& chosen) noexcept;
 
 }  // namespace kgen::codegen
