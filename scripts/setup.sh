@@ -98,8 +98,7 @@ need_build_tools() {
   mkdir -p "$build"
   exec {lock}>"$build/.lock"
   flock "$lock"
-  need_packages g++ cmake ninja-build libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev \
-    libhiredis-dev libssl-dev
+  need_packages g++ cmake ninja-build libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev
   need_cuda
 }
 
@@ -115,7 +114,7 @@ need_nvrtc12() {
 
 need_test_tools() {
   need_packages libgtest-dev libgmock-dev libbenchmark-dev "llvm-$llvm-tools" redis-server python3-dev \
-    locales pkg-config git
+    libhiredis-dev locales pkg-config git
   need_python_packages "$root/scripts/requirements-test.txt"
   need_nvdisasm
   need_nvrtc12

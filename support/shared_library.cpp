@@ -13,10 +13,14 @@ SharedLibrary::SharedLibrary(std::string name)
   if (handle_ == nullptr) fail<Unavailable>("{}", dlerror());
 }
 
-void* SharedLibrary::address_of(const char* symbol) const {
+SharedLibrary::Symbol SharedLibrary::function(const char* symbol) const {
   void* address = dlsym(handle_, symbol);
   if (address == nullptr) fail<Unavailable>("{} has no function {}", name_, symbol);
-  return address;
+  return {address};
+}
+
+bool SharedLibrary::has(const char* symbol) const noexcept {
+  return dlsym(handle_, symbol) != nullptr;
 }
 
 std::string file_holding(const void* address) {

@@ -10,15 +10,21 @@ class SharedLibrary {
   /// Takes a path or a soname. Throws Unavailable.
   explicit SharedLibrary(std::string name);
 
+  /// A function's address, which converts to the pointer type that it is assigned to.
+  struct Symbol {
+    template <class Function>
+    operator Function*() const noexcept {
+      return reinterpret_cast<Function*>(address);
+    }
+
+    void* address;
+  };
+
   /// Throws Unavailable if the library lacks the symbol.
-  template <class Function>
-  Function* function(const char* symbol) const {
-    return reinterpret_cast<Function*>(address_of(symbol));
-  }
+  Symbol function(const char* symbol) const;
+  bool has(const char* symbol) const noexcept;
 
  private:
-  void* address_of(const char* symbol) const;
-
   std::string name_;
   void* handle_;
 };
@@ -29,4 +35,4 @@ std::string file_holding(const void* address);
 }  // namespace kgen
 
 /// A pointer to the function `name` in `library`, with the type that its header declares.
-#define KGEN_FUNCTION_IN(library, name) (library).function<decltype(::name)>(#name)
+#define KGEN_FUNCTION_IN(library, name) static_cast<decltype(&::name)>((library).function(#name))

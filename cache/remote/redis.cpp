@@ -1,44 +1,90 @@
+// kgen declares the little that it uses of hiredis and OpenSSL, so that one build works with
+// whichever version a machine has.
 #include "cache/remote/redis.hpp"
 
-#include "support/fail.hpp"
-
-#ifdef KGEN_HAS_REDIS
-
-#include <hiredis/hiredis.h>
-#include <openssl/crypto.h>
-#include <openssl/hmac.h>
-#include <openssl/opensslv.h>
+#include <fmt/format.h>
 #include <poll.h>
 
-#include <cerrno>
+#include <array>
+#include <initializer_list>
 #include <memory>
+#include <optional>
 
+#include "support/fail.hpp"
 #include "support/shared_library.hpp"
 #include "support/signal_shield.hpp"
-
-#define KGEN_QUOTE(text) #text
-#define KGEN_SONAME(name, version) name ".so." KGEN_QUOTE(version)
 
 namespace kgen::cache {
 namespace {
 
-/// The sonames are those of the headers, since the layout of a reply differs between versions.
+/// A key moves at most once or twice while a cluster is rebalanced. More hops are a loop.
+constexpr int kMostRedirects = 5;
+
+SharedLibrary open_any(const char* name, std::initializer_list<const char*> sonames) {
+#ifndef KGEN_HAS_REDIS
+  fail<Unavailable>("this kgen was built with KGEN_REDIS=OFF");
+#endif
+  for (const char* soname : sonames) {
+    try {
+      return SharedLibrary(soname);
+    } catch (const Unavailable&) {
+      continue;
+    }
+  }
+  fail<Unavailable>("{} is not installed; kgen tried {}", name, fmt::join(sonames, ", "));
+}
+
+/// The start of a redisContext. From hiredis 1.0 on, a pointer comes before it.
+struct ContextFields {
+  int error;
+  std::array<char, 128> message;
+  int socket;
+};
+
+/// redisReply before hiredis 1.0.
+struct ReplyV0 {
+  int type;
+  long long integer;
+  std::size_t size;
+  const char* text;
+  std::size_t count;
+  const ReplyV0* const* items;
+};
+
+/// redisReply from hiredis 1.0 on.
+struct ReplyV1 {
+  int type;
+  long long integer;
+  double real;
+  std::size_t size;
+  const char* text;
+  std::array<char, 4> format;
+  std::size_t count;
+  const ReplyV1* const* items;
+};
+
 struct Hiredis {
-  SharedLibrary library{KGEN_SONAME("libhiredis", HIREDIS_SONAME)};
-  decltype(&redisConnectNonBlock) connect = KGEN_FUNCTION_IN(library, redisConnectNonBlock);
-  decltype(&redisAppendCommandArgv) append = KGEN_FUNCTION_IN(library, redisAppendCommandArgv);
-  decltype(&redisBufferWrite) write = KGEN_FUNCTION_IN(library, redisBufferWrite);
-  decltype(&redisBufferRead) read = KGEN_FUNCTION_IN(library, redisBufferRead);
-  decltype(&redisGetReplyFromReader) reply = KGEN_FUNCTION_IN(library, redisGetReplyFromReader);
-  decltype(&freeReplyObject) free_reply = KGEN_FUNCTION_IN(library, freeReplyObject);
-  decltype(&redisFree) disconnect = KGEN_FUNCTION_IN(library, redisFree);
+  SharedLibrary library =
+      open_any("hiredis", {"libhiredis.so.1", "libhiredis.so.1.3.0", "libhiredis.so.1.1.0",
+                           "libhiredis.so.1.0.0", "libhiredis.so.0.14", "libhiredis.so.0.13"});
+  bool is_v1 = library.has("redisConnectWithOptions");
+  void* (*connect)(const char* host, int port) = library.function("redisConnectNonBlock");
+  int (*append)(void* context, int count, const char** words,
+                const std::size_t* sizes) = library.function("redisAppendCommandArgv");
+  int (*write)(void* context, int* done) = library.function("redisBufferWrite");
+  int (*read)(void* context) = library.function("redisBufferRead");
+  int (*reply)(void* context, void** reply) = library.function("redisGetReplyFromReader");
+  void (*free_reply)(void* reply) = library.function("freeReplyObject");
+  void (*disconnect)(void* context) = library.function("redisFree");
 };
 
 struct Crypto {
-  SharedLibrary library{KGEN_SONAME("libcrypto", OPENSSL_SHLIB_VERSION)};
-  decltype(&HMAC) hmac = KGEN_FUNCTION_IN(library, HMAC);
-  decltype(&EVP_sha256) sha256 = KGEN_FUNCTION_IN(library, EVP_sha256);
-  decltype(&CRYPTO_memcmp) compare = KGEN_FUNCTION_IN(library, CRYPTO_memcmp);
+  SharedLibrary library = open_any("OpenSSL", {"libcrypto.so.3", "libcrypto.so.1.1"});
+  void* (*hmac)(const void* hash, const void* key, int key_size, const void* data, std::size_t size,
+                void* result, unsigned* result_size) = library.function("HMAC");
+  const void* (*sha256)() = library.function("EVP_sha256");
+  int (*compare)(const void* a, const void* b,
+                 std::size_t size) = library.function("CRYPTO_memcmp");
 };
 
 /// Never destroyed, since other threads may still run at exit.
@@ -48,20 +94,58 @@ const Functions& opened() {
   return *functions;
 }
 
-/// Uses hiredis without blocking: its own timeout restarts at each read, so a slow server
-/// could take any time.
+struct Answer {
+  std::vector<std::string> strings;
+  std::optional<std::string> error;
+};
+
+template <class Reply>
+Answer answer_in(const Reply& reply) {
+  constexpr int kString = 1;
+  constexpr int kError = 6;
+  Answer answer;
+  if (reply.type == kError) answer.error.emplace(reply.text, reply.size);
+  if (reply.type == kString) answer.strings.emplace_back(reply.text, reply.size);
+  for (std::size_t i = 0; i < reply.count; ++i) {
+    const Reply& item = *reply.items[i];
+    if (item.type == kString) answer.strings.emplace_back(item.text, item.size);
+  }
+  return answer;
+}
+
+std::vector<std::string> strings_of(Answer answer, std::string_view command) {
+  if (!answer.error) return std::move(answer.strings);
+  // The rest of a server's message may repeat the command, and with it the password.
+  fail<Refused>(
+      "it refused {} with {}", command,
+      answer.error->substr(0, answer.error->find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ")));
+}
+
+/// Uses hiredis without blocking: its own timeout restarts at each read, so a slow server could
+/// take any time.
 class RedisConnection {
  public:
-  RedisConnection(const RedisAddress& address, std::chrono::milliseconds timeout)
+  using Clock = std::chrono::steady_clock;
+
+  /// Connects and logs in. Nothing waits for longer than `timeout` after `start`.
+  RedisConnection(const RedisAddress& address, Clock::time_point start,
+                  std::chrono::milliseconds timeout)
       : api_(opened<Hiredis>()),
         timeout_(timeout),
-        context_(api_.connect(address.host.c_str(), address.port), api_.disconnect),
-        deadline_(std::chrono::steady_clock::now() + timeout) {
+        deadline_(start + timeout),
+        context_(api_.connect(address.host.c_str(), address.port), api_.disconnect) {
     if (context_ == nullptr) throw std::bad_alloc();
-    check(context_->err == 0 ? REDIS_OK : REDIS_ERR);
+    check(fields().error);
+    if (!address.user.empty()) {
+      strings_of(ask({"AUTH", address.user, address.password}), "AUTH");
+    } else if (!address.password.empty()) {
+      strings_of(ask({"AUTH", address.password}), "AUTH");
+    }
+    if (address.database != 0)
+      strings_of(ask({"SELECT", std::to_string(address.database)}), "SELECT");
   }
 
-  std::vector<std::string> run(const std::vector<std::string_view>& words) {
+  Answer ask(const std::vector<std::string_view>& words) {
     send(words);
     void* received = nullptr;
     while (received == nullptr) {
@@ -69,25 +153,17 @@ class RedisConnection {
       check(api_.read(context_.get()));
       check(api_.reply(context_.get(), &received));
     }
-    const std::unique_ptr<redisReply, decltype(api_.free_reply)> reply(
-        static_cast<redisReply*>(received), api_.free_reply);
-    if (reply->type == REDIS_REPLY_ERROR) {
-      // The rest of a server's message may repeat the command, and with it the password.
-      const std::string_view message(reply->str, reply->len);
-      fail<Refused>("it refused {} with {}", words.front(),
-                    message.substr(0, message.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ")));
-    }
-
-    std::vector<std::string> strings;
-    const auto keep = [&](const redisReply& item) {
-      if (item.type == REDIS_REPLY_STRING) strings.emplace_back(item.str, item.len);
-    };
-    keep(*reply);
-    for (std::size_t i = 0; i < reply->elements; ++i) keep(*reply->element[i]);
-    return strings;
+    const std::unique_ptr<void, void (*)(void*)> reply(received, api_.free_reply);
+    return api_.is_v1 ? answer_in(*static_cast<const ReplyV1*>(received))
+                      : answer_in(*static_cast<const ReplyV0*>(received));
   }
 
  private:
+  const ContextFields& fields() const {
+    const auto* start = static_cast<const char*>(context_.get());
+    return *reinterpret_cast<const ContextFields*>(start + (api_.is_v1 ? sizeof(void*) : 0));
+  }
+
   void send(const std::vector<std::string_view>& words) {
     std::vector<const char*> starts;
     std::vector<std::size_t> sizes;
@@ -104,24 +180,22 @@ class RedisConnection {
   }
 
   void wait_for(short event) const {
-    using std::chrono::milliseconds;
-    pollfd socket{context_->fd, event, 0};
+    pollfd socket{fields().socket, event, 0};
     while (true) {
-      const auto left =
-          std::chrono::ceil<milliseconds>(deadline_ - std::chrono::steady_clock::now());
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now());
       if (left.count() <= 0) fail<Unavailable>("it took over {} ms", timeout_.count());
       if (poll(&socket, 1, static_cast<int>(left.count())) > 0) return;
     }
   }
 
   void check(int status) const {
-    if (status != REDIS_OK) fail<Unavailable>("{}", static_cast<const char*>(context_->errstr));
+    if (status != 0) fail<Unavailable>("{}", fields().message.data());
   }
 
   const Hiredis& api_;
   std::chrono::milliseconds timeout_;
-  std::unique_ptr<redisContext, decltype(Hiredis::disconnect)> context_;
-  std::chrono::steady_clock::time_point deadline_;
+  Clock::time_point deadline_;
+  std::unique_ptr<void, void (*)(void*)> context_;
 };
 
 }  // namespace
@@ -129,22 +203,24 @@ class RedisConnection {
 std::vector<std::string> redis_command(const RedisAddress& address,
                                        const std::vector<std::string_view>& words,
                                        std::chrono::milliseconds timeout) {
-  RedisConnection connection(address, timeout);
-  if (!address.user.empty()) {
-    connection.run({"AUTH", address.user, address.password});
-  } else if (!address.password.empty()) {
-    connection.run({"AUTH", address.password});
+  opened<Hiredis>();  // Loading the library is no part of the server's time.
+  const auto start = RedisConnection::Clock::now();
+  Redirect next{address};
+  for (int hops = 0;; ++hops) {
+    RedisConnection connection(next.node, start, timeout);
+    if (next.asking) strings_of(connection.ask({"ASKING"}), "ASKING");
+    Answer answer = connection.ask(words);
+    const std::optional<Redirect> redirect = Redirect::parse(answer.error.value_or(""), next.node);
+    if (!redirect || hops == kMostRedirects) return strings_of(std::move(answer), words.front());
+    next = *redirect;
   }
-  if (address.database != 0) connection.run({"SELECT", std::to_string(address.database)});
-  return connection.run(words);
 }
 
 std::string sign(std::string_view secret, std::string_view message) {
   const auto& crypto = opened<Crypto>();
   std::string signature(kSignatureBytes, '\0');
-  if (crypto.hmac(crypto.sha256(), secret.data(), static_cast<int>(secret.size()),
-                  reinterpret_cast<const unsigned char*>(message.data()), message.size(),
-                  reinterpret_cast<unsigned char*>(signature.data()), nullptr) == nullptr) {
+  if (crypto.hmac(crypto.sha256(), secret.data(), static_cast<int>(secret.size()), message.data(),
+                  message.size(), signature.data(), nullptr) == nullptr) {
     fail<Unavailable>("OpenSSL cannot compute HMAC-SHA-256");
   }
   return signature;
@@ -157,33 +233,3 @@ bool is_signed(std::string_view secret, std::string_view message, std::string_vi
 }
 
 }  // namespace kgen::cache
-
-#else
-
-namespace kgen::cache {
-namespace {
-
-[[noreturn]] void fail_without_redis() {
-  fail<Unavailable>("this kgen was built without hiredis and OpenSSL");
-}
-
-}  // namespace
-
-std::vector<std::string> redis_command(const RedisAddress& /*address*/,
-                                       const std::vector<std::string_view>& /*words*/,
-                                       std::chrono::milliseconds /*timeout*/) {
-  fail_without_redis();
-}
-
-std::string sign(std::string_view /*secret*/, std::string_view /*message*/) {
-  fail_without_redis();
-}
-
-bool is_signed(std::string_view /*secret*/, std::string_view /*message*/,
-               std::string_view /*signature*/) {
-  fail_without_redis();
-}
-
-}  // namespace kgen::cache
-
-#endif

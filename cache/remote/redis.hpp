@@ -1,5 +1,5 @@
 // All that the remote tier takes from hiredis and OpenSSL. Both are opened at first need, and
-// failures throw Unavailable, as does everything in a build without them.
+// failures throw Unavailable, as does everything in a build with KGEN_REDIS=OFF.
 #pragma once
 
 #include <chrono>
@@ -21,7 +21,8 @@ class Refused : public Unavailable {
 };
 
 /// Connects, logs in, runs one command and returns the strings in its reply, all within the time
-/// given. No connection is kept, so there is none to go stale, to lock, or to share with a child.
+/// given. In a cluster it follows redirects to the key's node. No connection is kept, so there is
+/// none to go stale, to lock, or to share with a child.
 std::vector<std::string> redis_command(const RedisAddress& address,
                                        const std::vector<std::string_view>& words,
                                        std::chrono::milliseconds timeout);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kgen::cache {
 namespace {
@@ -79,6 +80,21 @@ RedisAddress RedisAddress::parse(std::string_view url) {
 
 std::string RedisAddress::label() const {
   return fmt::format("{}:{}", host, port);
+}
+
+std::optional<Redirect> Redirect::parse(std::string_view error, const RedisAddress& from) {
+  const std::vector<std::string_view> words = split(error, ' ');
+  if (words.size() != 3 || (words[0] != "MOVED" && words[0] != "ASK")) return std::nullopt;
+  const std::size_t colon = words[2].rfind(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const std::string_view host = words[2].substr(0, colon);
+  const std::optional<int> port = url_number(words[2].substr(colon + 1), 10, 1, 65535);
+  if (!port || !std::all_of(host.begin(), host.end(), is_host_character)) return std::nullopt;
+
+  Redirect redirect{from, words[0] == "ASK"};
+  redirect.node.port = *port;
+  if (!host.empty()) redirect.node.host = host;  // No host means the same one.
+  return redirect;
 }
 
 }  // namespace kgen::cache

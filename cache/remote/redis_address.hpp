@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,16 @@ struct RedisAddress {
 
   /// "host:port", fit for a log.
   std::string label() const;
+};
+
+/// A cluster's answer that another node has the key.
+struct Redirect {
+  /// Reads an error such as "MOVED 3999 10.0.0.2:6379", which came from `from`. None if it is any
+  /// other error. The login stays the same.
+  static std::optional<Redirect> parse(std::string_view error, const RedisAddress& from);
+
+  RedisAddress node;
+  bool asking = false;  ///< The key's slot is being moved there, so ASKING must come first.
 };
 
 }  // namespace kgen::cache

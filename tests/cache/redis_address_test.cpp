@@ -32,5 +32,20 @@ TEST(RedisUrl, IsRefusedWithoutBeingQuoted) {
   }
 }
 
+TEST(Redirect, KeepsTheLoginAndChangesTheNode) {
+  const RedisAddress from = RedisAddress::parse("redis://me:secret@first:1");
+  const Redirect moved = Redirect::parse("MOVED 3999 ::1:7001", from).value();
+  EXPECT_EQ(moved.node.label(), "::1:7001");
+  EXPECT_EQ(moved.node.password, "secret");
+  EXPECT_FALSE(moved.asking);
+  const Redirect asked = Redirect::parse("ASK 3999 :7002", from).value();
+  EXPECT_EQ(asked.node.label(), "first:7002");
+  EXPECT_TRUE(asked.asking);
+  for (const char* error :
+       {"", "ERR 1 a:1", "MOVED 1", "MOVED 1 a", "MOVED 1 ?:1", "MOVED 1 a:0"}) {
+    EXPECT_FALSE(Redirect::parse(error, from)) << error;
+  }
+}
+
 }  // namespace
 }  // namespace kgen::cache

@@ -24,5 +24,6 @@ endfunction()
 
 kgen_add_fuzzer(call 20000 seeds/call/*)
 kgen_add_fuzzer(manifest 20000 seeds/manifest/*)
+kgen_add_fuzzer(redis_address 20000 seeds/redis_address/*)
 kgen_add_fuzzer(entry 50000 ${PROJECT_SOURCE_DIR}/tests/runtime/engine/samples/*.kgen)
 kgen_add_fuzzer(bundle 20000 ${PROJECT_SOURCE_DIR}/tests/runtime/engine/samples/*.kgb)
