@@ -169,6 +169,23 @@ std::optional<Extended> parse_extended(const std::string& text) {
   return std::fmod(significand, 2.0L) != 0 ? below : above;
 }
 
+/// Also reads a number with a suffix of C, such as 2.5f or 7ull, as the value that it has in C.
+std::optional<Extended> parse_literal(const std::string& text) {
+  if (const std::optional<Extended> plain = parse_extended(text)) return plain;
+  // In 0x1fu, the f is a digit.
+  const std::size_t end = text.find_last_not_of(text.ends_with('f') ? "f" : "ul") + 1;
+  const std::string_view suffix = std::string_view(text).substr(end);
+  const std::optional<Extended> value = parse_extended(text.substr(0, end));
+  if (!value || suffix == "l" || suffix == "ll") return value;
+  if (suffix == "f") {
+    const FloatFormat f32 = float_format(Dtype::F32);
+    const Extended rounded = decode_float(f32, encode_float(f32, *value));
+    return std::isinf(rounded) ? std::nullopt : std::optional(rounded);
+  }
+  const bool is_unsigned = suffix == "u" || suffix == "ul" || suffix == "ull";
+  return is_unsigned && *value >= 0 ? value : std::nullopt;
+}
+
 std::uint64_t parse_bits(Dtype dtype, std::string_view text) {
   const std::string_view digits = text.substr(std::min<std::size_t>(2, text.size()));
   const char* const end = digits.data() + digits.size();
@@ -189,7 +206,7 @@ std::uint64_t parse_part(Dtype dtype, std::string_view typed) {
     return parse_bits(dtype, trimmed(std::string_view(text).substr(colon + 1)));
   }
   if (dtype == Dtype::Bool && (text == "true" || text == "false")) return text == "true" ? 1 : 0;
-  const std::optional<Extended> value = parse_extended(text);
+  const std::optional<Extended> value = parse_literal(text);
   if (!value) fail("{} is not a number", quoted_excerpt(typed));
 
   if (info(dtype).kind != DtypeKind::Float) {

@@ -13,7 +13,8 @@ class Target {
   /// Ten times the major compute capability plus the minor, such as 90.
   static constexpr Target sm(int number) noexcept { return Target(number); }
 
-  /// Reads "host", "sm_90", "sm90", "90" or "9.0". Throws InvalidArgument.
+  /// Reads "host", "sm_90", "compute_90", "90", "9.0", "9.0+PTX" or "90-real". Throws
+  /// InvalidArgument.
   static Target parse(std::string_view text);
 
   constexpr bool is_host() const noexcept { return number_ == 0; }

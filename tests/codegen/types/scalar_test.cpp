@@ -62,6 +62,20 @@ TEST(Number, LeavesTheRoundingModeAloneAndIgnoresIt) {
   EXPECT_EQ(mode, FE_TOWARDZERO);
 }
 
+TEST(Number, TakesTheSuffixesOfC) {
+  EXPECT_EQ(parsed_bits(Dtype::F32, "2.5f"), 0x40200000U);
+  EXPECT_EQ(parsed_bits(Dtype::F32, "-1e1F"), 0xc1200000U);
+  EXPECT_EQ(parsed_bits(Dtype::F64, "0.1f"), 0x3fb99999a0000000U);
+  EXPECT_EQ(parsed_bits(Dtype::F64, "0.1L"), 0x3fb999999999999aU);
+  EXPECT_EQ(parsed_bits(Dtype::U8, "0x1f"), 31U);
+  EXPECT_EQ(parsed_bits(Dtype::U8, "0x1fu"), 31U);
+  EXPECT_EQ(parsed_bits(Dtype::U64, "18446744073709551615ULL"), 0xffffffffffffffffU);
+  for (const char* text : {"f", "2.5ff", "-1u", "1e39f", "1lul"}) {
+    EXPECT_THAT([&] { parse_number(Dtype::F64, text); },
+                test::throws_with<InvalidArgument>("not a number"));
+  }
+}
+
 TEST(Number, RefusesWhatTheDtypeCannotHold) {
   const auto refused = [](Dtype dtype, const char* text, const char* cause) {
     EXPECT_THAT([&] { parse_number(dtype, text); }, test::throws_with<InvalidArgument>(cause));

@@ -25,6 +25,13 @@ TEST(Sizes, AreReadAsPeopleWriteThem) {
 TEST(Targets, AreReadAsPeopleWriteThem) {
   for (const char* text : {"sm_90", "SM90", "90", " 9.0"}) EXPECT_EQ(Target::parse(text), kHopper);
   EXPECT_EQ(Target::parse("12.0").name(), "sm_120");
+  for (const char* text : {"compute_90", "9.0+PTX", "90-real", "90-virtual"}) {
+    EXPECT_EQ(Target::parse(text), kHopper);
+  }
+  for (const char* text : {"sm_100a", "sm_100f", "10.0a+PTX"}) {
+    EXPECT_THAT([&] { Target::parse(text); },
+                ThrowsMessage<InvalidArgument>(HasSubstr("write sm_100")));
+  }
   EXPECT_TRUE(Target::parse("host").is_host());
   for (const char* text : {"", "sm_", "sm_90a", "sm_0", "sm_-90", "gfx90", "sm_90 -G"}) {
     EXPECT_THROW(Target::parse(text), InvalidArgument) << text;
