@@ -1,5 +1,7 @@
 #include "support/json.hpp"
 
+#include "support/printable.hpp"
+
 namespace kgen {
 
 std::string one_line(const Json& value) {
@@ -9,7 +11,7 @@ std::string one_line(const Json& value) {
     if (text[i] == '\n' && text[i - 1] == ',') text[i] = ' ';
   }
   std::erase(text, '\n');
-  return text;
+  return printable(text);  // JSON itself allows the control characters from U+007F up.
 }
 
 }  // namespace kgen

@@ -6,6 +6,9 @@
 #include <numeric>
 #include <vector>
 
+#include "support/fail.hpp"
+#include "support/printable.hpp"
+
 namespace kgen {
 namespace {
 
@@ -49,15 +52,30 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
   return best.empty() ? "" : fmt::format("; did you mean \"{}\"?", best);
 }
 
+std::string_view truncated(std::string_view text, std::size_t bytes) noexcept {
+  while (bytes > 0 && bytes < text.size() && continues_character(text[bytes])) --bytes;
+  return text.substr(0, bytes);
+}
+
 std::string quoted_excerpt(std::string_view text) {
-  std::size_t size = std::min(text.size(), kExcerptBytes);
-  while (size > 0 && size < text.size() && continues_character(text[size])) --size;
-  std::string result = "\"";
-  for (const char letter : text.substr(0, size)) {
+  const std::string_view start = truncated(text, kExcerptBytes);
+  std::string result;
+  for (const char letter : start) {
     const auto code = static_cast<unsigned char>(letter);
     result += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
   }
-  return result + (size < text.size() ? "...\"" : "\"");
+  return fmt::format("\"{}{}\"", printable(result), start.size() < text.size() ? "..." : "");
+}
+
+std::string_view checked_code(std::string_view code, std::string_view what) {
+  if (code.starts_with(kByteOrderMark)) code.remove_prefix(kByteOrderMark.size());
+  if (const std::string valid = valid_utf8(code); valid != code) {
+    const auto* bad = std::mismatch(code.begin(), code.end(), valid.begin(), valid.end()).first;
+    fail("line {} of the {} is not UTF-8; save it in that encoding",
+         1 + std::count(code.begin(), bad, '\n'), what);
+  }
+  if (code.find('\0') != std::string_view::npos) fail("the {} holds a NUL byte", what);
+  return code;
 }
 
 std::string shell_quoted(std::string_view text) {

@@ -11,8 +11,17 @@ namespace kgen {
 /// is near it, else nothing.
 std::string suggestion(std::string_view word, std::span<const std::string_view> known);
 
-/// A user's text, fit for a message: in quotes, cut short, with control characters escaped.
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+/// The longest start of the text that has at most `bytes` bytes and splits no character.
+std::string_view truncated(std::string_view text, std::size_t bytes) noexcept;
+
+/// A user's text, fit for a message: in quotes, cut short, on one line, and printable.
 std::string quoted_excerpt(std::string_view text);
+
+/// A user's code without its byte order mark. Throws InvalidArgument, which calls the code `what`,
+/// unless it is UTF-8 with no NUL: a manifest could not hold it.
+std::string_view checked_code(std::string_view code, std::string_view what);
 
 /// One word of a shell command, in quotes if it needs them.
 std::string shell_quoted(std::string_view text);

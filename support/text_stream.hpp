@@ -10,8 +10,6 @@ namespace kgen {
 /// Reads a stream of UTF-8 or UTF-16, told apart by its first bytes, as UTF-8.
 class TextStream {
  public:
-  static constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
   explicit TextStream(std::istream& stream) noexcept : stream_(&stream) {}
 
   /// Some of the text that comes next: at least four bytes, unless the stream ends first. Throws

@@ -27,8 +27,8 @@ bool is_count(const Json& value) {
 }
 
 void check_type(std::string_view key, const Json& value) {
-  const auto require = [key](bool holds, const char* wanted) {
-    if (!holds) fail("\"{}\" must be {}", key, wanted);
+  const auto require = [&](bool holds, const char* wanted) {
+    if (!holds) fail("\"{}\" must be {}, not {}", key, wanted, truncated(one_line(value), 80));
   };
   if (key == "out" || key == "in") {
     // A lone string iterates as a list of one.
@@ -56,7 +56,7 @@ std::string_view cause_of(const Json::exception& error) {
     const std::size_t at = cause.substr(0, 128).find(mark);
     if (at != std::string_view::npos) cause.remove_prefix(at + mark.size());
   }
-  return cause.substr(0, std::min<std::size_t>(cause.find("; last read"), 128));
+  return truncated(cause.substr(0, cause.find("; last read")), 128);
 }
 
 /// An object whose keys are known and distinct, and whose values have the right types. Null values
@@ -91,7 +91,10 @@ Json parse_fields(std::string_view text) {
     }
     return line;
   } catch (const Json::parse_error& error) {
-    fail("not JSON at byte {}: {}", error.byte, cause_of(error));
+    // Show the whole word, such as NaN or True, in which the parser stopped.
+    const std::size_t start = text.substr(0, error.byte - 1).find_last_of(" \t\n:,[{") + 1;
+    fail("not JSON at byte {}: {}, at {}", error.byte, cause_of(error),
+         quoted_excerpt(text.substr(start)));
   } catch (const Json::out_of_range& error) {
     fail("not JSON: {}", cause_of(error));
   }

@@ -6,6 +6,7 @@
 
 #include "codegen/manifest/manifest.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kgen::codegen {
 
@@ -55,8 +56,8 @@ bool ManifestReader::find_entry() {
 
 std::optional<char> ManifestReader::skip_space_and_comments() {
   for (std::string_view rest = text_.peek(); !rest.empty(); rest = text_.peek()) {
-    if (rest.starts_with(TextStream::kByteOrderMark)) {  // Files may have been concatenated.
-      text_.advance(TextStream::kByteOrderMark.size());
+    if (rest.starts_with(kByteOrderMark)) {  // Files may have been concatenated.
+      text_.advance(kByteOrderMark.size());
     } else if (rest[0] == '#') {
       read_line(false);
     } else if (rest[0] == ' ' || rest[0] == '\t' || rest[0] == '\r' || rest[0] == '\n') {

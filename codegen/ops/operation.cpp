@@ -74,18 +74,16 @@ void check_operand_names(const Operation& operation) {
   }
 }
 
-void check_code(const Operation& operation) {
+void check_code(Operation& operation) {
   const std::size_t bytes = operation.expression.size() + operation.options.preamble.size();
   if (bytes > kMaxCodeBytes) {
     fail("the expression and preamble take {} bytes; the limit is 1 MiB ({} bytes)", bytes,
          kMaxCodeBytes);
   }
+  operation.expression = checked_code(operation.expression, "expression");
+  operation.options.preamble = checked_code(operation.options.preamble, "preamble");
   if (trimmed(operation.expression).empty()) {
     fail("the expression is empty; write one such as \"y = x\"");
-  }
-  if (operation.expression.find('\0') != std::string::npos ||
-      operation.options.preamble.find('\0') != std::string::npos) {
-    fail("{}: an expression or preamble may not hold a NUL byte", operation.label());
   }
 }
 

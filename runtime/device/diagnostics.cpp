@@ -8,6 +8,7 @@
 #include "codegen/ops/lexer.hpp"
 #include "runtime/device/compiler.hpp"
 #include "support/fail.hpp"
+#include "support/printable.hpp"
 #include "support/text.hpp"
 
 namespace kgen::runtime {
@@ -62,7 +63,7 @@ std::optional<std::string_view> error_text(std::string_view line) {
   for (const std::string_view mark : {": error", ": fatal error", ": catastrophic error"}) {
     const std::size_t at = line.find(mark);
     const std::size_t colon = at == kNowhere ? kNowhere : line.find(": ", at + 1);
-    if (colon != kNowhere) return line.substr(colon + 2, kMostMessageBytes);
+    if (colon != kNowhere) return truncated(line.substr(colon + 2), kMostMessageBytes);
   }
   return std::nullopt;
 }
@@ -99,13 +100,20 @@ std::optional<UserPosition> blame(const LogLines& log, std::size_t error) {
   return std::nullopt;
 }
 
+/// The columns that text of up to kMostMessageBytes takes on a terminal, by how fmt pads it.
+std::size_t display_width(std::string_view text) {
+  return kMostMessageBytes + text.size() - fmt::formatted_size("{:{}}", text, kMostMessageBytes);
+}
+
 std::string quote_line(std::string_view text, std::size_t column) {
-  const std::size_t skipped = column > kMostQuotedBytes ? column - kMostQuotedBytes / 2 : 0;
-  std::string shown(text.substr(std::min(skipped, text.size()), kMostQuotedBytes));
+  const std::size_t skipped =
+      column > kMostQuotedBytes ? truncated(text, column - kMostQuotedBytes / 2).size() : 0;
+  std::string shown(truncated(text.substr(skipped), kMostQuotedBytes));
   std::replace_if(
       shown.begin(), shown.end(), [](char c) { return c == '\t' || c == '\r'; }, ' ');
   if (column == 0) return "\n    " + shown;
-  return fmt::format("\n    {}\n    {:>{}}", shown, '^', column - skipped);
+  const std::string before = printable(truncated(shown, column - 1 - skipped));
+  return fmt::format("\n    {}\n    {:>{}}", shown, '^', display_width(before) + 1);
 }
 
 /// Whether the error is that an output is read. Clang names the type in a note on the overload that
@@ -195,7 +203,7 @@ void throw_compile_error(const codegen::Program& program, std::string_view log) 
       break;
     }
   }
-  if (report.empty()) report = fmt::format("\n{}", trimmed(log.substr(0, kMostMessageBytes)));
+  if (report.empty()) report = fmt::format("\n{}", trimmed(truncated(log, kMostMessageBytes)));
   fail<CompileError>("the {} does not compile:{}", culprit, report);
 }
 

@@ -2,12 +2,14 @@
 
 #include <cstdio>
 
+#include "support/printable.hpp"
+
 namespace kgen::runtime {
 
 void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) const noexcept {
   if (level > level_) return;
   try {
-    const std::string message = fmt::vformat(format, args);
+    const std::string message = printable(fmt::vformat(format, args));
     if (sink_) {
       const std::lock_guard lock(mutex_);
       sink_(level, message);

@@ -1,8 +1,10 @@
 #include "runtime/engine/request.hpp"
 
+#include <fmt/core.h>
+
 #include "codegen/kernels/family.hpp"
 #include "codegen/kernels/general.hpp"
-#include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kgen::runtime {
 
@@ -18,10 +20,10 @@ KernelRequest request_for(const codegen::Step& step) {
 }
 
 KernelRequest request_for(const codegen::UserSource& source) {
-  if (source.text.find('\0') != std::string::npos) fail("the source holds a NUL byte");
+  const std::string text(checked_code(source.text, "source"));
   return {.program = {.name = {},
-                      .source = "#line 1 \"source\"\n" + source.text,
-                      .descriptor = fmt::format("own source {}\n{}", Digest::of(source.text).hex(),
+                      .source = "#line 1 \"source\"\n" + text,
+                      .descriptor = fmt::format("own source {}\n{}", Digest::of(text).hex(),
                                                 source.fast_math ? "fast_math\n" : ""),
                       .fast_math = source.fast_math},
           .line = [source] { return codegen::format_manifest_line({source}); }};

@@ -42,3 +42,11 @@ def test_goes_on_after_bad_lines(kgen: Kgen) -> None:
 
 def test_needs_a_gpu_unless_told_otherwise(kgen: Kgen) -> None:
     kgen("bench -", status=1, stdin=MANIFEST, CUDA_VISIBLE_DEVICES="")
+
+
+def test_has_no_weighted_mean_when_every_count_is_zero(kgen: Kgen) -> None:
+    line = '{"op": "copy", "out": ["u8[8]"], "in": ["u8[8]"], "count": 0}'
+    text = kgen("bench - --device host", stdin=line).stdout
+    assert "every count is 0" in text
+    assert "nan" not in text
+    assert kgen.json("bench - --device host", stdin=line)["weighted_mean"] is None

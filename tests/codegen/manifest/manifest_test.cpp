@@ -145,6 +145,8 @@ TEST(Manifest, NamesTheCauseOfAnError) {
   refused(R"({"in": ["f32[8]", null]})", R"("in" must be a list of operands)");
   refused(R"({"count": 1e999})", "not JSON");
   refused(R"([{"op": "copy"}])", "a JSON object");
+  refused(R"({"count": NaN})", R"(at "NaN}")");
+  refused(R"({"count": "12"})", R"(not "12")");
   refused("17", "a JSON object");
   refused(kCopyLine + std::string(1, '\0') + "x", "NUL");
   refused(R"({"in": )" + std::string(100000, '['), "limit of 16");

@@ -172,7 +172,7 @@ class Bench {
     }
     const Buffer memory = context.allocate(largest);
     if (!arguments_.json) {
-      fmt::print("{:<{}}  {:<8}{:>10}{:>11}{:>9}{:>8}\n", "call", name_width_, "shape", "MB", "us",
+      print_text("{:<{}}  {:<8}{:>10}{:>11}{:>9}{:>8}\n", "call", name_width_, "shape", "MB", "us",
                  "GB/s", "share");
     }
     std::vector<BenchCase> measured;
@@ -207,7 +207,7 @@ class Bench {
 
   void print_row(const BenchCase& item) const {
     const auto bytes = static_cast<double>(item.bytes);
-    fmt::print("{:<{}}  {:<8}{:>10.1f}{:>11.1f}{:>9.1f}{:>8.3f}\n", item.name, name_width_,
+    print_text("{:<{}}  {:<8}{:>10.1f}{:>11.1f}{:>9.1f}{:>8.3f}\n", item.name, name_width_,
                item.family, bytes / 1e6, item.seconds * 1e6, bytes / item.seconds / 1e9,
                item.share());
     std::fflush(stdout);
@@ -237,20 +237,23 @@ class Bench {
     const double geometric_mean = std::exp(log_sum / static_cast<double>(cases_.size()));
 
     if (arguments_.json) {
-      fmt::print("{}\n", one_line({{"device", name_of(device.device)},
-                                   {"device_name", device.name},
-                                   {"cases", rows},
-                                   {"failed", failed_},
-                                   {"compiled", engine_.counters().compiled},
-                                   {"geometric_mean", geometric_mean},
-                                   {"weighted_mean", weighted_sum / weights},
-                                   {"worst", worst->share()},
-                                   {"worst_name", worst->name}}));
+      print_text("{}\n",
+                 one_line({{"device", name_of(device.device)},
+                           {"device_name", device.name},
+                           {"cases", rows},
+                           {"failed", failed_},
+                           {"compiled", engine_.counters().compiled},
+                           {"geometric_mean", geometric_mean},
+                           {"weighted_mean", weights > 0 ? Json(weighted_sum / weights) : Json()},
+                           {"worst", worst->share()},
+                           {"worst_name", worst->name}}));
     } else {
-      fmt::print("\nShare of memcpy over {} calls on {}:\n", cases_.size(), device.name);
-      fmt::print("  geometric mean               {:.3f}\n", geometric_mean);
-      fmt::print("  weighted by bytes and count  {:.3f}\n", weighted_sum / weights);
-      fmt::print("  worst                        {:.3f} ({})\n", worst->share(), worst->name);
+      print_text("\nShare of memcpy over {} calls on {}:\n", cases_.size(), device.name);
+      print_text("  geometric mean               {:.3f}\n", geometric_mean);
+      print_text(
+          "  weighted by bytes and count  {}\n",
+          weights > 0 ? fmt::format("{:.3f}", weighted_sum / weights) : "none: every count is 0");
+      print_text("  worst                        {:.3f} ({})\n", worst->share(), worst->name);
     }
   }
 

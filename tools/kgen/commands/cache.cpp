@@ -18,7 +18,7 @@ CacheListing listing_of(const CacheArguments& arguments) {
 }
 
 void print_result(const CacheArguments& arguments, const Json& json, const std::string& text) {
-  fmt::print("{}", arguments.json ? one_line(json) + "\n" : text);
+  print_text("{}", arguments.json ? one_line(json) + "\n" : text);
 }
 
 std::string readable_size(std::uint64_t bytes) {
@@ -105,7 +105,7 @@ int cache_ls(const CacheArguments& arguments) {
       entries.push_back(kernel_json(item, *contents.kernel));
     } else {
       const runtime::Image& image = contents.kernel->image;
-      fmt::print("{}  {:<6}  {:>10}  {}\n", item.key, image.target.name(),
+      print_text("{}  {:<6}  {:>10}  {}\n", item.key, image.target.name(),
                  readable_size(item.bytes), image.name.empty() ? "(user's source)" : image.name);
     }
   }

@@ -172,10 +172,10 @@ int doctor_command(const DoctorArguments& arguments) {
   const Doctor doctor;
   Json list = Json::array();
   for (const auto& [topic, ok, detail] : doctor.findings()) {
-    if (!arguments.json) fmt::print("{:<9} {:<3} {}\n", topic, ok ? "ok" : "no", detail);
+    if (!arguments.json) print_text("{:<9} {:<3} {}\n", topic, ok ? "ok" : "no", detail);
     list.push_back({{"topic", topic}, {"ok", ok}, {"detail", detail}});
   }
-  if (arguments.json) fmt::print("{}\n", one_line({{"findings", list}}));
+  if (arguments.json) print_text("{}\n", one_line({{"findings", list}}));
   return kDone;
 }
 

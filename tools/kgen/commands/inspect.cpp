@@ -33,11 +33,11 @@ int print_code(const InspectArguments& arguments, const Inspection& inspection, 
     Json kernels = Json::array();
     for (const auto& request : trace.requests) kernels.push_back(request.program.name);
     const std::uint64_t compiled = trace.core->counters().read().compiled;
-    fmt::print("{}\n", one_line({{"kernels", kernels}, {"compiled", compiled}, {field, code}}));
+    print_text("{}\n", one_line({{"kernels", kernels}, {"compiled", compiled}, {field, code}}));
   } else if (trace.requests.empty()) {
     note("the call is empty, so it needs no kernel");
   } else {
-    fmt::print("{}", code);
+    print_text("{}", code);
   }
   return kDone;
 }
@@ -70,7 +70,7 @@ int sass_command(const InspectArguments& arguments) {
 
 int explain_command(const InspectArguments& arguments) {
   const Inspection inspection = inspect(arguments.call, arguments.arch);
-  fmt::print("{}", arguments.json ? inspection.explain_json() + "\n" : inspection.explain());
+  print_text("{}", arguments.json ? inspection.explain_json() + "\n" : inspection.explain());
   return kDone;
 }
 

@@ -6,8 +6,10 @@
 #include <cstdio>
 #include <exception>
 #include <string_view>
+#include <utility>
 
 #include "kgen/error.hpp"
+#include "support/printable.hpp"
 
 namespace kgen::cli {
 
@@ -21,9 +23,15 @@ inline int status_of(const std::exception& error) {
   return bad_input ? kBadInput : kFailed;
 }
 
+/// Writes to stdout. What a manifest or a cache entry holds cannot control the terminal.
+template <class... Args>
+void print_text(fmt::format_string<Args...> format, Args&&... args) {
+  fmt::print("{}", printable(fmt::format(format, std::forward<Args>(args)...)));
+}
+
 /// Writes a line to stderr.
 inline void note(std::string_view message) {
-  std::fputs(fmt::format("kgen: {}\n", message).c_str(), stderr);
+  std::fputs(fmt::format("kgen: {}\n", printable(message)).c_str(), stderr);
 }
 
 }  // namespace kgen::cli
