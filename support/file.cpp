@@ -87,8 +87,9 @@ void File::close() {
 
 AtomicFile::AtomicFile(std::string path, Existing existing) : path_(std::move(path)) {
   struct stat old {};
-  const bool respected = existing == Existing::Respect && stat(path_.c_str(), &old) == 0;
-  is_temporary_ = !respected || S_ISREG(old.st_mode);
+  const bool respected = existing == Existing::Respect && lstat(path_.c_str(), &old) == 0;
+  // A link that leads nowhere is not replaced either: opening it fails.
+  is_temporary_ = !respected || (stat(path_.c_str(), &old) == 0 && S_ISREG(old.st_mode));
   if (is_temporary_) {
     if (respected) path_ = std::filesystem::canonical(path_);
     // From the kernel, since a process id repeats across containers, and a seed across forks.

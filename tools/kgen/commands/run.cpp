@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
-#include <array>
-#include <cerrno>
 #include <chrono>
-#include <fstream>
+#include <filesystem>
 #include <list>
 #include <map>
 
@@ -14,6 +12,7 @@
 #include "support/file.hpp"
 #include "support/json.hpp"
 #include "tools/kgen/commands/commands.hpp"
+#include "tools/kgen/common/raw_data.hpp"
 #include "tools/kgen/common/sample_data.hpp"
 
 namespace kgen::cli {
@@ -30,34 +29,6 @@ struct RunResult {
   /// The first elements of each operand; none for a scalar.
   std::vector<std::vector<std::string>> previews{};
 };
-
-/// Reads a file or a pipe, stopping soon after `limit` bytes.
-std::string read_up_to(const std::string& path, std::size_t limit) {
-  std::ifstream file(path, std::ios::binary);
-  std::string bytes;
-  for (std::array<char, 1 << 16> block{}; file && bytes.size() <= limit;) {
-    file.read(block.data(), block.size());
-    bytes.append(block.data(), static_cast<std::size_t>(file.gcount()));
-  }
-  if (!file && !file.eof())
-    fail("cannot read {}: {}", path, std::generic_category().message(errno));
-  return bytes;
-}
-
-/// A file must be just the size of a dense array, since any other size means a wrong dtype or
-/// shape. Other views may be part of something larger.
-std::string load_storage(const codegen::OperandSpec& operand, std::size_t needed,
-                         const std::string& path) {
-  const View view(nullptr, operand.dtype, operand.shape, operand.strides, Device::host());
-  const bool exact = needed == static_cast<std::size_t>(view.size()) * size_of(operand.dtype);
-  const std::size_t limit = exact ? needed : 2 * needed + (std::size_t{1} << 26);
-  std::string bytes = read_up_to(path, limit);
-  if (bytes.size() < needed || bytes.size() > limit) {
-    fail("--load: the storage of {} is {} bytes, but {} has {}", codegen::format_operand(operand),
-         needed, path, bytes.size() < needed ? std::to_string(bytes.size()) : "more");
-  }
-  return bytes;
-}
 
 /// A buffer for each operand that owns storage: loaded, else seeded for an input, else zero.
 std::vector<Buffer> make_storage(const Context& context, const NamedCall& named,
@@ -124,7 +95,7 @@ void print_run_json(const NamedCall& named, const RunResult& result) {
   for (std::size_t i = 0; i < named.size(); ++i) {
     if (!named.operand(i).scalar) previews[named.operand(i).name] = result.previews[i];
   }
-  fmt::print("{}\n", one_line({{"device", name_of(result.device.device)},
+  print_text("{}\n", one_line({{"device", name_of(result.device.device)},
                                {"device_name", result.device.name},
                                {"kernels", result.kernels},
                                {"origin", origin_of(result.counters)},
@@ -136,22 +107,22 @@ void print_run_json(const NamedCall& named, const RunResult& result) {
 }
 
 void print_run_text(const NamedCall& named, const RunResult& result) {
-  fmt::print("device  {}{}\n", name_of(result.device.device),
+  print_text("device  {}{}\n", name_of(result.device.device),
              result.device.device.is_cuda() ? " (" + result.device.name + ")" : "");
   if (result.kernels.empty()) {
-    fmt::print("kernel  none: the call is empty\n");
+    print_text("kernel  none: the call is empty\n");
     return;
   }
-  fmt::print("kernel  {}{}\n", fmt::join(result.kernels, ", "),
+  print_text("kernel  {}{}\n", fmt::join(result.kernels, ", "),
              result.counters.fallbacks > 0 ? " (not at hand, so the general kernel ran)" : "");
-  fmt::print("code    {}{}, ready in {:.1f} ms\n", result.counters.compiled > 0 ? "" : "from ",
+  print_text("code    {}{}, ready in {:.1f} ms\n", result.counters.compiled > 0 ? "" : "from ",
              origin_of(result.counters), result.ready_seconds * 1e3);
-  fmt::print("time    {:.3f} ms\n", result.run_seconds * 1e3);
+  print_text("time    {:.3f} ms\n", result.run_seconds * 1e3);
   for (std::size_t i = 0; i < named.size(); ++i) {
     const codegen::OperandSpec& operand = named.operand(i);
     if (operand.scalar) continue;
     const View view(nullptr, operand.dtype, operand.shape, Device::host());
-    fmt::print("{:<7} {}{}\n", operand.name, fmt::join(result.previews[i], "  "),
+    print_text("{:<7} {}{}\n", operand.name, fmt::join(result.previews[i], "  "),
                view.size() > kPreviewElements ? "  ..." : "");
   }
 }
@@ -175,13 +146,22 @@ int run_command(const RunArguments& arguments) {
 
   std::vector<std::size_t> saved;
   std::list<AtomicFile> files;
+  std::map<std::filesystem::path, std::size_t> owner_by_file;
   for (const std::string& text : arguments.saves) {
     const Assignment save(text, "--save", "NAME=FILE");
     saved.push_back(named.owners[named.find_view(save.name, "--save")]);
+    check_save_path(save.value);
+    std::error_code error;
+    const std::filesystem::path file =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(save.value), error);
+    if (!error && !std::filesystem::is_other(file, error) &&
+        owner_by_file.emplace(file, saved.back()).first->second != saved.back()) {
+      fail("--save: two operands would be saved to {}", save.value);
+    }
     try {
       files.emplace_back(save.value, AtomicFile::Existing::Respect);
-    } catch (const FileError& error) {
-      throw InvalidArgument(error.what());
+    } catch (const FileError& cause) {
+      throw InvalidArgument(cause.what());
     }
   }
 

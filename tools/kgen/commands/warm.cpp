@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
+#include <optional>
 #include <set>
 
 #include "kgen/context.hpp"
@@ -23,18 +23,22 @@ std::vector<std::string> names_of(const std::vector<runtime::Target>& targets) {
   return names;
 }
 
+/// With no NVRTC the caches may still have everything. If not, the first compile reports it.
+std::optional<runtime::NvrtcInfo> nvrtc_if_any() {
+  try {
+    return runtime::describe_nvrtc(runtime::Settings::resolve({}).nvrtc);
+  } catch (const Unavailable&) {
+    return std::nullopt;
+  }
+}
+
 /// A mistyped architecture would otherwise get an older one's code, under a key that no GPU asks
 /// for.
 void require_known_to_nvrtc(runtime::Target target) {
-  runtime::NvrtcInfo nvrtc;
-  try {
-    nvrtc = runtime::describe_nvrtc(runtime::Settings::resolve({}).nvrtc);
-  } catch (const Unavailable&) {
-    return;  // The caches may have everything. If not, the first compile reports this.
-  }
-  if (std::find(nvrtc.targets.begin(), nvrtc.targets.end(), target) == nvrtc.targets.end()) {
-    fail("NVRTC {} does not know {}; it has {}", nvrtc.version, target.name(),
-         fmt::join(names_of(nvrtc.targets), ", "));
+  const std::optional<runtime::NvrtcInfo> nvrtc = nvrtc_if_any();
+  if (nvrtc && std::count(nvrtc->targets.begin(), nvrtc->targets.end(), target) == 0) {
+    fail("NVRTC {} does not know {}; it has {}", nvrtc->version, target.name(),
+         fmt::join(names_of(nvrtc->targets), ", "));
   }
 }
 
@@ -64,13 +68,8 @@ std::vector<runtime::Target> targets_to_warm(const WarmArguments& arguments) {
 
 void check_bundle_path(const WarmArguments& arguments) {
   if (arguments.bundle == "-") fail("--bundle needs a file; a bundle cannot be written to stdout");
-  for (const std::string& manifest : arguments.manifests) {
-    std::error_code error;
-    if (std::filesystem::equivalent(file_of(manifest), arguments.bundle, error) &&
-        !cache::Bundle::is_bundle(arguments.bundle)) {
-      fail("--bundle would replace the manifest {}", arguments.bundle);
-    }
-  }
+  // Checked again before it is written. A missing compiler is the first thing to report.
+  if (!arguments.bundle.empty() && nvrtc_if_any()) require_no_other_file(arguments.bundle);
 }
 
 }  // namespace
@@ -86,7 +85,7 @@ int warm_command(const WarmArguments& arguments) {
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
 
   if (arguments.json) {
-    fmt::print("{}\n", one_line({{"calls", totals.calls},
+    print_text("{}\n", one_line({{"calls", totals.calls},
                                  {"kernels", totals.kernels},
                                  {"general", totals.general},
                                  {"compiled", totals.compiled},
@@ -95,11 +94,11 @@ int warm_command(const WarmArguments& arguments) {
                                  {"bundle", totals.bundled ? Json(arguments.bundle) : Json()},
                                  {"seconds", time.count()}}));
   } else {
-    fmt::print("calls     {}, of which {} failed\n", totals.calls, totals.failed);
-    fmt::print("kernels   {} for {}\n", totals.kernels, fmt::join(names_of(targets), ", "));
-    fmt::print("compiled  {} in {:.1f} s\n", totals.compiled, time.count());
+    print_text("calls     {}, of which {} failed\n", totals.calls, totals.failed);
+    print_text("kernels   {} for {}\n", totals.kernels, fmt::join(names_of(targets), ", "));
+    print_text("compiled  {} in {:.1f} s\n", totals.compiled, time.count());
     if (totals.bundled) {
-      fmt::print("bundle    {}, with {} general kernels besides\n", arguments.bundle,
+      print_text("bundle    {}, with {} general kernels besides\n", arguments.bundle,
                  totals.general);
     }
   }
@@ -108,7 +107,7 @@ int warm_command(const WarmArguments& arguments) {
     note("not every kernel could be stored in the cache (KGEN_CACHE_DIR, KGEN_REMOTE)");
     return kFailed;
   }
-  return totals.failed > 0 ? kBadInput : kDone;
+  return totals.failed > 0 || (!arguments.bundle.empty() && !totals.bundled) ? kBadInput : kDone;
 }
 
 }  // namespace kgen::cli

@@ -1,8 +1,35 @@
 #include "tools/kgen/warm/packer.hpp"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "runtime/engine/call_list.hpp"
+#include "support/fail.hpp"
 
 namespace kgen::cli {
+
+void require_no_other_file(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::is_regular_file(path, error) && !std::filesystem::is_empty(path, error) &&
+      !cache::Bundle::is_bundle(path)) {
+    fail("--bundle would replace {}, which is not a bundle; name a new file, such as model.kgb",
+         path);
+  }
+}
+
+bool holds_kernels(const std::string& path) {
+  if (!cache::Bundle::is_bundle(path)) return false;
+  try {
+    const cache::Bundle bundle(path);
+    return std::any_of(bundle.index().begin(), bundle.index().end(),
+                       [&](const cache::IndexEntry& item) {
+                         const std::optional<cache::Entry> entry = cache::decode(bundle.read(item));
+                         return entry && !runtime::holds_calls(*entry);
+                       });
+  } catch (const FileError&) {
+    return true;  // It may be of a later format.
+  }
+}
 
 Packer::Packer(const std::string& path) : bundle_(path) {
   const AtomicFile never_published(temporary_path());

@@ -12,6 +12,12 @@
 
 namespace kgen::cli {
 
+/// Throws InvalidArgument if `path` is a file that holds something other than a bundle.
+void require_no_other_file(const std::string& path);
+
+/// Whether `path` is a bundle with a kernel in it.
+bool holds_kernels(const std::string& path);
+
 /// Makes a bundle whose bytes do not depend on the order in which workers finish.
 class Packer {
  public:

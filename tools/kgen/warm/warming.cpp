@@ -20,10 +20,6 @@ constexpr std::size_t kWarningKindBytes = 40;
 
 }  // namespace
 
-std::string file_of(const std::string& manifest) {
-  return manifest == "-" ? "/dev/stdin" : manifest;
-}
-
 Warming::Warming(std::vector<runtime::Target> targets, const std::string& bundle)
     : targets_(std::move(targets)),
       bundle_(bundle),
@@ -44,7 +40,7 @@ Warming::Warming(std::vector<runtime::Target> targets, const std::string& bundle
 }
 
 void Warming::read(const std::string& path) {
-  const std::string file = file_of(path);
+  const std::string file = path == "-" ? "/dev/stdin" : path;
   if (path == "-" && !cache::Bundle::is_bundle(file)) {
     codegen::ManifestReader reader(std::cin, "stdin");
     read(reader, {"stdin", false});
@@ -157,7 +153,11 @@ void Warming::publish(const std::set<std::size_t>& bad_calls) {
                      bundle_));
   } else if (totals_.calls > 0 && totals_.failed == totals_.calls) {
     note(fmt::format("{} is not written, since every call failed", bundle_));
+  } else if (totals_.kernels == 0 && holds_kernels(bundle_)) {
+    note(fmt::format(
+        "{} is not written, since the manifests need no kernel and it would be emptied", bundle_));
   } else {
+    require_no_other_file(bundle_);
     packer_->publish(bad_calls);
     totals_.bundled = true;
   }

@@ -15,9 +15,6 @@
 
 namespace kgen::cli {
 
-/// The path under which a manifest's file can be examined, even if it is "-".
-std::string file_of(const std::string& manifest);
-
 /// One run of `kgen warm`: read every manifest, then build. Bad lines are reported on stderr.
 class Warming {
  public:
