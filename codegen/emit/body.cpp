@@ -8,6 +8,7 @@
 
 #include "codegen/emit/prelude.hpp"
 #include "codegen/ops/builtins.hpp"
+#include "codegen/ops/cuda_names.hpp"
 #include "codegen/ops/lexer.hpp"
 #include "codegen/types/dtype.hpp"
 
@@ -61,19 +62,24 @@ std::string element_struct(const ElementSignature& signature, std::string_view b
       with_list("  static __device__ __forceinline__ void apply", parameters, " {"), body);
 }
 
+// Keeping all of a narrow float's NaN costs instructions, so it is done only if the code can tell.
+std::string_view read_function(const Analysis& analysis, Dtype dtype) {
+  if (info(dtype).kind != DtypeKind::Float || info(dtype).size >= 4) return "read";
+  if (analysis.reads_bits) return "read_with_payload";
+  return analysis.reads_signs ? "read_with_sign" : "read";
+}
+
 std::string call_of_expression(const ElementSignature& signature) {
-  const bool keeps_signs = signature.operation.analysis.reads_signs;
   std::vector<std::string> arguments;
   if (signature.operation.analysis.needs_element_index()) arguments.emplace_back("at");
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
-    const DtypeInfo& dtype = info(signature.inputs[i]);
-    const bool with_sign = keeps_signs && dtype.kind == DtypeKind::Float && dtype.size < 4;
-    arguments.push_back(fmt::format("kgen::read{}(in{})", with_sign ? "_with_sign" : "", i));
+    arguments.push_back(fmt::format(
+        "kgen::{}(in{})", read_function(signature.operation.analysis, signature.inputs[i]), i));
   }
   for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
     arguments.push_back(fmt::format("{{out{}}}", i));
   }
-  return with_list("    kgen::language::user::kgen_expression", arguments, ";");
+  return with_list(fmt::format("    {}::kgen_expression", kUserNamespace), arguments, ";");
 }
 
 // The operands' types in the expression, inputs first.
@@ -127,7 +133,7 @@ constexpr char kResumeMark = '\0';
 
 // The blank line ends whatever a last backslash would continue.
 std::string users_text(std::string_view name, std::string_view text) {
-  return fmt::format("#line 1 \"{}\"\n{}\n\n{}\n", name, text, kResumeMark);
+  return fmt::format("#line 1 \"{}\"\n{}\n\n{}\n", name, without_known_includes(text), kResumeMark);
 }
 
 // Compilers predefine macros with unreserved names, such as NULL, CUDART_VERSION and linux.
@@ -162,6 +168,9 @@ std::string users_code(const ElementSignature& signature) {
       types[i] = fmt::format("kgen_type{}", i);
     }
   }
+  for (const std::string_view name : analysis.barriers) {
+    text += fmt::format("#define {0} {1}{0}\n", name, kRefusedPrefix);
+  }
   if (!preamble.empty()) text += users_text("preamble", preamble);
   for (const auto* names : {&operation.inputs, &operation.outputs}) {
     for (const std::string& name : *names) {
@@ -177,19 +186,34 @@ std::string users_code(const ElementSignature& signature) {
       if (!macro.starts_with("__")) text += undefine(macro);
     }
   }
+  for (const std::string_view name : analysis.barriers) text += undefine(name);
   return text;
 }
 
 std::string with_prelude(std::string_view code, SourceForm form,
-                         std::vector<std::string_view> names = {}) {
-  for (const Token& token : tokenize(code)) {
-    if (token.is_free_name()) names.push_back(token.text);
-  }
-  return fmt::format("{}\n{}", render_prelude(names, form), code);
+                         std::span<const std::string_view> facts = {}) {
+  return fmt::format("{}\n{}", render_prelude(code, facts, form), code);
 }
 
 bool is_integer_dtype(Dtype dtype) noexcept {
   return info(dtype).kind == DtypeKind::Signed || info(dtype).kind == DtypeKind::Unsigned;
+}
+
+// What the prelude's sections may depend on, besides the names in the code.
+std::vector<std::string_view> prelude_facts(const ElementSignature& signature) {
+  const auto has_f64 = [](std::span<const Dtype> dtypes) {
+    return std::any_of(dtypes.begin(), dtypes.end(),
+                       [](Dtype dtype) { return dtype == Dtype::F64 || dtype == Dtype::C128; });
+  };
+  const auto& [operation, inputs, outputs] = signature;
+  std::vector<std::string_view> facts;
+  if (std::any_of(outputs.begin(), outputs.end(), is_integer_dtype))
+    facts.emplace_back("integer_output");
+  // A built-in's result depends on its inputs' dtypes alone.
+  if (operation.builtin.empty() && (has_f64(inputs) || has_f64(outputs)))
+    facts.emplace_back("KGEN_HAS_F64");
+  if (operation.analysis.uses_complex_members) facts.emplace_back("KGEN_COMPLEX_MEMBERS");
+  return facts;
 }
 
 }  // namespace
@@ -224,13 +248,10 @@ std::string render_body(const Operation& operation, std::span<const Dtype> input
     code = expression_opening(signature, parameter_types(signature)) +
            builtin_statement(builtin, result) + "}\n";
   }
-  std::vector<std::string_view> facts;
-  if (std::any_of(outputs.begin(), outputs.end(), is_integer_dtype)) facts = {"integer_output"};
-  // In a namespace of their own, the user's names hide kgen's and CUDA's instead of clashing.
   return with_prelude(
-      fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n\n{2}", "kgen::language::user",
-                  code, element_struct(signature, call_of_expression(signature))),
-      form, facts);
+      fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n\n{2}", kUserNamespace, code,
+                  element_struct(signature, call_of_expression(signature))),
+      form, prelude_facts(signature));
 }
 
 }  // namespace kgen::codegen

@@ -70,6 +70,9 @@ KernelWriter::KernelWriter(const Operation& operation, const Plan& plan)
     include({"access/unaligned.cuh"});
   }
   if (operation.analysis.needs_element_index()) include({"access/element_index.cuh"});
+  if (operation.analysis.uses_index && operation.analysis.uses_random) {
+    include({"access/consecutive_indices.cuh"});
+  }
 }
 
 // An operand's name always gets a suffix, so that it can clash with no other name or macro.

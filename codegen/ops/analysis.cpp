@@ -4,7 +4,9 @@
 #include <set>
 
 #include "codegen/ops/builtins.hpp"
+#include "codegen/ops/cuda_names.hpp"
 #include "codegen/ops/lexer.hpp"
+#include "codegen/ops/mentions.hpp"
 #include "support/text.hpp"
 
 namespace kgen::codegen {
@@ -68,6 +70,23 @@ bool is_float_function(std::string_view name) noexcept {
   });
 }
 
+void note_library_names(const Mentions& mentions, Analysis& analysis) {
+  analysis.reads_signs =
+      mentions.name("signbit") || mentions.name("copysign") || mentions.name("copysignf");
+  analysis.reads_bits = mentions.name("bits_of");
+  const bool draws_floats =
+      mentions.followed_by("uniform", "(") || mentions.followed_by("normal", "(");
+  analysis.mentions_floats |= draws_floats;
+  analysis.uses_random = draws_floats || mentions.name("random_bits");
+  analysis.uses_complex_members = mentions.followed_by("complex", "<") ||
+                                  mentions.name("value_type") || mentions.member("real") ||
+                                  mentions.member("imag") || mentions.member("x") ||
+                                  mentions.member("y");
+  for (const std::string_view name : synchronizing_functions()) {
+    if (mentions.name(name)) analysis.barriers.push_back(name);
+  }
+}
+
 }  // namespace
 
 Analysis analyse(std::string_view expression, std::string_view preamble) {
@@ -100,14 +119,13 @@ Analysis analyse(std::string_view expression, std::string_view preamble) {
                                   token.text == "double" ||
                                   (token.text == "(" && is_float_function(previous));
       previous = token.text;
-      analysis.reads_signs |=
-          token.text == "signbit" || token.text == "copysign" || token.text == "copysignf";
       if (analysis.double_literal.empty() && is_double_literal(token)) {
         analysis.double_literal = token.text;
       }
     }
   }
   analysis.names = {names.begin(), names.end()};
+  note_library_names(Mentions(std::string(preamble) + "\n\n" + std::string(expression)), analysis);
   return analysis;
 }
 

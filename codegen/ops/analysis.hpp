@@ -1,5 +1,5 @@
-// All that kgen learns from a user's code. No other file looks at its tokens, and the text itself
-// goes to the compiler unchanged.
+// All that kgen learns from a user's code. The text itself goes to the compiler unchanged, apart
+// from the standard headers that it includes.
 #pragma once
 
 #include <string>
@@ -9,11 +9,14 @@
 namespace kgen::codegen {
 
 struct Analysis {
-  bool uses_index = false;       ///< It mentions `index` or `coord`.
-  bool uses_coord = false;       ///< It mentions `coord`.
-  bool can_fail = false;         ///< It mentions `kgen_check`, or `coord`, whose axis is checked.
-  bool declares_index = false;   ///< It has a local named `index`.
-  bool reads_signs = false;      ///< It could tell the sign of a NaN.
+  bool uses_index = false;      ///< It mentions `index` or `coord`.
+  bool uses_coord = false;      ///< It mentions `coord`.
+  bool can_fail = false;        ///< It mentions `kgen_check`, or `coord`, whose axis is checked.
+  bool declares_index = false;  ///< It has a local named `index`.
+  bool reads_signs = false;     ///< It could tell the sign of a NaN.
+  bool reads_bits = false;      ///< It could tell a NaN's payload too.
+  bool uses_random = false;     ///< It mentions `random_bits`, `uniform` or `normal`.
+  bool uses_complex_members = false;  ///< Those of std::complex or cuComplex, such as `.real()`.
   bool mentions_floats = false;  ///< It has a float literal or type, or a function such as `sqrt`.
   bool pastes_tokens = false;    ///< It has `##`, and so may use names that are not in `names`.
   std::string_view terminator;   ///< What must follow the expression to end its last statement.
@@ -21,6 +24,7 @@ struct Analysis {
   std::vector<std::string> names;            ///< All but members', sorted.
   std::vector<std::string> preamble_macros;  ///< Sorted.
   std::vector<std::string> expression_macros;
+  std::vector<std::string_view> barriers;  ///< The synchronizing functions that it mentions.
 
   /// Whether the code is told which element it is computing.
   bool needs_element_index() const noexcept { return uses_index || can_fail; }

@@ -7,6 +7,7 @@
 
 #include "codegen/ops/lexer.hpp"
 #include "runtime/device/compiler.hpp"
+#include "runtime/device/rewording.hpp"
 #include "support/fail.hpp"
 #include "support/printable.hpp"
 #include "support/text.hpp"
@@ -125,6 +126,10 @@ bool is_about_an_output(const LogLines& log, std::size_t error) {
            line.find("kgen_expression") == kNowhere;
   };
   if (names_output(log[error])) return true;
+  // For `y += 1`, Clang names no type at all.
+  if (log[error].ends_with("='") && log[error].find("no viable overloaded") != kNowhere &&
+      !log[error].ends_with("'='"))
+    return true;
   for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {
     const bool lists_types =
         log[i].find("not viable") != kNowhere || log[i].find(" types are: ") != kNowhere;
@@ -181,13 +186,20 @@ std::string describe_late_error(std::string_view source, std::string_view sectio
 }  // namespace
 
 void throw_compile_error(const codegen::Program& program, std::string_view log) {
+  if (!program.name.empty() && log.find("Formal parameter space overflowed") != kNowhere) {
+    fail<CompileError>(
+        "the kernel's arguments pass the limit of 4,096 bytes that NVRTC 12.0 and GPUs before "
+        "sm_70 "
+        "have; set KGEN_NVRTC to version 12.1 or later, or use fewer operands");
+  }
   const LogLines lines = split(log, '\n');
   std::string_view culprit = program.name.empty() ? "source" : "expression";
   std::string report;
   std::size_t shown = 0;
   for (std::size_t i = 0; i < lines.size() && shown < kMostErrorsShown; ++i) {
-    const std::optional<std::string_view> message = error_text(lines[i]);
+    std::optional<std::string> message(error_text(lines[i]));
     if (!message) continue;
+    if (!program.name.empty()) message = reworded(*message);
     if (const std::optional<UserPosition> position = blame(lines, i)) {
       const std::string error = describe_error(program.source, lines, i, *position, *message);
       if (report.find(error) != kNowhere) continue;

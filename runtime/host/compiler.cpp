@@ -119,6 +119,10 @@ class HostCompiler final : public Compiler {
       fail<CompileError>("the expression uses something that is declared but not defined: {}",
                          log.substr(at, log.find('\n', at) - at));
     }
+    for (const char* mark : {"Error: no such instruction", "Error: unknown mnemonic"}) {
+      if (log.find(mark) == std::string::npos) continue;
+      fail<CompileError>("inline PTX is GPU only; put it under #ifdef __CUDA_ARCH__");
+    }
     for (const char* mark : {"expression:", "preamble:", "kgen:"}) {
       if (log.find(mark) != std::string::npos) throw_compile_error(program, log);
     }

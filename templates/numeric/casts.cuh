@@ -16,7 +16,7 @@ __device__ To portable_saturate(From x) {
   return To(x < kMin ? kMin : x);
 }
 
-//: saturate with cast integer_output
+//: saturate with cast bits_of integer_output
 // Float to integer: toward zero, saturating, and 0 for NaN.
 template <class To, class From>
 __device__ void saturate(To& to, From x) {
@@ -152,7 +152,7 @@ __device__ void assign(bf16& to, From x) {
 //: assign with f8e4m3
 template <class From>
 __device__ void assign(f8e4m3& to, From x) {
-#if __CUDA_ARCH__ >= 890
+#if __CUDA_ARCH__ >= KGEN_FP8_ARCH
   u16 pair;
   asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(round_to_odd(x)));
   to.bits = u8(pair);
@@ -164,7 +164,7 @@ __device__ void assign(f8e4m3& to, From x) {
 //: assign with f8e5m2
 template <class From>
 __device__ void assign(f8e5m2& to, From x) {
-#if __CUDA_ARCH__ >= 890
+#if __CUDA_ARCH__ >= KGEN_FP8_ARCH
   u16 pair;
   asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(round_to_odd(x)));
   to.bits = u8(pair);

@@ -14,7 +14,6 @@ template <class T>
 struct alignas(2 * sizeof(T)) Complex {
   using Wide = Complex<double>;
 
-  Complex() = default;
   template <class R, class = decltype(T(R()))>
   __device__ constexpr Complex(R r) : re(T(r)), im(0) {}
   template <class R, class I>
@@ -24,8 +23,38 @@ struct alignas(2 * sizeof(T)) Complex {
 
   __device__ explicit operator bool() const { return re != 0 || im != 0; }
 
+//: Complex with KGEN_COMPLEX_MEMBERS
+#ifdef KGEN_COMPLEX_MEMBERS
+  // The members of std::complex, which starts as 0, and cuComplex's x and y.
+  using value_type = T;
+  __device__ constexpr Complex() : re(0), im(0) {}
+  __device__ constexpr T real() const {
+    return re;
+  }
+  __device__ constexpr T imag() const {
+    return im;
+  }
+  __device__ void real(T value) {
+    re = value;
+  }
+  __device__ void imag(T value) {
+    im = value;
+  }
+
+  union {
+    T re, x;
+  };
+  union {
+    T im, y;
+  };
+#else
+  //: Complex
+  Complex() = default;
   T re;
   T im;
+//: Complex with KGEN_COMPLEX_MEMBERS
+#endif
+  //: Complex
 };
 
 }  // namespace complex_numbers

@@ -48,14 +48,14 @@ __device__ Complex<T> round(Complex<T> z) {
   return {round(z.re), round(z.im)};
 }
 
-//: is_huge
+//: private is_huge
 // Whether size^2 + 1 rounds to size^2, so that an asymptotic form applies. True for NaN.
 template <class T>
 __device__ bool is_huge(T size) {
   return !(size < (sizeof(T) == 4 ? T(1e9) : T(1e18)));
 }
 
-//: rescale
+//: private rescale
 // A factor that moves z away from overflow and underflow: a power of 4, whose root is exact.
 template <class T>
 __device__ T rescale(Complex<T> z) {
@@ -90,7 +90,7 @@ __device__ Complex<T> rsqrt(Complex<T> z) {
   return 1 / sqrt(z);
 }
 
-//: times_exp
+//: private times_exp
 // factor * exp(x), which may be finite though exp(x) is not.
 template <class T>
 __device__ T times_exp(T factor, T x) {
@@ -154,7 +154,7 @@ __device__ Complex<T> log10(Complex<T> z) {
   return log(z) * T(0.43429448190325182765);
 }
 
-//: complex_power with Complex
+//: private complex_power with Complex
 template <class C>
 __device__ C complex_power(C z, C w) {
   if (!w) return 1;
@@ -162,14 +162,21 @@ __device__ C complex_power(C z, C w) {
   if (w.im != 0 || fabs(w.re) > 64 || w.re != trunc(w.re)) return exp(w * log(z));
   // Square and multiply for a small integer exponent, so that (1 + i)^2 is exactly 2i.
   const int count = int(fabs(w.re));
+  // If the products could overflow or underflow, take a power of 2 out of z and put it back after.
+  int exponent;
+  frexp(fmax(fabs(z.re), fabs(z.im)), &exponent);
+  if (!isfinite(z) || (abs(exponent) + 1) * count < (sizeof z.re == 4 ? 120 : 1000)) exponent = 0;
+  z = {ldexp(z.re, -exponent), ldexp(z.im, -exponent)};
   C power = z;
   for (int bit = 32; bit > 0; bit /= 2) {
     if (2 * bit <= count) power = count & bit ? power * power * z : power * power;
   }
-  return w.re > 0 ? power : 1 / power;
+  if (w.re < 0) power = 1 / power;
+  exponent *= int(w.re);
+  return {ldexp(power.re, exponent), ldexp(power.im, exponent)};
 }
 
-//: times_i
+//: private times_i
 template <class T>
 __device__ Complex<T> times_i(Complex<T> z) {
   return {-z.im, z.re};
@@ -227,7 +234,7 @@ __device__ Complex<T> tan(Complex<T> z) {
   return -times_i(tanh(times_i(z)));
 }
 
-//: log_twice
+//: private log_twice
 // log(2z): the asymptotic form of the inverse trigonometric functions for large |z|.
 template <class T>
 __device__ Complex<T> log_twice(Complex<T> z) {

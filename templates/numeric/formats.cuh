@@ -8,6 +8,7 @@ namespace kgen {
 //: bit_cast
 template <class To, class From>
 __device__ To bit_cast(From value) {
+  static_assert(sizeof(To) == sizeof(From), "the sizes differ: use bits_of<D> or from_bits<D>");
   To result;
   memcpy(&result, &value, sizeof result);
   return result;
@@ -50,6 +51,30 @@ struct f8e4m3 {
 struct f8e5m2 {
   u8 bits;
 };
+
+//: KGEN_FP8_ARCH
+// The first target with fp8 conversions. NVRTC 12.0 lacks them for sm_89.
+#define KGEN_FP8_ARCH (__CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0 ? 900 : 890)
+
+//: fraction_bits with f16
+__device__ constexpr int fraction_bits(f16) {
+  return 10;
+}
+
+//: fraction_bits with bf16
+__device__ constexpr int fraction_bits(bf16) {
+  return 7;
+}
+
+//: fraction_bits with f8e4m3
+__device__ constexpr int fraction_bits(f8e4m3) {
+  return 3;
+}
+
+//: fraction_bits with f8e5m2
+__device__ constexpr int fraction_bits(f8e5m2) {
+  return 2;
+}
 
 //: portable_decode
 // Widens a small float in software. e4m3 has no infinities, and only all ones is NaN.
@@ -98,7 +123,7 @@ __device__ inline float read(bf16 x) {
 
 //: read with f8e4m3
 __device__ inline float read(f8e4m3 x) {
-#if __CUDA_ARCH__ >= 890
+#if __CUDA_ARCH__ >= KGEN_FP8_ARCH
   u32 pair;
   asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16(x.bits)));
   return read(f16{u16(pair)});
@@ -118,6 +143,17 @@ __device__ inline float read(f8e5m2 x) {
 template <class T>
 __device__ float read_with_sign(T x) {
   return copysignf(read(x), x.bits >> (8 * sizeof x - 1) ? -1.0f : 1.0f);
+}
+
+//: read_with_payload
+// They drop its payload too, which bits_of can see.
+template <class T>
+__device__ float read_with_payload(T x) {
+  constexpr int kFraction = fraction_bits(T());
+  const float value = read(x);
+  if (value == value) return value;
+  const u32 sign = u32(x.bits) >> (8 * sizeof x - 1) << 31;
+  return bit_cast<float>(sign | 0x7f800000 | (u32(x.bits) << (23 - kFraction) & 0x7fffff));
 }
 
 //:

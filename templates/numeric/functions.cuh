@@ -57,7 +57,7 @@ __device__ T imag(T) {
   return 0;
 }
 
-//: KGEN_ROUNDING
+//: private KGEN_ROUNDING
 // Defines a rounding function that returns an integer argument unchanged.
 #define KGEN_ROUNDING(name, function)       \
   __device__ inline float name(float x) {   \
@@ -159,18 +159,6 @@ __device__ F logaddexp(A a, B b) {
   const F x = F(a), y = F(b);
   // Testing x == y avoids inf - inf, which is NaN.
   return maximum(x, y) + log1p(exp(x == y ? F(0) : -fabs(x - y)));
-}
-
-//: nextafter_in
-// nextafter in f16 or bf16. A step of one f32 ulp would round back to the same value.
-template <class Dtype>
-__device__ float nextafter_in(float from, float toward) {
-  const Dtype stored = convert<Dtype>(from);
-  const float x = read(stored), y = cast<Dtype>(toward);
-  if (x == y) return y;
-  if (x != x || y != y) return x + y;
-  if (x == 0) return read(Dtype{u16(y > 0 ? 0x0001 : 0x8001)});
-  return read(Dtype{u16((y > x) == (x > 0) ? stored.bits + 1 : stored.bits - 1)});
 }
 
 //: relu

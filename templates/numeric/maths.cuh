@@ -1,48 +1,12 @@
 // The maths library, overloaded so that floats stay floats and integers become floats.
 #pragma once
 
+#include "templates/host/math_functions.hpp"
 #include "templates/numeric/casts.cuh"
+#include "templates/numeric/constants.cuh"
 #include "templates/numeric/promotion.cuh"
 
 namespace kgen::language {
-
-//: int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t size_t ptrdiff_t
-using int8_t = i8;
-using int16_t = i16;
-using int32_t = i32;
-using int64_t = i64;
-using uint8_t = u8;
-using uint16_t = u16;
-using uint32_t = u32;
-using uint64_t = u64;
-using size_t = u64;
-using ptrdiff_t = i64;
-
-//: intptr_t uintptr_t intmax_t uintmax_t
-using intptr_t = i64;
-using uintptr_t = u64;
-using intmax_t = i64;
-using uintmax_t = u64;
-
-//: INFINITY
-#ifdef __CUDA_ARCH__
-constexpr float INFINITY = 1.0f / 0.0f;
-#else
-constexpr float INFINITY = __builtin_huge_valf();
-#endif
-
-//: NAN
-#ifdef __CUDA_ARCH__
-constexpr float NAN = -(0.0f / 0.0f);  // The quotient has its sign bit set.
-#else
-constexpr float NAN = __builtin_nanf("");
-#endif
-
-//: M_PI
-constexpr double M_PI = 3.14159265358979323846;
-
-//: M_E
-constexpr double M_E = 2.71828182845904523536;
 
 //: cast
 // Converts to a dtype and widens again: cast<f16>(x) is a float that f16 holds exactly.
@@ -51,7 +15,7 @@ __device__ Read<Dtype> cast(T x) {
   return read(convert<Dtype>(x));
 }
 
-//: KGEN_UNARY
+//: private KGEN_UNARY
 #define KGEN_UNARY(name)                    \
   __device__ inline float name(float x) {   \
     return ::name##f(x);                    \
@@ -60,11 +24,11 @@ __device__ Read<Dtype> cast(T x) {
     return ::name(x);                       \
   }                                         \
   template <class T>                        \
-  __device__ float name(T x) {              \
-    return ::name##f(x);                    \
+  __device__ DefaultFloat name(T x) {       \
+    return name(DefaultFloat(x));           \
   }
 
-//: KGEN_BINARY
+//: private KGEN_BINARY
 #define KGEN_BINARY(name)                               \
   template <class A, class B, class F = Floating<A, B>> \
   __device__ F name(A a, B b) {                         \
@@ -135,6 +99,37 @@ KGEN_UNARY(tan)
 KGEN_UNARY(tanh)
 //: tgamma
 KGEN_UNARY(tgamma)
+
+//: cospi
+KGEN_UNARY(cospi)
+//: cyl_bessel_i0
+KGEN_UNARY(cyl_bessel_i0)
+//: cyl_bessel_i1
+KGEN_UNARY(cyl_bessel_i1)
+//: erfcinv
+KGEN_UNARY(erfcinv)
+//: erfcx
+KGEN_UNARY(erfcx)
+//: erfinv
+KGEN_UNARY(erfinv)
+//: j0(
+KGEN_UNARY(j0)
+//: j1(
+KGEN_UNARY(j1)
+//: logb
+KGEN_UNARY(logb)
+//: normcdf
+KGEN_UNARY(normcdf)
+//: normcdfinv
+KGEN_UNARY(normcdfinv)
+//: rcbrt
+KGEN_UNARY(rcbrt)
+//: sinpi
+KGEN_UNARY(sinpi)
+//: y0(
+KGEN_UNARY(y0)
+//: y1(
+KGEN_UNARY(y1)
 
 //: atan2
 KGEN_BINARY(atan2)

@@ -5,7 +5,7 @@
 
 namespace kgen::language {
 
-//: KGEN_ARITHMETIC
+//: private KGEN_ARITHMETIC
 #define KGEN_ARITHMETIC(name, op)                     \
   template <class A, class B, class C = Common<A, B>> \
   __device__ C name(A a, B b) {                       \
@@ -16,21 +16,21 @@ namespace kgen::language {
     }                                                 \
   }
 
-//: KGEN_COMPARISON
+//: private KGEN_COMPARISON
 #define KGEN_COMPARISON(name, op)                     \
   template <class A, class B, class C = Common<A, B>> \
   __device__ bool name(A a, B b) {                    \
     return C(a) op C(b);                              \
   }
 
-//: KGEN_LOGICAL
+//: private KGEN_LOGICAL
 #define KGEN_LOGICAL(name, op)     \
   template <class A, class B>      \
   __device__ bool name(A a, B b) { \
     return bool(a) op bool(b);     \
   }
 
-//: KGEN_IDENTITY
+//: private KGEN_IDENTITY
 #define KGEN_IDENTITY(name) \
   template <class T>        \
   __device__ T name(T x) {  \
@@ -110,7 +110,7 @@ __device__ Floating<A, B> true_divide(A a, B b) {
 //: reciprocal
 template <class T>
 __device__ Floating<T> reciprocal(T x) {
-  return divide(1.0f, x);
+  return divide(1, x);
 }
 
 //: logical_not

@@ -34,10 +34,35 @@ __device__ auto common_value() {
 template <class A, class B>
 using Common = decltype(common_value<A, B>());
 
+//: DefaultFloat with KGEN_HAS_F64
+// Beside an f64 operand, `x / sqrt(n)` must not lose half its digits because n is an integer.
+#ifdef KGEN_HAS_F64
+using DefaultFloat = double;
+#else
+//: DefaultFloat
+using DefaultFloat = float;
+//: DefaultFloat with KGEN_HAS_F64
+#endif
+
+//: Floating with KGEN_HAS_F64
+#ifdef KGEN_HAS_F64
+template <class A, class B>
+__device__ auto floating_value() {
+  if constexpr (kind_of<A>() < kFloat && kind_of<B>() < kFloat) {
+    return double();
+  } else {
+    return Common<A, B>();
+  }
+}
+template <class A, class B = A>
+using Floating = decltype(floating_value<A, B>());
+#else
 //: Floating
 // The type that a maths function computes in: the promoted type, but at least float.
 template <class A, class B = float>
 using Floating = Common<Common<A, float>, B>;
+//: Floating with KGEN_HAS_F64
+#endif
 
 //: wrapping
 // Makes an integer unsigned, so that overflow wraps instead of being undefined. Floats pass as is.

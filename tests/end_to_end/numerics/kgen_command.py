@@ -70,7 +70,7 @@ class Device:
         room = MAX_OPERANDS - len(inputs)
         items = list(formulas.items())
         for start in range(0, len(items), room):
-            batch = {f"y{i}": item for i, item in enumerate(items[start : start + room])}
+            batch = {f"out{i}": item for i, item in enumerate(items[start : start + room])}
             call = "".join(f"{name} = {formula};\n" for name, (formula, _) in batch.items())
             got = self.run(
                 call, inputs, {name: dtype for name, (_, dtype) in batch.items()}, *flags

@@ -76,6 +76,7 @@ const Elementwise& twins_comparison() {
     }
     y = count)",
                                       {}, {"y"}, {.preamble = R"(
+    using namespace kgen;
     __device__ int differ(float a, float b) {
       return bit_cast<u32>(a) != bit_cast<u32>(b) && (a == a || b == b);
     }

@@ -160,3 +160,41 @@ def test_operators_mix_complex_and_real_numbers(device: Device) -> None:
     }
     for formula, got in device.evaluate(dict.fromkeys(wanted, "c64"), {"z": z, "x": x}).items():
         require(same_bits(got, wanted[formula]), formula, got, wanted[formula], z, x)
+
+
+@pytest.mark.parametrize("dtype", PARTS)
+def test_integer_powers_do_not_overflow_on_the_way(device: Device, dtype: str) -> None:
+    limits = np.finfo(DTYPES[dtype])
+    powers = np.array([-64, -8, -3, -2, -1, 1, 2, 3, 8, 64], limits.dtype)
+    # The results lie within, at and beyond both ends of the range.
+    share, n = all_pairs(np.array([-2.1, -1.05, -1.01, -0.98, 0.5, 0.98, 1.01, 1.05, 2.1]), powers)
+    size = np.exp2(np.clip(share / np.abs(n), -0.99, 0.99) * limits.maxexp)
+    z = (size * (0.6 + 0.7j)).astype(DTYPES[dtype])
+    got = device.evaluate({"pow(z, n)": dtype}, {"z": z, "n": n})["pow(z, n)"]
+    want = z.astype(np.clongdouble) ** n
+    require(is_close(got, want, TOLERANCE + np.abs(n)) & ~np.isnan(got), "pow", got, want, z, n)
+    assert np.all(np.isinf(got[np.abs(want) / 2 > limits.max]))
+
+
+@pytest.mark.parametrize("dtype", PARTS)
+def test_the_spellings_of_other_libraries(device: Device, dtype: str) -> None:
+    z = np.array([3 + 4j, -1 + 0.5j], DTYPES[dtype])
+    part, f, cu = (
+        ("float", "f", "cuFloatComplex") if dtype == "c64" else ("double", "", "cuDoubleComplex")
+    )
+    wanted = {
+        "z.real() * z.imag() + z.x - z.y": z.real * z.imag + z.real - z.imag,
+        f"[&] {{ std::complex<{part}> w; w += z; w.imag(7); return w; }}()": z.real + 7j,
+        f"[&] {{ {cu} w = z; w.x = 0; return w; }}()": 1j * z.imag,
+        f"thrust::exp(thrust::complex<{part}>(0, 1) * z)": np.exp(1j * z),
+        f"pycuda::complex<{part}>(1, 2) + cuda::std::conj(z)": 1 + 2j + z.conj(),
+        f"complex<{part}>(norm(z), arg(z))": np.abs(z) ** 2 + 1j * np.angle(z),
+        "std::polar(std::abs(z), std::arg(z)) + std::proj(z)": 2 * z,
+        "std::pow(z, 2) + std::sqrt(z) + std::norm(z)": z**2 + np.sqrt(z) + np.abs(z) ** 2,
+        f"cuCfma{f}(z, cuConj{f}(z), make_{cu}(cuCimag{f}(z), cuCreal{f}(z)))": z * z.conj()
+        + 1j * z.conj(),
+        f"cuCdiv{f}(cuCadd{f}(z, z), cuCsub{f}(cuCmul{f}(z, z), z)) + cuCabs{f}(z)": 2 / (z - 1)
+        + np.abs(z),
+    }
+    for formula, got in device.evaluate(dict.fromkeys(wanted, dtype), {"z": z}).items():
+        require(is_close(got, wanted[formula]), formula, got, wanted[formula], z)
