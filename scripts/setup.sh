@@ -104,12 +104,12 @@ need_build_tools() {
 
 unlock() { exec {lock}>&-; }
 
-# The tests also try the older NVRTC.
-need_nvrtc12() {
-  export KGEN_TEST_NVRTC12=$build/nvrtc12/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
-  [[ -f $KGEN_TEST_NVRTC12 ]] && return
-  say "fetching NVRTC 12 into $build/nvrtc12"
-  unpack_wheels "$build/nvrtc12" 'nvidia-cuda-nvrtc-cu12==12.9.*'
+# need_older_nvrtc VARIABLE FOLDER VERSION: for the tests, which find it through the variable.
+need_older_nvrtc() {
+  export "$1=$build/$2/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"
+  [[ -f ${!1} ]] && return
+  say "fetching NVRTC $3 into $build/$2"
+  unpack_wheels "$build/$2" "nvidia-cuda-nvrtc-cu12==$3.*"
 }
 
 need_test_tools() {
@@ -117,7 +117,9 @@ need_test_tools() {
     libhiredis-dev locales pkg-config git
   need_python_packages "$root/scripts/requirements-test.txt"
   need_nvdisasm
-  need_nvrtc12
+  need_older_nvrtc KGEN_TEST_NVRTC12 nvrtc12 12.9
+  # NVIDIA built 12.0's wheel for x86-64 only.
+  [[ $(uname -m) != x86_64 ]] || need_older_nvrtc KGEN_TEST_OLDEST_NVRTC nvrtc12.0 12.0
 }
 
 # configure FOLDER OPTION...: a new folder gets Ninja and a unity build, which is far quicker from

@@ -16,17 +16,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Runs on the NVRTC that kgen finds, and on the NVRTC 12 that KGEN_TEST_NVRTC12 names.
+/// Runs on the NVRTC that kgen finds, on a late NVRTC 12, and on 12.0.
 class WithNvrtc : public EngineTest, public ::testing::WithParamInterface<const char*> {
  protected:
   void SetUp() override {
-    const char* twelve = std::getenv("KGEN_TEST_NVRTC12");
+    const char* variable =
+        GetParam() == std::string_view("oldest") ? "KGEN_TEST_OLDEST_NVRTC" : "KGEN_TEST_NVRTC12";
+    const char* twelve = std::getenv(variable);
     if (GetParam() == std::string_view("found")) {
       options_.nvrtc = find_nvrtc("").path;
     } else if (twelve != nullptr) {
       options_.nvrtc = twelve;
     } else {
-      GTEST_SKIP() << "KGEN_TEST_NVRTC12 is not set";
+      GTEST_SKIP() << variable << " is not set";
     }
     GTEST_FLAG_SET(death_test_style, "threadsafe");  // Death tests then run in a fresh process.
   }
@@ -58,7 +60,7 @@ class WithNvrtc : public EngineTest, public ::testing::WithParamInterface<const 
   const std::string line_ = line_for("y = 2 * x", "bf16[64]", "f16[64]");
 };
 
-INSTANTIATE_TEST_SUITE_P(Versions, WithNvrtc, ::testing::Values("found", "twelve"),
+INSTANTIATE_TEST_SUITE_P(Versions, WithNvrtc, ::testing::Values("found", "twelve", "oldest"),
                          [](const auto& version) { return version.param; });
 
 TEST_P(WithNvrtc, GivesPtxAndACubin) {
@@ -115,6 +117,42 @@ TEST_P(WithNvrtc, CompilesEveryDtypeAndBuiltInWithNoHeaders) {
   for (const Target target : {targets.front(), targets.back()}) {
     EXPECT_THAT(compile(line, target).image->binary, Not(IsEmpty()));
   }
+}
+
+TEST_P(WithNvrtc, ConvertsFp8OnAda) {
+  const std::string line = line_for("y = cast<f8e5m2>(x)", "f8e4m3[64]", "f8e4m3[64]");
+  const auto image = compile(line, Target::sm(89)).image;
+  EXPECT_THAT(image->binary, Not(IsEmpty()));
+  const bool has_instruction = !image->compiler.starts_with("NVRTC 12.0.");
+  EXPECT_EQ(image->ptx.find("cvt.rn.satfinite.e4m3x2") != std::string::npos, has_instruction);
+}
+
+TEST_P(WithNvrtc, NamesTheLimitOnArgumentsIfItHasOne) {
+  const codegen::Program program{
+      "kernel", "struct Big { char bytes[5000]; };\nextern \"C\" __global__ void kernel(Big) {}",
+      ""};
+  const auto build = [&] {
+    return make_nvrtc_compiler(*options_.nvrtc)->compile(program, kHopper);
+  };
+  if (describe_nvrtc(*options_.nvrtc).version == "12.0") {
+    EXPECT_THAT(build, test::throws_with<CompileError>("set KGEN_NVRTC to version 12.1 or later"));
+  } else {
+    EXPECT_THAT(build().binary, Not(IsEmpty()));
+  }
+}
+
+TEST_P(WithNvrtc, CompilesTheStandardNamesAndRefusesBarriers) {
+  const std::string expression =
+      "#include <complex>\n"
+      "std::complex<float> z(std::move(x), CUDART_PI_F); cuComplex w = cuConjf(thrust::exp(z));"
+      "const float2 v = make_float2(w.x + z.imag(), FLT_MAX / std::numeric_limits<int>::max());"
+      "y = cast_stochastic<bf16>(normal(1, index) + erfinv(v.x) + j0(v.y), bits_of<f16>(x))";
+  EXPECT_THAT(compile(line_for(expression)).image->binary, Not(IsEmpty()));
+  EXPECT_THAT(error_of(line_for("y = __shfl_sync(~0u, x, 0)")),
+              HasSubstr("__shfl_sync is not allowed"));
+  EXPECT_THAT(error_of(line_for("::__syncthreads(); y = x")),
+              HasSubstr("__syncthreads is not allowed"));
+  EXPECT_THAT(error_of(line_for("#include <vector>\ny = x")), HasSubstr("header is not available"));
 }
 
 TEST_P(WithNvrtc, ErrorsPointIntoTheUsersText) {
