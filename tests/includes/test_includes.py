@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 ORDER = [
     "include/kgen",
     "support",
-    *(f"templates/{name}" for name in ("base.cuh", "numeric", "access", "kernels", "host")),
+    *(f"templates/{name}" for name in ("base.cuh", "host", "numeric", "access", "kernels")),
     "codegen/types",
     "codegen/ops",
     "codegen/plan",
