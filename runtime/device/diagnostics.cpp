@@ -120,16 +120,17 @@ std::string quote_line(std::string_view text, std::size_t column) {
 /// Whether the error is that an output is read. Clang names the type in a note on the overload that
 /// it turned down, NVRTC in a list of types, and GCC in the error itself.
 bool is_about_an_output(const LogLines& log, std::size_t error) {
-  const auto names_output = [](std::string_view line) {
+  const auto names_output = [](std::string_view text) {
     // Clang may leave the namespace out.
-    return (line.find("kgen::Output<") != kNowhere || line.find("'Output<") != kNowhere) &&
-           line.find("kgen_expression") == kNowhere;
+    return (text.find("kgen::Output<") != kNowhere || text.find("'Output<") != kNowhere) &&
+           text.find("kgen_expression") == kNowhere;
   };
   if (names_output(log[error])) return true;
-  // For `y += 1`, Clang names no type at all.
-  if (log[error].ends_with("='") && log[error].find("no viable overloaded") != kNowhere &&
-      !log[error].ends_with("'='"))
-    return true;
+  // Clang names no type at all for `y += 1`, nor NVRTC for `if (y)`.
+  const std::string_view line = log[error];
+  const bool is_update = line.find("no viable overloaded") != kNowhere && line.ends_with("='") &&
+                         !line.ends_with("'='");
+  if (is_update || line.find("must have bool type") != kNowhere) return true;
   for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {
     const bool lists_types =
         log[i].find("not viable") != kNowhere || log[i].find(" types are: ") != kNowhere;

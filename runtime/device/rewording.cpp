@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <utility>
 
-#include "codegen/emit/prelude.hpp"
 #include "codegen/ops/cuda_names.hpp"
 #include "support/text.hpp"
 
@@ -35,9 +35,14 @@ std::string without_internals(std::string_view message) {
     message = message.substr(0, hint);
   }
   std::string text(message);
-  const std::string scope = fmt::format("{}::", codegen::kUserNamespace);
-  for (std::size_t at = 0; (at = text.find(scope, at)) != std::string::npos;)
-    text.erase(at, scope.size());
+  using Rename = std::pair<std::string_view, std::string_view>;
+  for (const auto& [scope, shown] :
+       {Rename{"kgen_language::user::", ""}, Rename{"kgen_language::", ""},
+        Rename{"kgen::standard", "std"}}) {
+    for (std::size_t at = 0; (at = text.find(scope, at)) != std::string::npos;) {
+      text.replace(at, scope.size(), shown);
+    }
+  }
   return text;
 }
 

@@ -9,6 +9,7 @@ namespace kgen {
 template <class To, class From>
 __device__ To bit_cast(From value) {
   static_assert(sizeof(To) == sizeof(From), "the sizes differ: use bits_of<D> or from_bits<D>");
+  static_assert(__is_trivially_assignable(From&, From), "outputs are write-only");
   To result;
   memcpy(&result, &value, sizeof result);
   return result;

@@ -15,6 +15,16 @@ __device__ Read<Dtype> cast(T x) {
   return read(convert<Dtype>(x));
 }
 
+//: private DefaultFloat with KGEN_HAS_F64
+// Beside an f64 operand, `x / sqrt(n)` must not lose half its digits because n is an integer.
+#ifdef KGEN_HAS_F64
+using DefaultFloat = double;
+#else
+//: private DefaultFloat
+using DefaultFloat = float;
+//: private DefaultFloat with KGEN_HAS_F64
+#endif
+
 //: private KGEN_UNARY
 #define KGEN_UNARY(name)                    \
   __device__ inline float name(float x) {   \
@@ -211,6 +221,14 @@ __device__ C max(A a, B b) {
   } else {
     return C(a) > C(b) ? C(a) : C(b);
   }
+}
+
+//: printf
+// C's varargs would take an output, and print whatever its bytes are.
+template <class... T>
+__device__ int printf(const char* format, T... values) {
+  static_assert((__is_trivially_assignable(T&, T) && ...), "outputs are write-only: print a local");
+  return ::printf(format, values...);
 }
 
 //:

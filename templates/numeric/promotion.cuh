@@ -34,18 +34,9 @@ __device__ auto common_value() {
 template <class A, class B>
 using Common = decltype(common_value<A, B>());
 
-//: DefaultFloat with KGEN_HAS_F64
-// Beside an f64 operand, `x / sqrt(n)` must not lose half its digits because n is an integer.
-#ifdef KGEN_HAS_F64
-using DefaultFloat = double;
-#else
-//: DefaultFloat
-using DefaultFloat = float;
-//: DefaultFloat with KGEN_HAS_F64
-#endif
-
 //: Floating with KGEN_HAS_F64
 #ifdef KGEN_HAS_F64
+// As for DefaultFloat, integers alone go to double.
 template <class A, class B>
 __device__ auto floating_value() {
   if constexpr (kind_of<A>() < kFloat && kind_of<B>() < kFloat) {

@@ -70,6 +70,7 @@ TEST_P(Names, OfInternalsAreOutOfSight) {
     EXPECT_THAT(error_of(fmt::format("y = {} + sqrt(c64(x)).re", call)),
                 AllOf(HasSubstr("does not compile"), Not(HasSubstr("kgen"))));
   }
+  EXPECT_THAT(error_of("y = std::sort(x)"), AllOf(HasSubstr("sort"), Not(HasSubstr("kgen"))));
   EXPECT_THAT(error_of("y = rescale(sqrt(c64(x)))"), HasSubstr("rescale"));
   EXPECT_THAT(error_of("y = bitcast<u16>(cast<bf16>(x))"),
               AllOf(HasSubstr("bitcast"), Not(HasSubstr("bit_cast"))));
@@ -132,10 +133,12 @@ TEST_P(Names, ThatOnlyAGpuHasSaySo) {
 }
 
 TEST_P(Names, OfOutputsMayBeCapturedAndBound) {
+  EXPECT_EQ(value_of(R"(y = x; if (x < 0) printf("%s %f", "x is", x), printf("!"))"), 2.5);
   EXPECT_EQ(value_of("auto put = [&y](float v) { y = v; }; put(x)"), 2.5);
   EXPECT_EQ(value_of("auto& o = y; auto p = &o; auto q = y; *p = 0; [=] { q = x; }()"), 2.5);
-  for (const char* expression : {"auto& o = y; o += x", "auto& o = y; float v = o; y = v", "y = y",
-                                 "auto o = y; y = o", "y = x > 0 ? y : 0", "if (y) y = x"}) {
+  for (const char* expression :
+       {"auto& o = y; o += x", "auto& o = y; float v = o; y = v", "y = y", "auto o = y; y = o",
+        "y = x > 0 ? y : 0", "if (y) y = x", "y = bit_cast<double>(y)", R"(printf("%f", y))"}) {
     EXPECT_THAT(error_of(expression), HasSubstr("write-only")) << expression;
   }
 }
