@@ -16,6 +16,8 @@ struct Program {
   bool fast_math = false;
   /// Whether threads meet at `__syncthreads`.
   bool uses_barriers = false;
+  /// The blocks in a thread-block cluster, as in the source's `__cluster_dims__`. At most 8.
+  unsigned cluster_blocks = 1;
 };
 
 }  // namespace kgen::codegen

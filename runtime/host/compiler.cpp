@@ -93,9 +93,9 @@ class HostCompiler final : public Compiler {
     const std::string binary = folder.path() + "/kernel.so";
     const std::string log = folder.path() + "/log";
     std::ofstream file(source, std::ios::binary);
-    file << fmt::format("#line 1 \"kgen\"\n{}#line 1 \"kgen\"\n{}\nKGEN_HOST_EXPORT({}, {})\n",
+    file << fmt::format("#line 1 \"kgen\"\n{}#line 1 \"kgen\"\n{}\nKGEN_HOST_EXPORT({}, {}, {})\n",
                         codegen::template_text("host/cuda_runtime.hpp"), program.source,
-                        program.name, program.uses_barriers);
+                        program.name, program.uses_barriers, program.cluster_blocks);
     file.close();
     if (!file) fail<Unavailable>("cannot write {}; free some space, or set TMPDIR", source);
 

@@ -55,6 +55,14 @@ namespace {
 constexpr std::size_t kFibreStackBytes = std::size_t{512} << 10;
 constexpr std::size_t kFibreGuardBytes = std::size_t{64} << 10;
 
+// A guard costs two of the process's 65,530 mappings, so only one block's worth of fibres get one.
+// The others run the same code, and would not be alone in overflowing.
+constexpr std::size_t kGuardedFibres = 1024;
+
+// Stacks that all began on a page boundary would compete for the same few sets of the CPU's cache.
+constexpr std::size_t kStackOffsetBytes = 320;
+constexpr std::size_t kStackOffsets = 128;
+
 #ifdef __x86_64__
 // A new stack's top, as kgen_switch_stack would have left it.
 struct FirstFrame {
@@ -66,83 +74,75 @@ struct FirstFrame {
 };
 #endif
 
-std::byte* map_fibre_stack() {
-  void* mapping = mmap(nullptr, kFibreGuardBytes + kFibreStackBytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (mapping == MAP_FAILED) fail<OutOfMemory>("no memory for the stacks of the host device");
-  mprotect(mapping, kFibreGuardBytes, PROT_NONE);
-  return static_cast<std::byte*>(mapping);
-}
-
 }  // namespace
 
-Fibre::Fibre() : mapping_(map_fibre_stack()) {
+Fibre::Fibre(Function function, void* argument, std::size_t number)
+    : function_(function), argument_(argument) {
+  void* const mapping = mmap(nullptr, kFibreGuardBytes + kFibreStackBytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (mapping == MAP_FAILED) fail<OutOfMemory>("no memory for the stacks of the host device");
+  // Neighbouring stacks merge into one mapping, where huge pages would commit them whole.
+  madvise(mapping, kFibreGuardBytes + kFibreStackBytes, MADV_NOHUGEPAGE);
+  if (number < kGuardedFibres) mprotect(mapping, kFibreGuardBytes, PROT_NONE);
+  mapping_ = static_cast<std::byte*>(mapping);
+
   std::byte* const bottom = mapping_ + kFibreGuardBytes;
-  own_.stack_bottom = bottom;
-  own_.stack_size = kFibreStackBytes;
+  stack_bottom_ = bottom;
+  stack_size_ = kFibreStackBytes - number % kStackOffsets * kStackOffsetBytes;
 #ifdef __x86_64__
-  own_.stack_pointer = new (bottom + kFibreStackBytes - sizeof(FirstFrame))
-      FirstFrame{nullptr, nullptr, nullptr, this, main_loop, nullptr, kgen_enter_stack};
+  stack_pointer_ = new (bottom + stack_size_ - sizeof(FirstFrame))
+      FirstFrame{nullptr, nullptr, nullptr, this, enter, nullptr, kgen_enter_stack};
 #else
-  getcontext(&own_.registers);
-  own_.registers.uc_stack = {bottom, 0, kFibreStackBytes};
+  getcontext(&registers_);
+  registers_.uc_stack = {bottom, 0, stack_size_};
   // glibc passes whole pointers on 64-bit machines, though POSIX promises only ints.
-  makecontext(&own_.registers, reinterpret_cast<void (*)()>(main_loop), 1, this);
+  makecontext(&registers_, reinterpret_cast<void (*)()>(enter), 1, this);
 #endif
 #ifdef KGEN_THREAD_SANITIZER
-  own_.thread_sanitizer_fibre = __tsan_create_fiber(0);
+  thread_sanitizer_fibre_ = __tsan_create_fiber(0);
 #endif
 }
 
 Fibre::~Fibre() {
+  if (mapping_ == nullptr) return;
 #ifdef KGEN_THREAD_SANITIZER
-  __tsan_destroy_fiber(own_.thread_sanitizer_fibre);
+  __tsan_destroy_fiber(thread_sanitizer_fibre_);
 #endif
 #ifdef KGEN_ADDRESS_SANITIZER
-  __asan_unpoison_memory_region(own_.stack_bottom, own_.stack_size);
+  __asan_unpoison_memory_region(stack_bottom_, stack_size_);
 #endif
   munmap(mapping_, kFibreGuardBytes + kFibreStackBytes);
 }
 
-void Fibre::resume() noexcept {
-#ifdef KGEN_THREAD_SANITIZER
-  caller_.thread_sanitizer_fibre = __tsan_get_current_fiber();
-#endif
-  switch_context(caller_, own_);
-}
-
-void Fibre::pause() noexcept {
-  switch_context(own_, caller_);
-}
-
-// A fibre and its caller only ever switch to each other, so control returns here from `to`.
-void Fibre::switch_context(Context& from, Context& to) noexcept {
-#ifdef KGEN_ADDRESS_SANITIZER
+void Fibre::switch_to(Fibre& next) noexcept {
+  if (&next == this) return;
   void* fake_stack = nullptr;
-  __sanitizer_start_switch_fiber(&fake_stack, to.stack_bottom, to.stack_size);
+#ifdef KGEN_ADDRESS_SANITIZER
+  next.previous_ = this;
+  __sanitizer_start_switch_fiber(&fake_stack, next.stack_bottom_, next.stack_size_);
 #endif
 #ifdef KGEN_THREAD_SANITIZER
-  __tsan_switch_to_fiber(to.thread_sanitizer_fibre, 0);
+  thread_sanitizer_fibre_ = __tsan_get_current_fiber();
+  __tsan_switch_to_fiber(next.thread_sanitizer_fibre_, 0);
 #endif
 #ifdef __x86_64__
-  kgen_switch_stack(&from.stack_pointer, to.stack_pointer);
+  kgen_switch_stack(&stack_pointer_, next.stack_pointer_);
 #else
-  swapcontext(&from.registers, &to.registers);
+  swapcontext(&registers_, &next.registers_);
 #endif
+  finish_switch(fake_stack);
+}
+
+void Fibre::finish_switch([[maybe_unused]] void* fake_stack) noexcept {
 #ifdef KGEN_ADDRESS_SANITIZER
-  __sanitizer_finish_switch_fiber(fake_stack, &to.stack_bottom, &to.stack_size);
+  // This is how the bounds of a thread's own stack are learned.
+  __sanitizer_finish_switch_fiber(fake_stack, &previous_->stack_bottom_, &previous_->stack_size_);
 #endif
 }
 
-void Fibre::main_loop(Fibre* self) noexcept {
-#ifdef KGEN_ADDRESS_SANITIZER
-  __sanitizer_finish_switch_fiber(nullptr, &self->caller_.stack_bottom, &self->caller_.stack_size);
-#endif
-  while (true) {
-    self->function_();
-    self->function_ = nullptr;
-    self->pause();
-  }
+void Fibre::enter(Fibre* self) noexcept {
+  self->finish_switch(nullptr);
+  self->function_(self->argument_);
 }
 
 }  // namespace kgen::runtime

@@ -8,48 +8,43 @@
 
 namespace kgen::runtime {
 
-/// A function with a stack of its own, which can pause and be resumed, from any thread.
+/// A line of execution with a stack of its own, which runs until it switches to another. Once
+/// suspended, it may be resumed on any thread.
 class Fibre {
  public:
-  using Function = void (*)();
+  using Function = void (*)(void* argument);
 
-  /// Throws OutOfMemory.
-  Fibre();
+  /// Stands for the thread that switches away from it, and uses that thread's stack.
+  Fibre() = default;
+
+  /// Starts in `function`, which must neither return nor throw. `number` counts the fibres that
+  /// run together, from 0. Throws OutOfMemory.
+  Fibre(Function function, void* argument, std::size_t number);
   Fibre(const Fibre&) = delete;
   Fibre& operator=(const Fibre&) = delete;
   ~Fibre();
 
-  /// Gives a finished fibre its next function, which must not throw.
-  void start(Function function) noexcept { function_ = function; }
-
-  /// Runs the function until it pauses or returns.
-  void resume() noexcept;
-
-  /// Called on the fibre: goes back to the caller of `resume`.
-  void pause() noexcept;
-
-  bool finished() const noexcept { return function_ == nullptr; }
+  /// Called on this fibre. Returns when another switches back to it.
+  void switch_to(Fibre& next) noexcept;
 
  private:
-  // A suspended execution, with what the sanitizers need to follow a switch to it.
-  struct Context {
+  static void enter(Fibre* self) noexcept;
+  void finish_switch(void* fake_stack) noexcept;
+
 #ifdef __x86_64__
-    void* stack_pointer = nullptr;
+  void* stack_pointer_ = nullptr;
 #else
-    ucontext_t registers{};
+  ucontext_t registers_{};
 #endif
-    const void* stack_bottom = nullptr;
-    std::size_t stack_size = 0;
-    void* thread_sanitizer_fibre = nullptr;
-  };
-
-  static void switch_context(Context& from, Context& to) noexcept;
-  [[noreturn]] static void main_loop(Fibre* self) noexcept;
-
   Function function_ = nullptr;
-  std::byte* mapping_;
-  Context own_;
-  Context caller_;
+  void* argument_ = nullptr;
+  std::byte* mapping_ = nullptr;
+
+  // What the sanitizers need in order to follow a switch.
+  const void* stack_bottom_ = nullptr;
+  std::size_t stack_size_ = 0;
+  [[maybe_unused]] Fibre* previous_ = nullptr;
+  [[maybe_unused]] void* thread_sanitizer_fibre_ = nullptr;
 };
 
 }  // namespace kgen::runtime

@@ -10,6 +10,7 @@
 #include <cfenv>
 #include <deque>
 #include <system_error>
+#include <vector>
 
 #include "runtime/host/fibre.hpp"
 #include "support/fail.hpp"
@@ -30,6 +31,7 @@ struct HostKernel {
   std::size_t parameter_size;
   void (*run_thread)();
   bool uses_barriers;
+  unsigned cluster_blocks;
 };
 
 // Loads a new copy of a shared object from memory.
@@ -64,41 +66,90 @@ void visit_in_seeded_order(unsigned count, std::uint64_t& seed, const Visit& vis
   }
 }
 
-// Runs a block's threads as fibres. Each round takes every thread to its next barrier or its end.
-class BlockScheduler {
+// Runs the threads of a cluster, which is usually one block, as fibres. Each round takes every
+// thread that has not returned to its next barrier, so a barrier costs a thread one switch.
+class ClusterScheduler {
  public:
-  void run_block(const HostKernel& kernel, std::uint64_t& seed) {
+  void run(const HostKernel& kernel, unsigned first_block, std::uint64_t& seed) {
+    kernel_ = &kernel;
+    seed_ = &seed;
     HostThreadState& state = *kernel.state;
     state.barrier_context = this;
-    state.barrier = [](void* self) { static_cast<BlockScheduler*>(self)->running_->pause(); };
-    while (fibres_.size() < state.threads) fibres_.emplace_back();
-    for (unsigned thread = 0; thread < state.threads; ++thread) {
-      fibres_[thread].start(kernel.run_thread);
+    state.barrier = [](void* self) { static_cast<ClusterScheduler*>(self)->arrive_at_barrier(); };
+
+    round_.clear();
+    arrived_.clear();
+    const std::size_t count = std::size_t{kernel.cluster_blocks} * state.threads;
+    while (fibres_.size() < count) fibres_.emplace_back(run_threads, this, fibres_.size());
+    round_.reserve(count);  // Nothing may throw on a fibre.
+    auto fibre = fibres_.begin();
+    for (unsigned block = 0; block < kernel.cluster_blocks; ++block) {
+      for (unsigned thread = 0; thread < state.threads; ++thread) {
+        arrived_.push_back({&*fibre++, first_block + block, thread});
+      }
     }
-    for (unsigned unfinished = state.threads; unfinished > 0;) {
-      visit_in_seeded_order(state.threads, seed, [&](unsigned thread) {
-        running_ = &fibres_[thread];
-        if (running_->finished()) return;
-        state.thread = thread;
-        running_->resume();
-        if (running_->finished()) --unfinished;
-      });
-    }
+    caller_.switch_to(next_fibre());
   }
 
  private:
+  struct Thread {
+    Fibre* fibre;
+    unsigned block, thread;
+  };
+
+  // A fibre's whole life: one thread of each cluster that this scheduler runs.
+  static void run_threads(void* scheduler) {
+    auto& self = *static_cast<ClusterScheduler*>(scheduler);
+    while (true) {
+      self.kernel_->run_thread();
+      Fibre& finished = *self.running_.fibre;
+      finished.switch_to(self.next_fibre());
+    }
+  }
+
+  void arrive_at_barrier() {
+    Fibre& waiting = *running_.fibre;
+    arrived_.push_back(running_);
+    waiting.switch_to(next_fibre());
+  }
+
+  // Sets the indices for the thread that is to run next. When none is left, the caller goes on.
+  Fibre& next_fibre() {
+    if (round_.empty()) {
+      if (arrived_.empty()) return caller_;
+      visit_in_seeded_order(static_cast<unsigned>(arrived_.size()), *seed_,
+                            [&](unsigned i) { round_.push_back(arrived_[i]); });
+      arrived_.clear();
+    }
+    running_ = round_.back();
+    round_.pop_back();
+    kernel_->state->block = running_.block;
+    kernel_->state->thread = running_.thread;
+    return *running_.fibre;
+  }
+
+  const HostKernel* kernel_ = nullptr;
+  std::uint64_t* seed_ = nullptr;
+  Fibre caller_;
   std::deque<Fibre> fibres_;
-  Fibre* running_ = nullptr;
+  std::vector<Thread> round_;    // Yet to run in this round.
+  std::vector<Thread> arrived_;  // Waiting for the next.
+  Thread running_{};
 };
 
 void run_grid(const HostKernel& kernel, std::uint64_t seed) {
-  // Never destroyed: another thread may be running a kernel when the process exits.
-  static auto* const schedulers = new ObjectPool<BlockScheduler>;
-  ObjectPool<BlockScheduler>::Loan scheduler(*schedulers);
   HostThreadState& state = *kernel.state;
+  if (kernel.uses_barriers) {
+    // Never destroyed: another thread may be running a kernel when the process exits.
+    static auto* const schedulers = new ObjectPool<ClusterScheduler>;
+    ObjectPool<ClusterScheduler>::Loan scheduler(*schedulers);
+    visit_in_seeded_order(state.blocks / kernel.cluster_blocks, seed, [&](unsigned cluster) {
+      scheduler->run(kernel, cluster * kernel.cluster_blocks, seed);
+    });
+    return;
+  }
   visit_in_seeded_order(state.blocks, seed, [&](unsigned block) {
     state.block = block;
-    if (kernel.uses_barriers) return scheduler->run_block(kernel, seed);
     visit_in_seeded_order(state.threads, seed, [&](unsigned thread) {
       state.thread = thread;
       kernel.run_thread();
@@ -153,6 +204,10 @@ void HostModule::run(unsigned blocks, unsigned threads, std::span<const std::byt
   if (blocks == 0 || threads == 0) return;
   ObjectPool<Instance>::Loan instance(instances_, binary_);
   const HostKernel& kernel = instance->kernel();
+  if (blocks % kernel.cluster_blocks != 0) {
+    fail<DeviceError>("a grid of {} blocks cannot be divided into clusters of {}", blocks,
+                      kernel.cluster_blocks);
+  }
   // The arguments may leave out the struct's trailing padding.
   constexpr std::size_t kLargestAlignment = 16;
   if (arguments.size() + kLargestAlignment <= kernel.parameter_size) {

@@ -8,7 +8,9 @@
 #define __forceinline__ inline
 #define __grid_constant__
 #define __launch_bounds__(...)
+#define __cluster_dims__(...)
 // A static is enough: each running grid has its own copy of the kernel, and runs blocks in turn.
+// The blocks of a cluster run together: they share these, and `__syncthreads` waits for them all.
 #define __shared__ static
 
 struct kgen_index {
@@ -38,17 +40,18 @@ struct kgen_host_kernel {
   unsigned long parameter_size;
   void (*run_thread)();
   bool uses_barriers;
+  unsigned cluster_blocks;
 };
 
 template <class Parameter>
 Parameter kgen_parameter_of(void (*)(Parameter));
 
 // Appended to a kernel's source: defines `kgen_host`, the shared object's only exported symbol.
-#define KGEN_HOST_EXPORT(name, uses_barriers)                                              \
-  static decltype(kgen_parameter_of(name)) kgen_parameter;                                 \
-  extern "C" __attribute__((visibility("default")))                                        \
-  const kgen_host_kernel kgen_host = {&kgen_state, &kgen_parameter, sizeof kgen_parameter, \
-                                      [] { name(kgen_parameter); }, uses_barriers};
+#define KGEN_HOST_EXPORT(name, uses_barriers, cluster_blocks)                            \
+  static decltype(kgen_parameter_of(name)) kgen_parameter;                               \
+  extern "C" __attribute__((visibility("default"))) const kgen_host_kernel kgen_host = { \
+      &kgen_state,   &kgen_parameter, sizeof kgen_parameter, [] { name(kgen_parameter); },                     \
+      uses_barriers, cluster_blocks};
 
 // x / 0 and INT_MIN / -1 raise SIGFPE on x86, but do not trap on a GPU. A library may not install
 // signal handlers, so these assembler macros replace `div` and `idiv` with versions that test the

@@ -1,4 +1,5 @@
 // The host device's compiler and its grid of threads, on kernels written by hand.
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <numeric>
@@ -15,11 +16,13 @@ namespace {
 
 using runtime::HostModule;
 
-std::string host_binary(const std::string& body, bool uses_barriers) {
-  const std::string source =
-      "extern \"C\" __global__ void kernel(unsigned* out) {\n" + body + "\n}\n";
+std::string host_binary(const std::string& body, bool uses_barriers, unsigned cluster_blocks = 1) {
+  const std::string source = "extern \"C\" __global__ void __cluster_dims__(" +
+                             std::to_string(cluster_blocks) + ") kernel(unsigned* out) {\n" + body +
+                             "\n}\n";
   return runtime::make_host_compiler()
-      ->compile({"kernel", source, "", false, uses_barriers}, runtime::Target::host())
+      ->compile({"kernel", source, "", false, uses_barriers, cluster_blocks},
+                runtime::Target::host())
       .binary;
 }
 
@@ -53,6 +56,41 @@ TEST(HostThreads, MeetAtBarriersWhileOtherGridsRun) {
     });
   }
   for (std::thread& worker : workers) worker.join();
+}
+
+TEST(HostDevice, TheBlocksOfAClusterShareMemoryAndBarriers) {
+  const HostModule reverse(host_binary(R"(
+    __shared__ unsigned values[8 * 1024];
+    const unsigned own = blockIdx.x % 8 * blockDim.x + threadIdx.x;
+    values[own] = blockIdx.x * blockDim.x + threadIdx.x;
+    __syncthreads();
+    out[blockIdx.x * blockDim.x + threadIdx.x] = values[8 * blockDim.x - 1 - own];)",
+                                       true, 8));
+  for (const unsigned threads : {3U, 1024U}) {
+    std::vector<unsigned> expected(std::size_t{16} * threads);
+    std::iota(expected.begin(), expected.end(), 0U);
+    std::reverse(expected.begin(), expected.begin() + 8 * threads);
+    std::reverse(expected.begin() + 8 * threads, expected.end());
+    EXPECT_EQ(run_on_host(reverse, 16, threads, threads), expected);
+  }
+  EXPECT_THAT([&] { run_on_host(reverse, 12, 1); }, throws_with<DeviceError>("clusters of 8"));
+}
+
+TEST(HostDevice, AThreadThatHasReturnedHoldsUpNoBarrier) {
+  const HostModule sum(host_binary(R"(
+    __shared__ unsigned values[64];
+    values[threadIdx.x] = threadIdx.x;
+    for (unsigned half = 32; half > 0; half /= 2) {
+      if (threadIdx.x >= half) return;
+      __syncthreads();
+      values[threadIdx.x] += values[threadIdx.x + half];
+    }
+    out[blockIdx.x] = values[0];)",
+                                   true));
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    const std::vector<unsigned> sums = run_on_host(sum, 2, 64, seed);
+    EXPECT_THAT(std::vector(sums.begin(), sums.begin() + 2), ::testing::Each(2016U));
+  }
 }
 
 TEST(HostDevice, TheSeedPicksTheOrder) {
