@@ -13,6 +13,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "support/lifecycle.hpp"
+
 namespace kgen::cache {
 
 /// A bounded, thread-safe LRU cache. A missing value is made once
@@ -93,7 +95,7 @@ class LruCache {
   }
 
   std::size_t capacity_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::list<Item> items_;  // Most recently used first.
   std::unordered_map<std::string_view, typename std::list<Item>::iterator> index_;
   std::unordered_map<std::string, InProgress> in_progress_;

@@ -5,11 +5,13 @@
 #include <utility>
 
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen {
 
-SharedLibrary::SharedLibrary(std::string name)
-    : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+SharedLibrary::SharedLibrary(std::string name) : name_(std::move(name)) {
+  const ForeignCall call;
+  handle_ = dlopen(name_.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (handle_ == nullptr) fail<Unavailable>("{}", dlerror());
 }
 

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 #include "support/shared_library.hpp"
 #include "support/signal_shield.hpp"
 
@@ -87,11 +88,9 @@ struct Crypto {
                  std::size_t size) = library.function("CRYPTO_memcmp");
 };
 
-/// Never destroyed, since other threads may still run at exit.
 template <class Functions>
 const Functions& opened() {
-  static const Functions* const functions = new Functions;
-  return *functions;
+  return process_wide([] { return Functions(); });
 }
 
 struct Answer {
@@ -217,6 +216,8 @@ std::vector<std::string> redis_command(const RedisAddress& address,
 }
 
 std::string sign(std::string_view secret, std::string_view message) {
+  const ForeignCall call;  // OpenSSL has locks, and frees its tables at exit.
+  if (exit_has_begun() && !is_exiting_thread()) fail<Unavailable>("the process is exiting");
   const auto& crypto = opened<Crypto>();
   std::string signature(kSignatureBytes, '\0');
   if (crypto.hmac(crypto.sha256(), secret.data(), static_cast<int>(secret.size()), message.data(),

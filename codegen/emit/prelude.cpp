@@ -11,6 +11,7 @@
 #include "codegen/ops/lexer.hpp"
 #include "codegen/ops/mentions.hpp"
 #include "codegen/types/dtype.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::codegen {
 namespace {
@@ -195,9 +196,7 @@ class Prelude {
 };
 
 const Prelude& indexed_prelude() {
-  // Never destroyed: another thread may be rendering when the process exits.
-  static const auto* const prelude = new Prelude;
-  return *prelude;
+  return process_wide([] { return Prelude(); });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "codegen/types/dtype.hpp"
 #include "kgen/operand.hpp"
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 #include "support/text.hpp"
 
 namespace kgen {
@@ -114,18 +115,15 @@ std::string Operation::label() const {
 }
 
 const Operation& copy_operation() {
-  static const auto* const copy = new Elementwise(Elementwise::builtin("copy"));
-  return Operation::of(*copy);
+  return Operation::of(process_wide([] { return Elementwise::builtin("copy"); }));
 }
 
 const Operation& reshape_copy_operation() {
-  static const auto* const reshape_copy = new Elementwise(Elementwise::builtin("reshape_copy"));
-  return Operation::of(*reshape_copy);
+  return Operation::of(process_wide([] { return Elementwise::builtin("reshape_copy"); }));
 }
 
 const Operation& fill_operation() {
-  static const auto* const fill = new Elementwise(Elementwise::builtin("fill"));
-  return Operation::of(*fill);
+  return Operation::of(process_wide([] { return Elementwise::builtin("fill"); }));
 }
 
 }  // namespace codegen

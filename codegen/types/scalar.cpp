@@ -14,6 +14,7 @@
 
 #include "codegen/types/dtype.hpp"
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 #include "support/text.hpp"
 
 namespace kgen::codegen {
@@ -153,7 +154,7 @@ std::uint64_t cast_part(Real from, Dtype to) {
 /// Reads a decimal or hexadecimal number, rounding to odd. The last bit is then a sticky bit, so
 /// rounding again to a narrower type gives the same result as rounding once.
 std::optional<Extended> parse_extended(const std::string& text) {
-  static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+  const locale_t c_locale = process_wide([] { return newlocale(LC_ALL_MASK, "C", nullptr); });
   char* end = nullptr;
   const int mode = std::fegetround();
   std::fesetround(FE_DOWNWARD);

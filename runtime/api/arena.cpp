@@ -5,6 +5,7 @@
 
 #include "kgen/memory.hpp"
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen {
 namespace {
@@ -15,7 +16,7 @@ constexpr std::size_t kPartAlignment = 256;
 
 struct Arena::State {
   Buffer storage;
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::size_t, std::size_t>
       gaps;  // The free ranges' sizes, by offset. Neighbours are merged.
   std::unordered_map<const void*, std::size_t> parts;

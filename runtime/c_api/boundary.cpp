@@ -1,6 +1,7 @@
 #include "runtime/c_api/boundary.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 
 namespace kgen::c_api {
@@ -9,11 +10,8 @@ namespace {
 /// No struct will grow past this, so a larger `size` must be uninitialised.
 constexpr std::uint32_t kMaxStructSize = 4096;
 
-/// Returned when not even an error can be allocated. Its message is short enough to need no heap.
-kgen_error* no_memory_error() noexcept {
-  static kgen_error error{KGEN_OUT_OF_MEMORY, "out of memory"};
-  return &error;
-}
+/// Returned when not even an error can be allocated.
+constinit kgen_error no_memory_error{KGEN_OUT_OF_MEMORY, "out of memory"};
 
 std::int32_t error_code_of(const std::exception& error) noexcept {
   if (dynamic_cast<const InvalidArgument*>(&error) != nullptr) return KGEN_INVALID_ARGUMENT;
@@ -26,11 +24,12 @@ std::int32_t error_code_of(const std::exception& error) noexcept {
 }
 
 kgen_error* new_error(std::int32_t code, const char* message) noexcept {
-  try {
-    return new kgen_error{code, message};
-  } catch (const std::bad_alloc&) {
-    return no_memory_error();
-  }
+  // The message follows the struct, in the same allocation.
+  const std::size_t size = std::strlen(message) + 1;
+  auto* const block = static_cast<char*>(::operator new(sizeof(kgen_error) + size, std::nothrow));
+  if (block == nullptr) return &no_memory_error;
+  std::memcpy(block + sizeof(kgen_error), message, size);
+  return new (block) kgen_error{code, block + sizeof(kgen_error)};
 }
 
 }  // namespace
@@ -39,7 +38,7 @@ kgen_error* current_error() noexcept {
   try {
     throw;
   } catch (const std::bad_alloc&) {
-    return no_memory_error();
+    return &no_memory_error;
   } catch (const std::exception& error) {
     return new_error(error_code_of(error), error.what());
   } catch (...) {
@@ -88,11 +87,11 @@ KGEN_API int32_t kgen_error_code(const kgen_error* error) {
 }
 
 KGEN_API const char* kgen_error_message(const kgen_error* error) {
-  return error != nullptr ? error->message.c_str() : "";
+  return error != nullptr ? error->message : "";
 }
 
 KGEN_API void kgen_error_free(kgen_error* error) {
-  if (error != no_memory_error()) delete error;
+  if (error != &no_memory_error) ::operator delete(error);
 }
 
 }  // extern "C"

@@ -10,7 +10,7 @@
 
 struct kgen_error {
   std::int32_t code;
-  std::string message;
+  const char* message;
 };
 
 struct kgen_engine {

@@ -11,6 +11,7 @@
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/unloader.hpp"
 #include "runtime/device/backend.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime::cuda {
 
@@ -78,7 +79,7 @@ class CudaBackend final : public Backend {
   /// Callbacks that have run. The driver's thread must not destroy them, since the destructors of
   /// what they captured may call CUDA.
   struct FinishedCallbacks {
-    std::mutex mutex;
+    Mutex mutex;
     std::vector<std::function<void()>> callbacks;
   };
 
@@ -112,7 +113,7 @@ class CudaBackend final : public Backend {
   std::shared_ptr<Unloader> unloader_;
   std::shared_ptr<FinishedCallbacks> finished_ = std::make_shared<FinishedCallbacks>();
 
-  std::mutex mutex_;
+  Mutex mutex_;
   int retains_ = 0;
   std::uint32_t* check_flag_ = nullptr;
   std::vector<DeferredRelease> deferred_;

@@ -1,6 +1,7 @@
 // Batches as CUDA graphs.
 #include "runtime/cuda/backend.hpp"
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime::cuda {
 namespace {
@@ -78,7 +79,7 @@ class CudaGraph final : public Graph {
   const Driver& api_;
   ContextEpoch epoch_;
   std::vector<std::shared_ptr<Code>> code_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   CUgraph graph_ = nullptr;
   CUgraphExec instance_ = nullptr;
 };

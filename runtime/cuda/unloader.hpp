@@ -9,6 +9,7 @@
 
 #include "runtime/cuda/driver.hpp"
 #include "runtime/device/backend.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime::cuda {
 
@@ -94,7 +95,7 @@ class Unloader {
   std::atomic<bool> untracked_shared_work_{false};
   std::atomic<std::size_t> waiting_{0};  // Modules in `retired_` and `pending_`.
 
-  std::mutex mutex_;
+  Mutex mutex_;
   bool lost_private_work_ = false;  // A private stream was removed with no event behind its work.
   bool lost_shared_work_ = false;   // So was a shared one, with untracked launches on it.
   // A private stream that is capturing was made for a batch, and so has no work of its own.
@@ -105,7 +106,7 @@ class Unloader {
   std::vector<PendingUnload> pending_;
 
   // The driver's thread takes this lock, so it is never held across a driver call.
-  std::mutex retirement_mutex_;
+  Mutex retirement_mutex_;
   ContextEpoch epoch_ = kNoEpoch;
   std::size_t referenced_ = 0;  // Loaded and not yet retired.
   std::vector<CUmodule> retired_;

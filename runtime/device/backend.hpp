@@ -14,6 +14,7 @@
 #include "kgen/context.hpp"
 #include "runtime/device/compiler.hpp"
 #include "runtime/device/target.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -45,7 +46,7 @@ struct Launch {
 
 /// What a batch collects while it is recorded.
 struct Recording {
-  std::mutex mutex;
+  Mutex mutex;
   std::vector<std::shared_ptr<Code>> code;   ///< For a GPU: the modules that the graph uses.
   std::vector<std::function<void()>> steps;  ///< For the host device: the work itself.
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kgen/engine.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -20,7 +21,7 @@ class CounterSet {
  private:
   friend class HitCounters;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   Counters totals_;
   std::vector<const HitCounters*> contexts_;
 };

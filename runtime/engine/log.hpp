@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "kgen/engine.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -39,7 +40,7 @@ class Log {
 
   LogLevel level_;
   Sink sink_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
 };
 
 }  // namespace kgen::runtime

@@ -5,22 +5,15 @@
 #include <algorithm>
 #include <exception>
 
-#include "runtime/cuda/nvrtc/guard.hpp"
 #include "runtime/engine/call_list.hpp"
 #include "support/fail.hpp"
-#include "support/signal_shield.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 namespace {
 
 /// NVRTC gains nothing from more threads of one process.
 constexpr std::size_t kMostCompileThreads = 4;
-
-template <class Work>
-std::future<void> on_another_thread(Work work) {
-  const SignalShield shield;
-  return std::async(std::launch::async, std::move(work));
-}
 
 }  // namespace
 
@@ -42,7 +35,7 @@ class Preloader::FirstError {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::exception_ptr error_;
 };
 
@@ -84,11 +77,10 @@ std::vector<std::string> Preloader::preload(const std::string& path, Target targ
 }
 
 std::future<void> Preloader::compile_ahead(std::vector<std::string> calls, Target target) {
-  finish_compiles_before_exit();
   // The future of std::async would block the caller who drops it, so the engine keeps that one.
-  std::packaged_task<void()> work(
+  const auto work = std::make_shared<std::packaged_task<void()>>(
       [this, calls = std::move(calls), target] { fetch_calls(calls, target); });
-  std::future<void> outcome = work.get_future();
+  std::future<void> outcome = work->get_future();
 
   const std::lock_guard lock(mutex_);
   tasks_.remove_if([](const Task& task) {
@@ -96,7 +88,7 @@ std::future<void> Preloader::compile_ahead(std::vector<std::string> calls, Targe
            task.finished->wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   });
   tasks_.push_back(
-      {std::make_unique<std::future<void>>(on_another_thread(std::move(work))), getpid()});
+      {std::make_unique<std::future<void>>(run_in_background([work] { (*work)(); })), getpid()});
   return outcome;
 }
 
@@ -123,7 +115,7 @@ void Preloader::fetch_all(const KernelList& list, Target target, FirstError& err
   const std::size_t threads = std::min<std::size_t>(
       {kMostCompileThreads, std::thread::hardware_concurrency(), list.kernels().size()});
   std::vector<std::future<void>> helpers;
-  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(on_another_thread(work));
+  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(run_in_background(work));
   work();
   for (std::future<void>& helper : helpers) helper.get();
 }

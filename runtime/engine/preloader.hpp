@@ -12,6 +12,7 @@
 
 #include "runtime/engine/fallback.hpp"
 #include "runtime/engine/kernel_list.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -43,7 +44,7 @@ class Preloader {
 
   Fallback& kernels_;
   std::atomic<bool> stopping_{false};
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Task> tasks_;
 };
 

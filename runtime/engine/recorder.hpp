@@ -8,6 +8,7 @@
 #include "runtime/engine/log.hpp"
 #include "runtime/engine/request.hpp"
 #include "support/digest.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -26,7 +27,7 @@ class Recorder {
   std::string path_;
   const Log& log_;
   std::atomic<bool> warned_{false};
-  std::mutex mutex_;
+  Mutex mutex_;
   std::set<Digest> seen_;
 };
 

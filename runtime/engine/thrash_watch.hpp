@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/digest.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -33,7 +34,7 @@ class ThrashWatch {
  private:
   static constexpr std::size_t kRemembered = 16384;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::uint64_t> evicted_;
   std::uint64_t reloads_ = 0;
 };

@@ -16,6 +16,7 @@
 #include "runtime/engine/counters.hpp"
 #include "runtime/engine/log.hpp"
 #include "runtime/engine/settings.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -57,7 +58,7 @@ class Tiers {
   std::vector<cache::Bundle> bundles_;
   std::optional<cache::DiskCache> disk_;
   std::optional<cache::RemoteCache> remote_;
-  std::mutex advice_mutex_;
+  Mutex advice_mutex_;
   std::map<const cache::Bundle*, std::string> advice_;
   std::atomic<bool> checked_for_stale_{false};
   std::atomic<bool> warned_about_bundle_{false};

@@ -12,6 +12,7 @@
 
 #include "runtime/host/module.hpp"
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 namespace {
@@ -199,7 +200,7 @@ class HostBackend final : public Backend {
 
   std::atomic<std::uint64_t> launches_{0};
   std::uint32_t check_flag_ = 0;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::map<void*, Block, std::less<>> blocks_;
   std::size_t reserved_ = 0;
 };

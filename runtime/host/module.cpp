@@ -14,9 +14,9 @@
 
 #include "runtime/host/fibre.hpp"
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
-namespace {
 
 // These two mirror the structs in templates/host/cuda_runtime.hpp.
 struct HostThreadState {
@@ -33,6 +33,8 @@ struct HostKernel {
   bool uses_barriers;
   unsigned cluster_blocks;
 };
+
+namespace {
 
 // Loads a new copy of a shared object from memory.
 void* open_shared_object(std::string_view binary) {
@@ -140,9 +142,8 @@ class ClusterScheduler {
 void run_grid(const HostKernel& kernel, std::uint64_t seed) {
   HostThreadState& state = *kernel.state;
   if (kernel.uses_barriers) {
-    // Never destroyed: another thread may be running a kernel when the process exits.
-    static auto* const schedulers = new ObjectPool<ClusterScheduler>;
-    ObjectPool<ClusterScheduler>::Loan scheduler(*schedulers);
+    using Schedulers = ObjectPool<ClusterScheduler>;
+    Schedulers::Loan scheduler(process_wide([] { return Schedulers(); }));
     visit_in_seeded_order(state.blocks / kernel.cluster_blocks, seed, [&](unsigned cluster) {
       scheduler->run(kernel, cluster * kernel.cluster_blocks, seed);
     });
@@ -179,9 +180,10 @@ class DefaultFloatEnvironment {
 /// a time.
 class HostModule::Instance {
  public:
-  explicit Instance(std::string_view binary)
-      : library_(open_shared_object(binary), dlclose),
-        kernel_(static_cast<const HostKernel*>(dlsym(library_.get(), "kgen_host"))) {
+  explicit Instance(std::string_view binary) {
+    const ForeignCall call;
+    library_.reset(open_shared_object(binary));
+    kernel_ = static_cast<const HostKernel*>(dlsym(library_.get(), "kgen_host"));
     if (kernel_ == nullptr)
       fail<DeviceError>("cannot load a kernel on the host device: {}", dlerror());
   }
@@ -189,8 +191,13 @@ class HostModule::Instance {
   const HostKernel& kernel() const noexcept { return *kernel_; }
 
  private:
-  std::unique_ptr<void, int (*)(void*)> library_;
-  const HostKernel* kernel_;
+  static void unload(void* library) {
+    const ForeignCall call;
+    dlclose(library);
+  }
+
+  std::unique_ptr<void, void (*)(void*)> library_{nullptr, unload};
+  const HostKernel* kernel_ = nullptr;
 };
 
 HostModule::HostModule(std::string_view binary) : binary_(binary) {

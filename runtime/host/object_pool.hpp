@@ -3,6 +3,8 @@
 #include <list>
 #include <mutex>
 
+#include "support/lifecycle.hpp"
+
 namespace kgen::runtime {
 
 /// Objects that one thread at a time may use. The pool grows to the most ever needed at once.
@@ -35,7 +37,7 @@ class ObjectPool {
   };
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<T> idle_;
 };
 

@@ -9,6 +9,7 @@
 #include "codegen/ops/operation.hpp"
 #include "codegen/plan/plan.hpp"
 #include "runtime/device/backend.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -24,7 +25,7 @@ class CheckLog {
   void raise_failure(ContextEpoch epoch);
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::uint32_t* flag_ = nullptr;
   std::atomic<ContextEpoch> epoch_{kNoEpoch};
   // Kept for good, since a graph may fail a check long after its kernel was evicted.

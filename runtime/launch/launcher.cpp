@@ -3,6 +3,7 @@
 #include "codegen/kernels/general.hpp"
 #include "runtime/stream/reachability.hpp"
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -175,7 +176,7 @@ std::shared_ptr<Kernel> Launcher::insert(const Operation& operation, const Plan&
   return added;
 }
 
-std::unique_lock<std::mutex> Launcher::lock_for(ContextEpoch epoch) {
+std::unique_lock<Mutex> Launcher::lock_for(ContextEpoch epoch) {
   std::unique_lock lock(mutex_);
   if (epoch != epoch_) [[unlikely]] {
     kernels_.clear();

@@ -7,6 +7,7 @@
 #include "runtime/launch/check_log.hpp"
 #include "runtime/launch/launch_cache.hpp"
 #include "runtime/stream/call_scope.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -55,14 +56,14 @@ class Launcher {
                                  Kernel kernel);
 
   /// Takes the lock, and empties the tables if the context has been reset.
-  std::unique_lock<std::mutex> lock_for(ContextEpoch epoch);
+  std::unique_lock<Mutex> lock_for(ContextEpoch epoch);
 
   std::shared_ptr<EngineCore> engine_;
   Backend& backend_;
   HitCounters hits_;
   CheckLog checks_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   ContextEpoch epoch_ = kNoEpoch;
   KernelTable<Kernel> kernels_;
   LaunchCache launch_cache_;

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "runtime/device/backend.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -70,7 +71,7 @@ class Stream {
   std::atomic<ContextEpoch> epoch_{kNoEpoch};
   std::atomic<bool> shared_{false};
   std::atomic<Recording*> recording_;
-  std::mutex mutex_;
+  Mutex mutex_;
 };
 
 }  // namespace kgen::runtime

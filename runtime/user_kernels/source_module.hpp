@@ -9,6 +9,7 @@
 #include "runtime/launch/kernel_table.hpp"
 #include "runtime/stream/call_scope.hpp"
 #include "runtime/user_kernels/ptx_entries.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -62,7 +63,7 @@ class ModuleCache {
  private:
   EngineCore& engine_;
   HitCounters hits_;
-  std::mutex mutex_;
+  Mutex mutex_;
   KernelTable<SourceModule> modules_;
 };
 

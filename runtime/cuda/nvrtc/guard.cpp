@@ -1,20 +1,20 @@
 #include "runtime/cuda/nvrtc/guard.hpp"
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <array>
 #include <atomic>
-#include <chrono>
+#include <cerrno>
 #include <clocale>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <exception>
 #include <mutex>
 #include <string>
-#include <thread>
 
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 #include "support/shared_library.hpp"
 #include "support/signal_shield.hpp"
 
@@ -25,17 +25,22 @@ namespace {
 constexpr std::size_t kCompileStackBytes = std::size_t{256} << 20;
 constexpr std::array kSignalsThatNvrtcTakes{SIGINT, SIGTERM, SIGXFSZ};
 
-/// The process-wide settings that NVRTC changes.
+/// The process-wide settings that NVRTC changes. The first thread to enter NVRTC saves them, and
+/// the last to leave restores them.
 class HostSettings {
  public:
-  void save() {
+  void enter() {
+    const std::lock_guard lock(mutex_);
+    if (users_++ > 0) return;
     locale_ = std::setlocale(LC_ALL, nullptr);
     for (std::size_t i = 0; i < actions_.size(); ++i) {
       sigaction(kSignalsThatNvrtcTakes[i], nullptr, &actions_[i]);
     }
   }
 
-  void restore() const {
+  void leave() {
+    const std::lock_guard lock(mutex_);
+    if (--users_ > 0) return;
     if (locale_ != std::setlocale(LC_ALL, nullptr)) std::setlocale(LC_ALL, locale_.c_str());
     for (std::size_t i = 0; i < actions_.size(); ++i) {
       struct sigaction now {};
@@ -50,71 +55,39 @@ class HostSettings {
   }
 
  private:
+  Mutex mutex_;
+  int users_ = 0;
   std::string locale_;
   std::array<struct sigaction, kSignalsThatNvrtcTakes.size()> actions_{};
 };
 
-/// The threads that are in NVRTC. The first saves the process's settings, and the last restores
-/// them.
-class NvrtcUsers {
- public:
-  /// Never destroyed, since other threads may still run at exit.
-  static NvrtcUsers& instance() {
-    static auto* const users = new NvrtcUsers;
-    return *users;
-  }
+/// Set once NVRTC's own exit handlers may have run.
+constinit std::atomic<bool> nvrtc_destroyed{false};
 
-  void enter() {
-    ++users_;
-    if (const char* reason = refusal_) {
-      --users_;
-      fail<Unavailable>("NVRTC cannot be used: {}", reason);
-    }
-    const std::lock_guard lock(mutex_);
-    if (inside_++ == 0) settings_.save();
-  }
-
-  void leave() {
-    {
-      const std::lock_guard lock(mutex_);
-      if (--inside_ == 0) settings_.restore();
-      // Exit handlers run newest first, and NVRTC registers its own as it opens and first compiles.
-      if (uses_++ < kUsesThatInitialise) std::atexit([] { instance().close_for_exit(); });
-    }
-    --users_;
-  }
-
-  void close_for_exit() {
-    refusal_ = "the process is exiting";
-    while (users_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-
- private:
-  static constexpr std::uint64_t kUsesThatInitialise = 4;
-
-  NvrtcUsers() {
-    pthread_atfork(nullptr, nullptr, [] {
-      if (instance().users_.exchange(0) > 0) {
-        instance().refusal_ = "this process was forked while another thread was compiling";
-      }
-    });
-  }
-
-  std::atomic<int> users_{0};  // Unlike `inside_`, it needs no lock, so a forked child can read it.
-  std::atomic<const char*> refusal_{nullptr};
-  std::mutex mutex_;
-  int inside_ = 0;
-  std::uint64_t uses_ = 0;
-  HostSettings settings_;
-};
+/// Puts an exit handler ahead of those that NVRTC has registered so far.
+void guard_exit() {
+  std::atexit([] {
+    begin_exit();
+    nvrtc_destroyed = true;
+  });
+}
 
 struct GuardedWork {
   const std::function<void()>& work;
-  std::exception_ptr error;
+  bool for_exiting_thread = is_exiting_thread();
+  bool refused = false;
+  std::exception_ptr error{};
 };
 
 void* run_in_c_locale(void* argument) {
   auto& guarded = *static_cast<GuardedWork*>(argument);
+  // Exit waits for this, even if a signal handler calls it on the thread that is waiting for us.
+  const ForeignCall call;
+  guarded.refused = nvrtc_destroyed || (exit_has_begun() && !guarded.for_exiting_thread);
+  if (guarded.refused) return nullptr;
+
+  HostSettings& settings = process_wide([] { return HostSettings(); });
+  settings.enter();
   const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
   const locale_t previous = uselocale(plain);
   try {
@@ -124,6 +97,8 @@ void* run_in_c_locale(void* argument) {
   }
   uselocale(previous);
   if (plain != nullptr) freelocale(plain);
+  settings.leave();
+  guard_exit();
   return nullptr;
 }
 
@@ -137,29 +112,45 @@ bool start_with_large_stack(pthread_t& thread, GuardedWork& guarded) {
   return error == 0;
 }
 
+/// NVRTC registers exit handlers all through its first compile. When a thread other than the main
+/// one calls `exit`, only a newer handler can hold them back, so one is added every millisecond.
+void join_guarding_exit(pthread_t thread) {
+  constexpr int kMostHandlers = 4096;
+  constexpr long kMillisecond = 1'000'000;
+  static constinit std::atomic<int> handlers{0};
+  while (handlers < kMostHandlers) {
+    ++handlers;
+    guard_exit();
+    timespec next{};
+    clock_gettime(CLOCK_REALTIME, &next);
+    next.tv_sec += (next.tv_nsec + kMillisecond) / (1000 * kMillisecond);
+    next.tv_nsec = (next.tv_nsec + kMillisecond) % (1000 * kMillisecond);
+    if (pthread_timedjoin_np(thread, nullptr, &next) != ETIMEDOUT) return;
+  }
+  pthread_join(thread, nullptr);
+}
+
 }  // namespace
 
 void run_guarded(const std::function<void()>& work) {
-  GuardedWork guarded{work, nullptr};
-  NvrtcUsers::instance().enter();
-  if (pthread_t thread{}; start_with_large_stack(thread, guarded)) {
-    pthread_join(thread, nullptr);
-  } else {
-    run_in_c_locale(&guarded);
+  if (fork_interrupted_foreign_call()) {
+    fail<Unavailable>(
+        "NVRTC cannot be used: this process was forked while another thread was in a compile that "
+        "took over {} s",
+        kForkPatience.count());
   }
-  NvrtcUsers::instance().leave();
+  GuardedWork guarded{work};
+  yield_to_fork();
+  {
+    const ForeignCall call;  // Lasts until NVRTC's thread-locals have been destroyed too.
+    if (pthread_t thread{}; start_with_large_stack(thread, guarded)) {
+      join_guarding_exit(thread);
+    } else {
+      run_in_c_locale(&guarded);
+    }
+  }
+  if (guarded.refused) fail_at_exit("NVRTC");
   if (guarded.error) std::rethrow_exception(guarded.error);
-}
-
-void finish_compiles_before_exit() {
-  // A first compile registers exit handlers as it goes, and those would run before any of ours. But
-  // `exit` destroys the calling thread's thread-locals before it runs any handler.
-  struct Sentinel {
-    ~Sentinel() { NvrtcUsers::instance().close_for_exit(); }
-  };
-  if (gettid() == getpid()) {
-    thread_local const Sentinel sentinel;
-  }
 }
 
 }  // namespace kgen::runtime

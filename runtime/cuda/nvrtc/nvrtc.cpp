@@ -11,6 +11,7 @@
 #include "runtime/cuda/nvrtc/guard.hpp"
 #include "runtime/cuda/nvrtc/search.hpp"
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
 #include "support/shared_library.hpp"
 #include "support/text.hpp"
 
@@ -221,7 +222,7 @@ class NvrtcCompiler final : public Compiler {
   }
 
   NvrtcFile file_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::optional<Nvrtc> nvrtc_;
   std::atomic<bool> is_open_{false};
 };

@@ -1,0 +1,10 @@
+// Defines KGEN_SANITIZED under AddressSanitizer and ThreadSanitizer, which replace the allocator.
+#pragma once
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define KGEN_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define KGEN_SANITIZED
+#endif
+#endif
