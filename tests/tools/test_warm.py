@@ -232,3 +232,24 @@ def test_shows_progress_on_a_terminal_only(kgen: Kgen) -> None:
     start(kgen, stderr=terminal).communicate()
     assert b"2/2 kernels" in os.read(reader, 4096)
     assert kgen("warm calls.jsonl --arch sm_90").stderr == ""
+
+
+def test_a_call_with_a_check_can_be_bundled(kgen: Kgen) -> None:
+    line = call("kgen_check(x >= 0); y = sqrt(x)")
+    totals = kgen.json("warm - --arch sm_90 --bundle b.kgb", stdin=line)
+    assert (totals["failed"], totals["general"], totals["bundle"]) == (0, 2, "b.kgb")
+
+
+@pytest.mark.parametrize("other_line", ["", json.dumps({"source": "#error"})])
+def test_a_general_kernel_that_fails_is_never_left_out_silently(
+    kgen: Kgen, other_line: str
+) -> None:
+    fake_nvrtc = BINARY.parents[1] / "lib/libkgen_fake_nvrtc.so"
+    if not fake_nvrtc.exists():
+        pytest.skip("the fake NVRTC is not built")
+    lines = call("const float not_general = x; y = not_general") + "\n" + other_line
+    result = kgen(
+        "warm - --arch sm_90 --bundle b.kgb", stdin=lines, status=1, KGEN_NVRTC=str(fake_nvrtc)
+    )
+    assert "the general kernel for" in result.stderr
+    assert not Path("b.kgb").exists()

@@ -136,10 +136,19 @@ std::set<std::size_t> Warming::report_bad_calls() {
       manifests_[use.manifest].has_bad_call = true;
     }
   }
-  // No call is at fault, so it is a general kernel that failed, and the bundle would lack it.
-  if (bad_calls.empty() && !errors_.empty()) {
-    fail<Error>("the general kernel for {} cannot be built: {}",
-                list_.kernels()[errors_.begin()->first].line, errors_.begin()->second);
+  // A general kernel may fail along with a bad call's own. If a good call could need it, the bundle
+  // would have a hole.
+  std::set<std::optional<std::size_t>> of_bad_calls;
+  std::set<std::optional<std::size_t>> of_good_calls;
+  for (const Use& use : uses_) {
+    (bad_calls.contains(use.call) ? of_bad_calls : of_good_calls)
+        .insert(list_.kernels()[use.kernel].fallback);
+  }
+  for (const auto& [position, error] : errors_) {
+    const runtime::KernelList::Kernel& kernel = list_.kernels()[position];
+    if (kernel.general && (of_good_calls.contains(position) || !of_bad_calls.contains(position))) {
+      fail<Error>("the general kernel for {} cannot be built: {}", kernel.line, error);
+    }
   }
   return bad_calls;
 }

@@ -1,5 +1,6 @@
 // A stand-in for the NVRTC library that counts its programs. One whose source ends with the name of
-// a function, such as `nvrtcGetPTX`, runs out of memory there; one ending in `#error` is refused.
+// a function, such as `nvrtcGetPTX`, runs out of memory there; one ending in `#error` is refused,
+// and so is a general kernel that mentions `not_general`.
 #include <atomic>
 #include <string>
 #include <string_view>
@@ -82,7 +83,10 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int /*count*/,
                                 const char* const* /*options*/) {
-  if (source_of(program)->ends_with("#error")) return NVRTC_ERROR_COMPILATION;
+  const std::string& source = *source_of(program);
+  const auto has = [&](const char* text) { return source.find(text) != std::string::npos; };
+  if (source.ends_with("#error") || (has("not_general") && has("General<")))
+    return NVRTC_ERROR_COMPILATION;
   return outcome(program, __func__);
 }
 
