@@ -63,6 +63,13 @@ class LruCache {
     }
   }
 
+  /// Drops every entry that holds this value.
+  void erase(const Value& value) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(index_, [&](const auto& entry) { return entry.second->value == value; });
+    items_.remove_if([&](const Item& item) { return item.value == value; });
+  }
+
   bool contains(const std::string& key) const {
     const std::lock_guard lock(mutex_);
     return index_.contains(key);

@@ -21,6 +21,10 @@
 
 namespace kgen {
 
+namespace runtime {
+class CallScope;
+}
+
 struct DeviceProperties {
   Device device = Device::host();
   std::string name;
@@ -56,7 +60,7 @@ struct ContextOptions {
   /// live where its view says.
   bool checked = false;
   /// On sm_90 and later, uses programmatic dependent launch: a kernel may start while the one
-  /// before it ends.
+  /// before it ends. KGEN_DEPENDENT_LAUNCH=0 turns it off too.
   bool dependent_launch = true;
 };
 
@@ -141,7 +145,8 @@ class KGEN_API Context {
   void wait(const Event& event) const;
 
   /// Calls `callback` once the work queued so far has ended; later work waits for it. It may run on
-  /// the driver's thread, so it must not use kgen or CUDA. An exception from it is dropped.
+  /// the driver's thread, so it must not use kgen or CUDA. An exception from it is dropped. It is
+  /// never called if a kernel has faulted.
   void when_done(std::function<void()> callback) const;
 
   // Memory. A failed allocation throws OutOfMemory. Before that, `allocate` waits for this
@@ -182,6 +187,7 @@ class KGEN_API Context {
 
  private:
   friend class Buffer;
+  friend class runtime::CallScope;
   Context(std::shared_ptr<runtime::Stream> stream, std::optional<void*> borrowed) noexcept
       : stream_(std::move(stream)), borrowed_(borrowed) {}
 

@@ -102,7 +102,8 @@ class KGEN_API Engine {
   Counters counters() const;
 
   /// Brings into memory the kernels of a manifest or bundle for `arch`, such as "sm_90" or "host",
-  /// compiling where that is needed and allowed. Throws the first error, after doing the rest.
+  /// compiling where that is needed and allowed. Throws the first error, after doing the rest. A
+  /// bundle stays open, as if it were the first of `bundles`.
   void preload(const std::string& path, std::string_view arch) const;
 
   /// Does the same for manifest lines, on other threads. A call that needs one of the kernels

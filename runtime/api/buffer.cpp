@@ -69,11 +69,12 @@ void Buffer::free() noexcept {
   try {
     const CallScope scope(*stream, borrowed_, runtime::Backend::Revive::No);
     // A reset frees pinned memory and destroys borrowed streams, but pool memory survives it.
-    if (scope.epoch() == epoch_ || (pooled && !borrowed_)) {
+    const bool survives = pooled && state.backend->pool_survives_reset();
+    if (scope.epoch() == epoch_ || (survives && !borrowed_)) {
       const MemorySource host_source =
           registered_ ? MemorySource::Registered : MemorySource::Pinned;
       state.backend->release(scope.queue(), pooled ? MemorySource::Pool : host_source, data);
-    } else if (pooled) {
+    } else if (survives) {
       const CallScope own(*stream, std::nullopt);
       state.backend->release(own.queue(), MemorySource::Pool, data);
     }

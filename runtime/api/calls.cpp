@@ -61,7 +61,10 @@ void Context::preload(const std::string& path) const {
   const CallScope scope(*stream_, borrowed_);
   runtime::ContextState& state = runtime::ContextState::of(scope);
   runtime::Preloader& preloader = state.launcher.engine().preloader();
-  for (const std::string& line : preloader.preload(path, scope.backend().target())) {
+  const std::vector<std::string> lines = preloader.preload(path, scope.backend().target());
+  const bool has_bundles = device().is_cuda() && state.launcher.engine().tiers().has_bundles();
+  state.launcher.forget_fallbacks();
+  for (const std::string& line : lines) {
     const codegen::ManifestEntry entry = codegen::parse_manifest_line(line);
     if (const codegen::UserSource* const source = entry.source()) {
       if (device().is_cuda()) state.modules.load(scope, source->text, source->fast_math);
@@ -69,7 +72,10 @@ void Context::preload(const std::string& path) const {
     }
     const codegen::OwnedOperands bound = entry.call()->bind_placeholders();
     codegen::Schedule schedule = lower(entry, bound);
-    for (codegen::Step& step : schedule.steps()) state.launcher.load(scope, step);
+    for (codegen::Step& step : schedule.steps()) {
+      if (has_bundles) state.launcher.load_bundled_generals(scope, step);
+      state.launcher.load(scope, step);
+    }
   }
 }
 

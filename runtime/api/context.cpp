@@ -11,11 +11,12 @@ namespace {
 using runtime::CallScope;
 
 std::shared_ptr<runtime::ContextState> open_context(const Engine& engine, Device device,
-                                                    const ContextOptions& options) {
+                                                    ContextOptions options) {
   if (!device.is_cuda() &&
       (options.native_context != nullptr || options.native_stream.value_or(nullptr) != nullptr)) {
     fail("the host device cannot adopt a CUDA context or stream");
   }
+  options.dependent_launch &= runtime::EngineCore::of(engine)->settings().dependent_launch;
   return std::make_shared<runtime::ContextState>(
       engine,
       device.is_cuda() ? runtime::make_cuda_backend(device.ordinal(), options)

@@ -113,6 +113,8 @@ CudaBackend::~CudaBackend() {
 }
 
 Backend::Entry CudaBackend::enter(Revive revive) {
+  // A destructor is told at once, where a call may first sleep to let the process end.
+  if (revive == Revive::No && driver_unusable()) throw Unavailable("CUDA cannot be used");
   require_driver();
   unsigned long long id = 0;
   if (api_.CtxGetId(context_, &id) != CUDA_SUCCESS || id != epoch()) [[unlikely]] {
@@ -144,9 +146,7 @@ ContextEpoch CudaBackend::update_epoch(Revive revive) {
   api_.check(result, "reaching the CUDA context");
   if (id != epoch()) {
     unloader_->begin_epoch(id);
-    std::erase_if(deferred_,
-                  [](const DeferredRelease& entry) { return entry.source != MemorySource::Pool; });
-    for (DeferredRelease& entry : deferred_) entry.stream.reset();
+    plain_allocations_.clear();
     check_flag_ = nullptr;
     epoch_.store(id, std::memory_order_release);
   }

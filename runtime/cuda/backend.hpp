@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/cuda/driver.hpp"
@@ -49,6 +50,8 @@ class CudaBackend final : public Backend {
     return queue.stream != nullptr && api_.capturing(stream_of(queue));
   }
   std::shared_ptr<Graph> capture(const Queue& queue, const std::function<void()>& calls) override;
+  /// Keeps a reference for as long as the graph that the queue is capturing may run.
+  void give_to_graph(const Queue& queue, std::shared_ptr<void> object);
 
   // Memory: memory.cpp.
   void* allocate(const Queue& queue, std::size_t bytes) override;
@@ -56,6 +59,9 @@ class CudaBackend final : public Backend {
   void register_host(void* memory, std::size_t bytes) override;
   void release(const Queue& queue, MemorySource source, void* memory) override;
   void release_orphan(void* memory) noexcept override;
+  ScratchBlock allocate_scratch(const Queue& queue, std::size_t bytes) override;
+  void release_scratch(const Queue& queue, void* memory) noexcept override;
+  bool pool_survives_reset() const noexcept override { return pool_ != nullptr; }
   MemoryUsage memory_usage() const override;
   void purge() override;
   Allocation allocation_of(const void* address) const override;
@@ -83,11 +89,23 @@ class CudaBackend final : public Backend {
     std::vector<std::function<void()>> callbacks;
   };
 
-  /// Memory that was freed while its stream was capturing, or after a reset destroyed the stream.
+  /// Memory that could not be freed at once: its stream was capturing or had been destroyed, or its
+  /// last owner was a graph.
   struct DeferredRelease {
-    std::optional<CUstream> stream;  // Empty after a reset, when any stream will do.
+    std::optional<CUstream> stream;  // Empty if no work uses it any more, and any stream will do.
     MemorySource source;
     void* memory;
+    ContextEpoch epoch;
+  };
+
+  /// Graphs refer to this, and may outlive the backend. The driver's thread takes its lock, which
+  /// is therefore never held across a driver call.
+  struct DeferredReleases {
+    void add(const DeferredRelease& release) noexcept;
+
+    Mutex mutex;
+    std::vector<DeferredRelease> entries;
+    std::atomic<bool> any{false};
   };
 
   Entry enter(Revive revive) override;
@@ -96,8 +114,10 @@ class CudaBackend final : public Backend {
 
   void create_pool();
   void trim_pool();
+  CUresult try_allocate(CUstream stream, std::size_t bytes, CUdeviceptr& address);
+  /// Memory that is freed some time after its last reference is dropped, on any thread.
+  std::shared_ptr<void> allocate_for_graph(std::size_t bytes);
   void release_now(CUstream stream, MemorySource source, void* memory);
-  void defer_release(const DeferredRelease& release);
   /// Frees what was deferred on one stream or, when the device is idle, on all of them.
   void release_deferred(std::optional<CUstream> stream);
   void destroy_finished_callbacks();
@@ -108,16 +128,16 @@ class CudaBackend final : public Backend {
   const bool dependent_launch_;
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
-  CUmemoryPool pool_ = nullptr;  // Pools and their memory outlive a reset.
+  CUmemoryPool pool_ = nullptr;  // Null if the GPU has no pools. It survives a reset.
   std::atomic<ContextEpoch> epoch_{kNoEpoch};
   std::shared_ptr<Unloader> unloader_;
   std::shared_ptr<FinishedCallbacks> finished_ = std::make_shared<FinishedCallbacks>();
+  std::shared_ptr<DeferredReleases> deferred_ = std::make_shared<DeferredReleases>();
 
-  Mutex mutex_;
+  mutable Mutex mutex_;
   int retains_ = 0;
   std::uint32_t* check_flag_ = nullptr;
-  std::vector<DeferredRelease> deferred_;
-  std::atomic<bool> any_deferred_{false};
+  std::unordered_map<void*, std::size_t> plain_allocations_;  // Their sizes, if there is no pool.
 };
 
 }  // namespace kgen::runtime::cuda

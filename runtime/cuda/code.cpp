@@ -102,7 +102,7 @@ CUmodule CudaBackend::load_module(const Image& image) {
   CUresult result = image.binary.empty() ? CUDA_ERROR_NO_BINARY_FOR_GPU : attempt(image.binary);
   if (is_mismatch(result) && !image.ptx.empty()) result = attempt(image.ptx);
   if (is_mismatch(result)) {
-    fail<Unavailable>(
+    fail<ImageRefused>(
         "the driver, which supports CUDA {}, cannot load code that {} built for {} on this {} GPU: "
         "{}; update the driver, or set KGEN_NVRTC to an NVRTC no newer than it",
         format_version(api_.version), image.compiler, image.target.name(), target().name(),
@@ -154,28 +154,13 @@ void CudaBackend::keep_for_capture(const Queue& queue, const std::shared_ptr<Cod
     return;
   }
 
-  constexpr std::string_view kDoing = "tying a kernel to the graph being captured";
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t id = 0;
-  CUgraph graph = nullptr;
-  api_.check(api_.StreamGetCaptureInfo(stream_of(queue), &status, &id, &graph, nullptr, nullptr),
-             kDoing);
-  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return;  // The launch will report it.
+  api_.check(api_.StreamGetCaptureInfo(stream_of(queue), &status, &id, nullptr, nullptr, nullptr),
+             "identifying the graph being captured");
   auto& kept = static_cast<CudaCode&>(*code);
   if (kept.kept_by(id)) return;
-
-  // The driver destroys a user object once the graph and its instances are destroyed and idle.
-  using Owner = std::shared_ptr<Code>;
-  auto owner = std::make_unique<Owner>(code);
-  CUuserObject object = nullptr;
-  api_.check(api_.UserObjectCreate(
-                 &object, owner.get(), [](void* data) { delete static_cast<Owner*>(data); }, 1,
-                 CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
-             kDoing);
-  static_cast<void>(owner.release());
-  const CUresult result = api_.GraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
-  if (result != CUDA_SUCCESS) api_.UserObjectRelease(object, 1);
-  api_.check(result, kDoing);
+  give_to_graph(queue, code);
   kept.mark_kept_by(id);
 }
 

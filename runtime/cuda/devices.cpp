@@ -35,11 +35,7 @@ DeviceProperties gpu_properties(int ordinal) {
   constexpr std::string_view kDoing = "reading the GPU's properties";
   CUdevice device = 0;
   api.check(api.DeviceGet(&device, ordinal), kDoing);
-  const auto attribute = [&](CUdevice_attribute which) {
-    int value = 0;
-    api.check(api.DeviceGetAttribute(&value, which, device), kDoing);
-    return value;
-  };
+  const auto attribute = [&](CUdevice_attribute which) { return api.attribute(device, which); };
 
   std::array<char, 256> name{};
   api.check(api.DeviceGetName(name.data(), name.size() - 1, device), kDoing);

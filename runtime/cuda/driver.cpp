@@ -8,6 +8,8 @@
 #include <cstdlib>
 
 #include "support/fail.hpp"
+#include "support/lifecycle.hpp"
+#include "support/shared_library.hpp"
 
 namespace kgen::runtime::cuda {
 namespace {
@@ -15,6 +17,7 @@ namespace {
 enum class Phase : std::uint8_t { Usable, Forked, Exiting };
 
 constinit std::atomic<Phase> process_phase{Phase::Usable};
+constinit std::atomic<int> started_version{0};
 constinit std::atomic<PFN_cuGetProcAddress_v12000> substitute_lookup{nullptr};
 
 /// The library is never closed: the driver's threads run its code until the process ends.
@@ -31,51 +34,73 @@ PFN_cuGetProcAddress_v12000 open_libcuda() {
   return reinterpret_cast<PFN_cuGetProcAddress_v12000>(lookup);
 }
 
-void* driver_symbol(PFN_cuGetProcAddress_v12000 lookup, const char* name, int version) {
+/// Every function of the toolkit's stub gives this error.
+void refuse_stub(CUresult result, const std::string& path) {
+  if (result != CUDA_ERROR_STUB_LIBRARY) return;
+  fail<Unavailable>(
+      "{} is the CUDA toolkit's stub, which is only for linking; take its folder out of "
+      "LD_LIBRARY_PATH, so that the driver's libcuda.so.1 is found",
+      path);
+}
+
+void* driver_symbol(PFN_cuGetProcAddress_v12000 lookup, const std::string& path, const char* name,
+                    int version) {
   void* address = nullptr;
+  const CUresult result =
+      lookup(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+  refuse_stub(result, path);
   // An unknown symbol gives success and null.
-  if (lookup(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) != CUDA_SUCCESS ||
-      address == nullptr) {
+  if (result != CUDA_SUCCESS || address == nullptr) {
     fail<Unavailable>("the NVIDIA driver lacks {}; install release 525 or later", name);
   }
   return address;
 }
 
 Driver start_driver() {
+  const ForeignCall call;
   auto lookup = substitute_lookup.load();
   if (lookup == nullptr) lookup = open_libcuda();
 
   Driver api;
+  api.path = file_holding(reinterpret_cast<void*>(lookup));
 #define KGEN_LOOK_UP(name, version) \
-  api.name = reinterpret_cast<decltype(api.name)>(driver_symbol(lookup, "cu" #name, version));
+  api.name =                        \
+      reinterpret_cast<decltype(api.name)>(driver_symbol(lookup, api.path, "cu" #name, version));
   KGEN_DRIVER_SYMBOLS(KGEN_LOOK_UP)
 #undef KGEN_LOOK_UP
 
-  if (Dl_info info; dladdr(reinterpret_cast<void*>(lookup), &info) != 0) api.path = info.dli_fname;
   api.DriverGetVersion(&api.version);
 
   if (const CUresult result = api.Init(0); result != CUDA_SUCCESS) {
+    refuse_stub(result, api.path);
     fail<Unavailable>("the NVIDIA driver did not start: {}; {}", api.describe(result),
                       result == CUDA_ERROR_NOT_INITIALIZED
                           ? "if this process was forked from one that used CUDA, spawn it instead"
                           : "see that nvidia-smi lists a GPU, or use the host device");
   }
   // Registered after cuInit, so that it runs before the driver's own exit handlers.
-  std::atexit([] { process_phase = Phase::Exiting; });
+  std::atexit([] {
+    begin_exit();
+    process_phase = Phase::Exiting;
+  });
+  started_version = api.version;
   return api;
 }
 
-/// A child forked from here on cannot use CUDA, unless the driver fails to start.
+/// The starts that are under way or have succeeded. A child forked while there is one is refused.
+constinit std::atomic<int> driver_starts{0};
+
 Driver start_driver_and_watch_forks() {
-  static constinit std::atomic<bool> started{false};
-  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] {
-    if (started) process_phase = Phase::Forked;
+  process_wide([] {
+    return pthread_atfork(nullptr, nullptr, [] {
+      if (driver_starts > 0) process_phase = Phase::Forked;
+    });
   });
-  started = true;
+  ++driver_starts;
   try {
     return start_driver();
   } catch (...) {
-    started = false;
+    --driver_starts;
     throw;
   }
 }
@@ -84,9 +109,12 @@ Driver start_driver_and_watch_forks() {
 
 const Driver& driver() {
   require_driver();
-  // Never destroyed, since static contexts refer to it. A failure is tried again at the next call.
-  static const Driver* const api = new Driver(start_driver_and_watch_forks());
-  return *api;
+  // A failure is tried again at the next call.
+  return process_wide([] { return start_driver_and_watch_forks(); });
+}
+
+int started_driver_version() noexcept {
+  return started_version;
 }
 
 bool driver_unusable() noexcept {
@@ -97,8 +125,7 @@ void require_driver() {
   if (!driver_unusable()) [[likely]] {
     return;
   }
-  if (process_phase == Phase::Exiting)
-    fail<Unavailable>("CUDA cannot be used: the process is exiting");
+  if (process_phase == Phase::Exiting) fail_at_exit("CUDA");
   fail<Unavailable>(
       "CUDA cannot be used in a process forked after it started; fork before the first GPU context "
       "is made, or spawn the process instead");
@@ -123,6 +150,7 @@ std::string Driver::describe(CUresult result) const {
 }
 
 void Driver::raise(CUresult result, std::string_view doing) const {
+  if (process_phase == Phase::Exiting) fail_at_exit("CUDA");
   switch (result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
       fail<OutOfMemory>("{} failed: {}; free some memory and try again", doing, describe(result));

@@ -43,7 +43,9 @@
   X(LaunchHostFunc, 10000)                  \
   X(LaunchKernel, 4000)                     \
   X(LaunchKernelEx, 11060)                  \
+  X(MemAlloc, 3020)                         \
   X(MemAllocFromPoolAsync, 11020)           \
+  X(MemFree, 3020)                          \
   X(MemFreeAsync, 11020)                    \
   X(MemFreeHost, 2000)                      \
   X(MemGetAddressRange, 3020)               \
@@ -101,6 +103,12 @@ struct Driver {
   /// Such as "CUDA_ERROR_INVALID_VALUE (invalid argument)".
   std::string describe(CUresult result) const;
 
+  int attribute(CUdevice device, CUdevice_attribute which) const {
+    int value = 0;
+    check(DeviceGetAttribute(&value, which, device), "reading the GPU's properties");
+    return value;
+  }
+
   /// Whether work on the stream would now be captured or, on the legacy stream, invalidate a
   /// capture.
   bool capturing(CUstream stream) const noexcept {
@@ -112,6 +120,9 @@ struct Driver {
 
 /// Opens and starts the driver if that has not been done. Throws Unavailable, with the cure.
 const Driver& driver();
+
+/// The newest CUDA that the driver supports, such as 12020, or 0 if it has not been started.
+int started_driver_version() noexcept;
 
 /// Whether CUDA must not be called: in a child forked after it started, or at exit.
 bool driver_unusable() noexcept;

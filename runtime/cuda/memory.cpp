@@ -17,11 +17,7 @@ CUdeviceptr device_address(const void* pointer) {
 
 void CudaBackend::create_pool() {
   constexpr std::string_view kDoing = "making a memory pool";
-  int supported = 0;
-  api_.check(
-      api_.DeviceGetAttribute(&supported, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, device_),
-      kDoing);
-  if (supported == 0) return;
+  if (api_.attribute(device_, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return;
 
   const RelaxedCapture relaxed(api_);
   CUmemPoolProps wanted{};
@@ -38,25 +34,70 @@ void CudaBackend::trim_pool() {
   if (pool_ != nullptr) api_.check(api_.MemPoolTrimTo(pool_, 0), "trimming the memory pool");
 }
 
+CUresult CudaBackend::try_allocate(CUstream stream, std::size_t bytes, CUdeviceptr& address) {
+  if (pool_ != nullptr) return api_.MemAllocFromPoolAsync(&address, bytes, pool_, stream);
+  const CUresult result = api_.MemAlloc(&address, bytes);
+  const std::lock_guard lock(mutex_);
+  if (result == CUDA_SUCCESS) plain_allocations_[reinterpret_cast<void*>(address)] = bytes;
+  return result;
+}
+
 void* CudaBackend::allocate(const Queue& queue, std::size_t bytes) {
-  if (pool_ == nullptr) {
-    fail<Unavailable>("{} has no memory pools; allocate with your own allocator",
-                      properties().name);
-  }
   if (bytes > properties().memory_bytes) return nullptr;
   const RelaxedCapture relaxed(api_);
   release_deferred(stream_of(queue));
   CUdeviceptr address = 0;
-  CUresult result = api_.MemAllocFromPoolAsync(&address, bytes, pool_, stream_of(queue));
+  CUresult result = try_allocate(stream_of(queue), bytes, address);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) [[unlikely]] {
     // Only this stream is waited for, since another one may be capturing.
     synchronize(queue);
     trim_pool();
-    result = api_.MemAllocFromPoolAsync(&address, bytes, pool_, stream_of(queue));
+    result = try_allocate(stream_of(queue), bytes, address);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
   }
   api_.check(result, "allocating");
   return reinterpret_cast<void*>(address);
+}
+
+ScratchBlock CudaBackend::allocate_scratch(const Queue& queue, std::size_t bytes) {
+  if (!capturing(queue)) [[likely]] {
+    void* const memory = allocate(queue, bytes);
+    return {memory, memory != nullptr};
+  }
+  if (bytes > properties().memory_bytes) return {};
+  const RelaxedCapture relaxed(api_);
+  // A graph with allocation nodes cannot be the child of another, which a batch must be able to be.
+  if (queue.recording != nullptr || pool_ == nullptr) {
+    const std::shared_ptr<void> memory = allocate_for_graph(bytes);
+    if (memory != nullptr) give_to_graph(queue, memory);
+    return {memory.get(), false};
+  }
+  CUdeviceptr address = 0;
+  const CUresult result = try_allocate(stream_of(queue), bytes, address);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) return {};
+  api_.check(result, "adding an allocation to the graph being captured");
+  return {reinterpret_cast<void*>(address), true};
+}
+
+void CudaBackend::release_scratch(const Queue& queue, void* memory) noexcept {
+  const RelaxedCapture relaxed(api_);
+  release_now(stream_of(queue), MemorySource::Pool, memory);
+}
+
+std::shared_ptr<void> CudaBackend::allocate_for_graph(std::size_t bytes) {
+  CUstream handle = nullptr;
+  api_.check(api_.StreamCreate(&handle, CU_STREAM_NON_BLOCKING), "making a stream");
+  const std::unique_ptr<CUstream_st, decltype(api_.StreamDestroy)> stream(handle,
+                                                                          api_.StreamDestroy);
+  void* const memory = allocate({handle}, bytes);
+  if (memory == nullptr) return nullptr;
+  const auto release = [deferred = deferred_, epoch = epoch()](void* owned) {
+    deferred->add({std::nullopt, MemorySource::Pool, owned, epoch});
+  };
+  std::shared_ptr<void> owner(memory, release);
+  // The graph may be launched on any stream, so the allocation must be complete.
+  api_.check(api_.StreamSynchronize(handle), "allocating");
+  return owner;
 }
 
 void* CudaBackend::allocate_pinned(std::size_t bytes) {
@@ -81,6 +122,12 @@ std::uint32_t* CudaBackend::check_flag() {
 }
 
 void CudaBackend::register_host(void* memory, std::size_t bytes) {
+  if (api_.attribute(device_, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) == 0) {
+    fail<Unavailable>(
+        "register_host: on this system {} cannot reach registered memory at its host address; use "
+        "allocate_pinned",
+        properties().name);
+  }
   const RelaxedCapture relaxed(api_);
   const CUresult result = api_.MemHostRegister(
       memory, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
@@ -93,49 +140,57 @@ void CudaBackend::register_host(void* memory, std::size_t bytes) {
 
 void CudaBackend::release(const Queue& queue, MemorySource source, void* memory) {
   if (api_.capturing(stream_of(queue))) [[unlikely]] {
-    return defer_release({stream_of(queue), source, memory});
+    return deferred_->add({stream_of(queue), source, memory, epoch()});
   }
   const RelaxedCapture relaxed(api_);
   release_now(stream_of(queue), source, memory);
 }
 
 void CudaBackend::release_orphan(void* memory) noexcept {
-  if (driver_unusable()) return;  // After a fork, the lock's holder may not exist.
-  try {
-    defer_release({std::nullopt, MemorySource::Pool, memory});
-  } catch (const std::bad_alloc&) {
-    // It stays allocated.
-  }
+  if (pool_ != nullptr) deferred_->add({std::nullopt, MemorySource::Pool, memory, epoch()});
 }
 
-void CudaBackend::defer_release(const DeferredRelease& release) {
-  const std::lock_guard lock(mutex_);
-  deferred_.push_back(release);
-  any_deferred_ = true;
+void CudaBackend::DeferredReleases::add(const DeferredRelease& release) noexcept try {
+  const std::lock_guard lock(mutex);
+  entries.push_back(release);
+  any = true;
+} catch (const std::bad_alloc&) {
+  // It stays allocated.
 }
 
 void CudaBackend::release_now(CUstream stream, MemorySource source, void* memory) {
-  if (source == MemorySource::Pool) {
+  if (source == MemorySource::Pool && pool_ != nullptr) {
     api_.MemFreeAsync(device_address(memory), stream);
     return;
   }
   api_.StreamSynchronize(stream);
-  (source == MemorySource::Pinned ? api_.MemFreeHost : api_.MemHostUnregister)(memory);
+  if (source != MemorySource::Pool) {
+    (source == MemorySource::Pinned ? api_.MemFreeHost : api_.MemHostUnregister)(memory);
+    return;
+  }
+  std::unique_lock lock(mutex_);
+  plain_allocations_.erase(memory);
+  lock.unlock();
+  api_.MemFree(device_address(memory));
 }
 
 void CudaBackend::release_deferred(std::optional<CUstream> stream) {
-  if (!any_deferred_.load(std::memory_order_relaxed)) return;
-  std::unique_lock lock(mutex_);
+  if (!deferred_->any.load(std::memory_order_relaxed)) return;
+  std::unique_lock lock(deferred_->mutex);
+  std::vector<DeferredRelease>& entries = deferred_->entries;
   const auto first =
-      std::partition(deferred_.begin(), deferred_.end(), [&](const DeferredRelease& entry) {
-        return stream && entry.stream && entry.stream != stream;
+      std::partition(entries.begin(), entries.end(), [&](const DeferredRelease& entry) {
+        return stream && entry.stream && entry.stream != stream && entry.epoch == epoch();
       });
-  const std::vector<DeferredRelease> due(first, deferred_.end());
-  deferred_.erase(first, deferred_.end());
-  any_deferred_ = !deferred_.empty();
+  const std::vector<DeferredRelease> due(first, entries.end());
+  entries.erase(first, entries.end());
+  deferred_->any = !entries.empty();
   lock.unlock();
-  // When the device is idle any stream will do, and the original one may have been destroyed.
   for (const DeferredRelease& entry : due) {
+    // A reset has ended the work on all memory, and freed what was not from a pool.
+    if (entry.epoch != epoch() && (entry.source != MemorySource::Pool || pool_ == nullptr))
+      continue;
+    // When the device is idle any stream will do, and the original one may have been destroyed.
     release_now(stream.value_or(CU_STREAM_PER_THREAD), entry.source, entry.memory);
   }
 }
@@ -151,6 +206,8 @@ MemoryUsage CudaBackend::memory_usage() const {
                kDoing);
     usage.reserved = reserved;
   }
+  const std::lock_guard lock(mutex_);
+  for (const auto& allocation : plain_allocations_) usage.reserved += allocation.second;
   return usage;
 }
 

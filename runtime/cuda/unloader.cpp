@@ -72,7 +72,6 @@ void Unloader::count_loaded() {
 }
 
 void Unloader::retire(CUmodule module, ContextEpoch epoch, bool untracked) noexcept {
-  if (driver_unusable()) return;  // After a fork, the lock's holder may not exist.
   const std::lock_guard lock(retirement_mutex_);
   if (epoch != epoch_) return;
   --referenced_;

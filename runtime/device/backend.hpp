@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "kgen/context.hpp"
+#include "kgen/error.hpp"
 #include "runtime/device/compiler.hpp"
 #include "runtime/device/target.hpp"
 #include "support/lifecycle.hpp"
@@ -36,6 +37,12 @@ class Code {
   virtual Function function(const std::string& symbol) const = 0;
 };
 
+/// The driver cannot load this code on this GPU, though it may load another compiler's.
+class ImageRefused : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
+};
+
 struct Launch {
   void* function;
   Grid grid;
@@ -47,8 +54,9 @@ struct Launch {
 /// What a batch collects while it is recorded.
 struct Recording {
   Mutex mutex;
-  std::vector<std::shared_ptr<Code>> code;   ///< For a GPU: the modules that the graph uses.
-  std::vector<std::function<void()>> steps;  ///< For the host device: the work itself.
+  std::vector<std::shared_ptr<Code>> code;     ///< For a GPU: the modules that the graph uses.
+  std::vector<std::function<void()>> steps;    ///< For the host device: the work itself.
+  std::vector<std::shared_ptr<void>> scratch;  ///< For a GPU: memory that the graph uses.
 };
 
 /// The stream that one call's work goes to.
@@ -86,6 +94,11 @@ class Graph {
 };
 
 enum class MemorySource : std::uint8_t { Pool, Pinned, Registered };
+
+struct ScratchBlock {
+  void* memory = nullptr;
+  bool must_release = false;  ///< False if the graph being captured has taken ownership.
+};
 
 /// One device context. Thread-safe. Apart from the accessors, its methods need a Binding.
 class Backend : public std::enable_shared_from_this<Backend> {
@@ -132,6 +145,11 @@ class Backend : public std::enable_shared_from_this<Backend> {
   virtual void release(const Queue& queue, MemorySource source, void* memory) = 0;
   /// Frees pool memory whose stream a reset destroyed, at the context's next use. Needs no Binding.
   virtual void release_orphan(void* /*memory*/) noexcept {}
+  /// Memory for one call's work, which may be captured. It is released within the same call.
+  virtual ScratchBlock allocate_scratch(const Queue& queue, std::size_t bytes) = 0;
+  virtual void release_scratch(const Queue& queue, void* memory) noexcept = 0;
+  /// False on a GPU without memory pools, whose allocations are lost in a reset.
+  virtual bool pool_survives_reset() const noexcept { return true; }
   /// Does not fill in `in_use` and `peak`.
   virtual MemoryUsage memory_usage() const = 0;
   virtual void purge() = 0;
@@ -148,6 +166,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
   // Code.
 
+  /// Throws ImageRefused, among others.
   virtual std::shared_ptr<Code> load(const Queue& queue, const Image& image) = 0;
   virtual void launch(const Queue& queue, const std::shared_ptr<Code>& code,
                       const Launch& launch) = 0;

@@ -26,6 +26,9 @@ class Compiler {
  public:
   virtual ~Compiler() = default;
 
+  /// This compiler or, if its code could not run on that target here, another that is installed.
+  virtual Compiler& best_for(Target /*target*/) { return *this; }
+
   /// One line that identifies this build of the compiler, wherever it is installed; empty if there
   /// is none. Every disk hit needs it, so it must not load or run the compiler.
   virtual std::string identity() const = 0;

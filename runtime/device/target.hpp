@@ -22,7 +22,14 @@ class Target {
 
   /// Whether a GPU of this architecture can load a cubin that was built for `other`.
   constexpr bool runs_binary_of(Target other) const noexcept {
+    if (other.is_tegra()) return *this == other;
     return number_ / 10 == other.number_ / 10 && number_ >= other.number_;
+  }
+
+  /// Tegra's cubins are outside CUDA's binary compatibility: no later GPU loads them.
+  constexpr bool is_tegra() const noexcept {
+    return number_ == 53 || number_ == 62 || number_ == 72 || number_ == 87 || number_ == 101 ||
+           number_ == 110;
   }
 
   /// "host" or "sm_90".

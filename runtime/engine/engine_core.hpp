@@ -2,6 +2,7 @@
 
 #include "codegen/emit/prelude.hpp"
 #include "kgen/error.hpp"
+#include "runtime/device/backend.hpp"
 #include "runtime/engine/preloader.hpp"
 #include "runtime/engine/recorder.hpp"
 
@@ -32,12 +33,30 @@ class EngineCore : public KernelStore {
     }
   }
 
+  /// Returns what `load` makes of the result of `kernel_for`. Code that the driver refuses counts
+  /// as a miss, and the search goes on.
+  template <class Load>
+  auto load_kernel(const KernelRequest& request, Target target, const Load& load) {
+    // Each attempt rules out one image. The limit guards against a tier that keeps changing.
+    constexpr int kMostAttempts = 32;
+    for (int attempt = 1;; ++attempt) {
+      const KernelLookup lookup = kernel_for(request, target);
+      try {
+        return load(lookup);
+      } catch (const ImageRefused& refusal) {
+        if (attempt == kMostAttempts) throw;
+        note_refusal(request.program, target, lookup, refusal.what());
+      }
+    }
+  }
+
+  Fallback& fallback() noexcept { return fallback_; }
   Preloader& preloader() noexcept { return preloader_; }
 
  private:
   Recorder recorder_{settings().record, log()};
   Fallback fallback_{*this};
-  Preloader preloader_{fallback_};  // Last, since its threads use the rest.
+  Preloader preloader_{*this, fallback_};  // Last, since its threads use the rest.
 };
 
 }  // namespace kgen::runtime

@@ -37,11 +37,11 @@ KernelLookup Fallback::own_or_substitute(const KernelRequest& request, Target ta
     return *other;
 
   store_.counters().add(&Counters::denied);
+  const std::string refusal = store_.refusals().latest();
   fail<Unavailable>(
       "compiling is denied (KGEN_COMPILE=deny), and no cache or bundle has a kernel for this call "
-      "on "
-      "{}. Add this line to the manifest that `kgen warm` is given: {}",
-      target.name(), request.line());
+      "on {}{}. Add this line to the manifest that `kgen warm` is given: {}",
+      target.name(), refusal.empty() ? "" : " that loads (" + refusal + ")", request.line());
 }
 
 std::optional<KernelLookup> Fallback::substitute(const KernelRequest& request, Target target,
@@ -53,18 +53,31 @@ std::optional<KernelLookup> Fallback::substitute(const KernelRequest& request, T
     if (auto own = older_ptx(request.program, target)) return own;
     lookup = older_ptx(general, target);
   }
-  if (lookup) {
-    lookup->general = true;
-    store_.log().info("a slower, general kernel runs this call: {}", request.line());
-  }
+  if (lookup) lookup->general = true;
   return lookup;
+}
+
+std::optional<KernelLookup> Fallback::bundled(const codegen::Program& program, Target target) {
+  if (store_.is_bundled(program, target)) return store_.find(program, target, cache::kAnyProducer);
+  return older_ptx(program, target);
+}
+
+void Fallback::warn_once(const KernelRequest& request) {
+  std::unique_lock lock(mutex_);
+  if (!warned_about_.insert(Digest::of(request.program.descriptor)).second) return;
+  lock.unlock();
+  store_.log().warn(
+      "a general kernel, several times slower, runs this call. Add this line to the manifest that "
+      "`kgen warm` is given: {}",
+      request.line());
 }
 
 std::optional<KernelLookup> Fallback::older_ptx(const codegen::Program& program, Target target) {
   constexpr int kOldestArchitecture = 50;
   if (!store_.tiers().has_bundles()) return std::nullopt;
   for (int number = target.number() - 1; number >= kOldestArchitecture; --number) {
-    const std::optional<KernelLookup> found = store_.find_in_bundles(program, Target::sm(number));
+    const std::optional<KernelLookup> found =
+        store_.find_in_bundles(program, Target::sm(number), target);
     if (!found) continue;
     if (!warned_about_ptx_.exchange(true)) {
       store_.log().warn(

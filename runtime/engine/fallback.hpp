@@ -3,8 +3,10 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 
 #include "runtime/engine/kernel_store.hpp"
+#include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
 
@@ -17,6 +19,12 @@ class Fallback {
   /// Unavailable with the cure.
   KernelLookup best_kernel(const KernelRequest& request, Target target);
 
+  /// A bundle's cubin of the program or, failing that, its PTX for an older GPU.
+  std::optional<KernelLookup> bundled(const codegen::Program& program, Target target);
+
+  /// Says that the request's call runs on a general kernel, once for each kernel that is missing.
+  void warn_once(const KernelRequest& request);
+
  private:
   KernelLookup own_or_substitute(const KernelRequest& request, Target target);
   std::optional<KernelLookup> substitute(const KernelRequest& request, Target target,
@@ -24,6 +32,8 @@ class Fallback {
   std::optional<KernelLookup> older_ptx(const codegen::Program& program, Target target);
 
   KernelStore& store_;
+  Mutex mutex_;
+  std::set<Digest> warned_about_;
   std::atomic<bool> warned_about_general_{false};
   std::atomic<bool> warned_about_ptx_{false};
 };

@@ -25,7 +25,8 @@ cache::Key KernelStore::key_of(const codegen::Program& program, Target target) {
 std::vector<cache::Key> KernelStore::runnable_keys(const codegen::Program& program, Target target) {
   std::vector<cache::Key> keys;
   for (int older = 0; older <= target.number() % 10; ++older) {
-    keys.push_back(key_of(program, Target::sm(target.number() - older)));
+    const Target built_for = Target::sm(target.number() - older);
+    if (target.runs_binary_of(built_for)) keys.push_back(key_of(program, built_for));
   }
   return keys;
 }
@@ -86,10 +87,21 @@ std::optional<KernelLookup> KernelStore::find(const codegen::Program& program, T
   return through_memory(keys.front(), [&] { return fetch(keys, target, producer, nullptr); });
 }
 
+cache::Lookup KernelStore::find_in_bundles(Keys keys, Target target) {
+  // A bundle has device code only, so that one from elsewhere can never run on the CPU.
+  if (target.is_host()) return {};
+  return tiers_.find_in_bundles(
+      keys, [&](const cache::Entry& entry) { return !refusals_.contains(entry, target); });
+}
+
 std::optional<KernelLookup> KernelStore::find_in_bundles(const codegen::Program& program,
-                                                         Target target) {
-  const cache::Key key = key_of(program, target);
-  return decode(tiers_.find_in_bundles({&key, 1}).entry, Origin::Bundle);
+                                                         Target built_for, Target target) {
+  const cache::Key key = key_of(program, built_for);
+  return decode(find_in_bundles({&key, 1}, target).entry, Origin::Bundle);
+}
+
+bool KernelStore::is_bundled(const codegen::Program& program, Target target) {
+  return find_in_bundles(runnable_keys(program, target), target).entry.has_value();
 }
 
 KernelLookup KernelStore::build(const KernelRequest& request, Target target) {
@@ -97,16 +109,38 @@ KernelLookup KernelStore::build(const KernelRequest& request, Target target) {
   return *fetch({&key, 1}, target, compiler_for(target).identity(), &request, true);
 }
 
+KernelLookup KernelStore::inspect(const KernelRequest& request, Target target) {
+  if (settings_.compile == CompilePolicy::Allow) return build(request, target);
+  const cache::Key key = key_of(request.program, target);
+  if (auto found = fetch({&key, 1}, target, compiler_for(target).identity(), nullptr))
+    return *found;
+  return {compile(request.program, key, target), Origin::Compiled};
+}
+
+void KernelStore::note_refusal(const codegen::Program& program, Target target,
+                               const KernelLookup& lookup, const std::string& message) {
+  const bool first = refusals_.add(*lookup.image, target, message);
+  if (lookup.origin == Origin::Compiled) {
+    refusals_.add_compile(key_of(program, target), compiler_for(target).identity(), message);
+  } else if (first) {
+    log_.warn("cached code is passed over, because {}", message);
+  }
+  memory_.erase(lookup.image);
+}
+
 bool KernelStore::is_cached(const codegen::Program& program, Target target) {
   const std::vector<cache::Key> keys = runnable_keys(program, target);
-  return memory_.contains(keys.front().descriptor) || tiers_.find_in_bundles(keys).entry ||
+  return memory_.contains(keys.front().descriptor) || find_in_bundles(keys, target).entry ||
          tiers_.find_on_disk(keys, compiler_for(target).identity()).entry;
 }
 
 std::optional<KernelLookup> KernelStore::fetch(Keys keys, Target target, std::string_view producer,
                                                const KernelRequest* to_compile, bool share) {
-  // A bundle has device code only, so that one from elsewhere can never run on the CPU.
-  cache::Lookup missed = target.is_host() ? cache::Lookup() : tiers_.find_in_bundles(keys);
+  const auto unless_refused = [&](std::optional<cache::Entry> entry) {
+    if (entry && refusals_.contains(*entry, target)) entry.reset();
+    return entry;
+  };
+  cache::Lookup missed = find_in_bundles(keys, target);
   if (auto lookup = decode(missed.entry, Origin::Bundle)) return lookup;
 
   cache::Lookup on_disk = tiers_.find_on_disk(keys, producer);
@@ -115,6 +149,7 @@ std::optional<KernelLookup> KernelStore::fetch(Keys keys, Target target, std::st
     lease = tiers_.lease(keys.front());
     if (lease) on_disk = tiers_.find_on_disk(keys, producer);  // The last holder may have made it.
   }
+  on_disk.entry = unless_refused(std::move(on_disk.entry));
   if (auto lookup = decode(on_disk.entry, Origin::Disk)) {
     if (missed.miss != cache::Miss::Absent) tiers_.count(missed.miss);
     if (share) tiers_.store_on_remote(*on_disk.entry);
@@ -122,9 +157,20 @@ std::optional<KernelLookup> KernelStore::fetch(Keys keys, Target target, std::st
   }
   tiers_.count(std::max(missed.miss, on_disk.miss));
 
-  if (auto lookup = decode(tiers_.find_on_remote(keys, producer), Origin::Remote)) return lookup;
+  const std::optional<cache::Entry> remote = unless_refused(tiers_.find_on_remote(keys, producer));
+  if (auto lookup = decode(remote, Origin::Remote)) return lookup;
   if (to_compile == nullptr) return std::nullopt;
-  return compile(*to_compile, keys.front(), target);
+
+  const std::string compiler = compiler_for(target).identity();
+  if (const std::string refusal = refusals_.of_compile(keys.front(), compiler);
+      !refusal.empty() && !share)
+    throw Unavailable(refusal);
+  const std::shared_ptr<const Image> image = compile(to_compile->program, keys.front(), target);
+  const cache::Entry entry{keys.front().descriptor, compiler,
+                           encode_payload(*image, to_compile->line())};
+  tiers_.store_on_disk(entry);
+  tiers_.store_on_remote(entry);
+  return KernelLookup{image, Origin::Compiled};
 }
 
 std::optional<KernelLookup> KernelStore::decode(const std::optional<cache::Entry>& entry,
@@ -137,13 +183,13 @@ std::optional<KernelLookup> KernelStore::decode(const std::optional<cache::Entry
   return KernelLookup{std::make_shared<const Image>(std::move(stored->image)), origin};
 }
 
-KernelLookup KernelStore::compile(const KernelRequest& request, const cache::Key& key,
-                                  Target target) {
+std::shared_ptr<const Image> KernelStore::compile(const codegen::Program& program,
+                                                  const cache::Key& key, Target target) {
   Compiler& compiler = compiler_for(target);
   const auto start = std::chrono::steady_clock::now();
   std::shared_ptr<const Image> image;
   try {
-    image = std::make_shared<const Image>(compiler.compile(request.program, target));
+    image = std::make_shared<const Image>(compiler.compile(program, target));
   } catch (const Unavailable&) {
     throw;  // No compile took place.
   } catch (...) {
@@ -155,12 +201,7 @@ KernelLookup KernelStore::compile(const KernelRequest& request, const cache::Key
   counters_.add(&Counters::compile_nanoseconds, static_cast<std::uint64_t>(time.count()));
   log_.info("compiled {} for {} in {} ms", key.digest.hex(), target.name(),
             time / std::chrono::milliseconds(1));
-
-  const cache::Entry entry{key.descriptor, compiler.identity(),
-                           encode_payload(*image, request.line())};
-  tiers_.store_on_disk(entry);
-  tiers_.store_on_remote(entry);
-  return {image, Origin::Compiled};
+  return image;
 }
 
 }  // namespace kgen::runtime

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cache/lru.hpp"
+#include "runtime/engine/refusals.hpp"
 #include "runtime/engine/request.hpp"
 #include "runtime/engine/thrash_watch.hpp"
 #include "runtime/engine/tiers.hpp"
@@ -22,19 +23,33 @@ class KernelStore {
   std::optional<KernelLookup> find(const codegen::Program& program, Target target,
                                    std::string_view producer);
 
-  /// Code that a bundle has for this very target.
-  std::optional<KernelLookup> find_in_bundles(const codegen::Program& program, Target target);
+  /// Code that a bundle has for `built_for` itself, and that the driver has not refused on
+  /// `target`.
+  std::optional<KernelLookup> find_in_bundles(const codegen::Program& program, Target built_for,
+                                              Target target);
 
-  /// Code built for this very target, whatever the policy: for reading or shipping.
+  /// Whether a bundle has a cubin of the program that the target can run.
+  bool is_bundled(const codegen::Program& program, Target target);
+
+  /// Code built for this very target, whatever the policy, and stored in every tier.
   KernelLookup build(const KernelRequest& request, Target target);
+
+  /// The same for reading. What it compiles is stored only where a launch would have compiled it
+  /// silently, so that looking at a call does not change what becomes of it.
+  KernelLookup inspect(const KernelRequest& request, Target target);
+
+  /// Makes what was found for the program a miss on this target from now on.
+  void note_refusal(const codegen::Program& program, Target target, const KernelLookup& lookup,
+                    const std::string& message);
+  const Refusals& refusals() const noexcept { return refusals_; }
 
   /// Whether a launch would find the program without compiling. The remote is not asked.
   bool is_cached(const codegen::Program& program, Target target);
 
   cache::Key key_of(const codegen::Program& program, Target target);
 
-  Compiler& compiler_for(Target target) noexcept {
-    return target.is_host() ? *host_compiler_ : *device_compiler_;
+  Compiler& compiler_for(Target target) {
+    return target.is_host() ? *host_compiler_ : device_compiler_->best_for(target);
   }
   const Settings& settings() const noexcept { return settings_; }
   const Log& log() const noexcept { return log_; }
@@ -55,7 +70,9 @@ class KernelStore {
   std::optional<KernelLookup> fetch(Keys keys, Target target, std::string_view producer,
                                     const KernelRequest* to_compile, bool share = false);
   std::optional<KernelLookup> decode(const std::optional<cache::Entry>& entry, Origin origin);
-  KernelLookup compile(const KernelRequest& request, const cache::Key& key, Target target);
+  std::shared_ptr<const Image> compile(const codegen::Program& program, const cache::Key& key,
+                                       Target target);
+  cache::Lookup find_in_bundles(Keys keys, Target target);
 
   Settings settings_;
   Log log_;
@@ -63,6 +80,7 @@ class KernelStore {
   Tiers tiers_;
   cache::LruCache<Image> memory_;
   ThrashWatch thrash_;
+  Refusals refusals_;
   std::unique_ptr<Compiler> device_compiler_;
   std::unique_ptr<Compiler> host_compiler_;
 };

@@ -50,6 +50,7 @@ Preloader::~Preloader() {
 
 std::vector<std::string> Preloader::preload(const std::string& path, Target target) {
   CallReader reader(path);
+  if (!target.is_host() && cache::Bundle::is_bundle(path)) store_.tiers().add_bundle(path);
   KernelList list(KernelList::Generals::With);
   FirstError error;
   for (bool more = true; more;) {
@@ -108,7 +109,11 @@ void Preloader::fetch_all(const KernelList& list, Target target, FirstError& err
     for (std::size_t i = next++; i < list.kernels().size(); i = next++) {
       error.attempt([&] {
         if (stopping_) fail<Unavailable>("the engine was destroyed before its kernels were ready");
-        if (!list.kernels()[i].general) kernels_.best_kernel(list.request(i), target);
+        if (list.kernels()[i].general) {
+          kernels_.bundled(list.kernels()[i].program, target);
+        } else {
+          kernels_.best_kernel(list.request(i), target);
+        }
       });
     }
   };

@@ -19,7 +19,7 @@ namespace kgen::runtime {
 /// Fetches lists of kernels on several threads.
 class Preloader {
  public:
-  explicit Preloader(Fallback& kernels) : kernels_(kernels) {}
+  Preloader(KernelStore& store, Fallback& kernels) : store_(store), kernels_(kernels) {}
   Preloader(const Preloader&) = delete;
   Preloader& operator=(const Preloader&) = delete;
 
@@ -42,6 +42,7 @@ class Preloader {
   void fetch_all(const KernelList& list, Target target, FirstError& error);
   void fetch_calls(const std::vector<std::string>& calls, Target target);
 
+  KernelStore& store_;
   Fallback& kernels_;
   std::atomic<bool> stopping_{false};
   Mutex mutex_;

@@ -20,6 +20,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kPolicyNames{"allow", "warn", "deny"};
 constexpr std::array<std::string_view, 4> kLevelNames{"off", "warn", "info", "debug"};
+constexpr std::array<std::string_view, 6> kSwitchNames{"0", "1", "off", "on", "false", "true"};
 
 std::uint64_t parse_count(std::string_view text, std::string_view setting) {
   std::uint64_t count = 0;
@@ -42,6 +43,10 @@ Enum parse_choice(std::string_view text, std::string_view setting) {
     fail("{} is {}; it must be one of {}", setting, quoted_excerpt(text), known);
   }
   return static_cast<Enum>(found - Names.begin());
+}
+
+bool parse_switch(std::string_view text, std::string_view setting) {
+  return parse_choice<int, kSwitchNames>(text, setting) % 2 == 1;
 }
 
 /// The host may change its directory later, and a service file has no shell to expand "~".
@@ -123,6 +128,7 @@ Settings Settings::resolve(const EngineOptions& options) {
   take(settings.remote_secret, options.remote_secret, "KGEN_REMOTE_SECRET", as_text);
   take(settings.nvrtc, options.nvrtc, "KGEN_NVRTC", as_text);
   take(settings.log_level, options.log_level, "KGEN_LOG", parse_choice<LogLevel, kLevelNames>);
+  take(settings.dependent_launch, std::optional<bool>(), "KGEN_DEPENDENT_LAUNCH", parse_switch);
 
   if (settings.lru_entries == 0) fail("KGEN_LRU_ENTRIES is 0; it must be at least 1");
   if (settings.cache_max_size == 0 || settings.cache_max_entries == 0) {

@@ -23,6 +23,7 @@ struct Settings {
   std::string remote_secret;
   std::string nvrtc;
   LogLevel log_level = LogLevel::Warn;
+  bool dependent_launch = true;
 
   /// Throws InvalidArgument, naming the setting.
   static Settings resolve(const EngineOptions& options);

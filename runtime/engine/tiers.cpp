@@ -1,6 +1,7 @@
 #include "runtime/engine/tiers.hpp"
 
 #include <array>
+#include <filesystem>
 
 #include "runtime/engine/call_list.hpp"
 
@@ -10,7 +11,7 @@ Tiers::Tiers(const Settings& settings, const Log& log, CounterSet& counters)
     : log_(log), counters_(counters) {
   for (const std::string& path : settings.bundles) {
     try {
-      bundles_.emplace_back(path);
+      bundles_.push_back(std::make_shared<OpenBundle>(path));
     } catch (const FileError& error) {
       log_.warn("a bundle in KGEN_BUNDLES is ignored: {}", error.what());
     }
@@ -33,12 +34,28 @@ Tiers::Tiers(const Settings& settings, const Log& log, CounterSet& counters)
   }
 }
 
-cache::Lookup Tiers::find_in_bundles(Keys keys) {
+std::vector<std::shared_ptr<Tiers::OpenBundle>> Tiers::bundles() const {
+  const std::lock_guard lock(mutex_);
+  return bundles_;
+}
+
+void Tiers::add_bundle(const std::string& path) {
+  auto bundle = std::make_shared<OpenBundle>(std::filesystem::absolute(path).string());
+  const std::lock_guard lock(mutex_);
+  std::erase_if(bundles_, [&](const auto& other) { return other->path() == bundle->path(); });
+  bundles_.insert(bundles_.begin(), std::move(bundle));
+  checked_for_stale_ = false;
+}
+
+cache::Lookup Tiers::find_in_bundles(Keys keys,
+                                     const std::function<bool(const cache::Entry&)>& usable) {
+  const auto searched = bundles();
   cache::Lookup result;
   for (const cache::Key& key : keys) {
-    for (const cache::Bundle& bundle : bundles_) {
-      cache::Lookup found = bundle.find(key);
-      if (found.entry) return found;
+    for (const auto& bundle : searched) {
+      cache::Lookup found = bundle->find(key);
+      if (found.entry && usable(*found.entry)) return found;
+      if (found.entry) found = {.miss = cache::Miss::OtherProducer};
       if (!found.problem.empty() && !warned_about_bundle_.exchange(true)) {
         log_.warn("{}; copy or build it again", found.problem);
       }
@@ -50,15 +67,15 @@ cache::Lookup Tiers::find_in_bundles(Keys keys) {
 
 std::string Tiers::stale_bundles(const Compiler& compiler) {
   std::string text;
-  for (const cache::Bundle& bundle : bundles_) {
-    std::unique_lock lock(advice_mutex_);
-    if (!advice_.contains(&bundle)) {
+  for (const auto& bundle : bundles()) {
+    std::unique_lock lock(mutex_);
+    if (!bundle->advice) {
       lock.unlock();
-      std::string advice = rebuild_advice(bundle, compiler);
+      std::string advice = rebuild_advice(*bundle, compiler);
       lock.lock();
-      advice_.emplace(&bundle, std::move(advice));
+      bundle->advice = std::move(advice);
     }
-    if (!advice_[&bundle].empty()) text += (text.empty() ? "" : "\n") + advice_[&bundle];
+    if (!bundle->advice->empty()) text += (text.empty() ? "" : "\n") + *bundle->advice;
   }
   return text;
 }

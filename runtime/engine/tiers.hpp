@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <map>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -29,9 +29,12 @@ class Tiers {
 
   Tiers(const Settings& settings, const Log& log, CounterSet& counters);
 
-  bool has_bundles() const noexcept { return !bundles_.empty(); }
+  bool has_bundles() const { return !bundles().empty(); }
 
-  cache::Lookup find_in_bundles(Keys keys);
+  /// Puts a bundle ahead of the others, in place of any with the same path. Throws FileError.
+  void add_bundle(const std::string& path);
+
+  cache::Lookup find_in_bundles(Keys keys, const std::function<bool(const cache::Entry&)>& usable);
   cache::Lookup find_on_disk(Keys keys, std::string_view producer);
 
   /// The `rebuild_advice` of each stale bundle, a line each. A bundle is examined once.
@@ -51,15 +54,20 @@ class Tiers {
   void store_on_remote(const cache::Entry& entry);
 
  private:
+  struct OpenBundle : cache::Bundle {
+    using Bundle::Bundle;
+    std::optional<std::string> advice;  // Guarded by `mutex_`.
+  };
+
+  std::vector<std::shared_ptr<OpenBundle>> bundles() const;
   void warn_about_disk(std::string_view problem);
 
   const Log& log_;
   CounterSet& counters_;
-  std::vector<cache::Bundle> bundles_;
+  mutable Mutex mutex_;
+  std::vector<std::shared_ptr<OpenBundle>> bundles_;
   std::optional<cache::DiskCache> disk_;
   std::optional<cache::RemoteCache> remote_;
-  Mutex advice_mutex_;
-  std::map<const cache::Bundle*, std::string> advice_;
   std::atomic<bool> checked_for_stale_{false};
   std::atomic<bool> warned_about_bundle_{false};
   std::atomic<bool> warned_about_disk_{false};

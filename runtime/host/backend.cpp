@@ -38,6 +38,10 @@ std::size_t available_host_bytes() {
   return static_cast<std::size_t>(sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE));
 }
 
+void free_block(void* memory) noexcept {
+  ::operator delete(memory, kHostAlignment);
+}
+
 void do_or_record(const Queue& queue, std::function<void()> step) {
   if (queue.recording == nullptr) return step();
   const std::lock_guard lock(queue.recording->mutex);
@@ -136,7 +140,19 @@ class HostBackend final : public Backend {
     const std::lock_guard lock(mutex_);
     if (source == MemorySource::Pool) reserved_ -= blocks_.at(memory).size;
     blocks_.erase(memory);
-    if (source != MemorySource::Registered) ::operator delete(memory, kHostAlignment);
+    if (source != MemorySource::Registered) free_block(memory);
+  }
+
+  ScratchBlock allocate_scratch(const Queue& queue, std::size_t bytes) override {
+    if (bytes > properties().memory_bytes) return {};
+    void* const memory = ::operator new(bytes, kHostAlignment, std::nothrow);
+    if (memory == nullptr || queue.recording == nullptr) return {memory, memory != nullptr};
+    // A step that does nothing owns it, and is copied into any batch that replays this one.
+    do_or_record(queue, [owner = std::shared_ptr<void>(memory, free_block)] {});
+    return {memory, false};
+  }
+  void release_scratch(const Queue& /*queue*/, void* memory) noexcept override {
+    free_block(memory);
   }
 
   MemoryUsage memory_usage() const override {

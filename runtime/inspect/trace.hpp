@@ -22,7 +22,7 @@ struct Trace {
 
   /// The code of the step with that number, from the caches or the compiler.
   std::shared_ptr<const Image> build(std::size_t step) const {
-    return core->build(requests[step], target).image;
+    return core->inspect(requests[step], target).image;
   }
 
   std::shared_ptr<EngineCore> core;

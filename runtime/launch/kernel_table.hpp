@@ -50,9 +50,16 @@ class KernelTable {
     return evicted;
   }
 
+  template <class Predicate>
+  void erase_if(Predicate unwanted) noexcept {
+    std::erase_if(entries_, [&](const auto& entry) {
+      entry.second->slot.in_table = !unwanted(*entry.second);
+      return !entry.second->slot.in_table;
+    });
+  }
+
   void clear() noexcept {
-    for (const auto& entry : entries_) entry.second->slot.in_table = false;
-    entries_.clear();
+    erase_if([](const Entry& /*entry*/) { return true; });
   }
 
  private:

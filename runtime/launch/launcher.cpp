@@ -1,5 +1,6 @@
 #include "runtime/launch/launcher.hpp"
 
+#include "codegen/kernels/family.hpp"
 #include "codegen/kernels/general.hpp"
 #include "runtime/stream/reachability.hpp"
 #include "support/fail.hpp"
@@ -132,19 +133,45 @@ std::shared_ptr<Kernel> Launcher::find(ContextEpoch epoch, const Operation& oper
 
 std::shared_ptr<Kernel> Launcher::load_missing(const CallScope& scope, const Step& step) {
   const Operation& operation = step.call.operation;
-  const KernelLookup lookup = engine_->kernel_for(request_for(step), backend_.target());
-  if (!lookup.general) return load_image(scope, operation, step.plan, *lookup.image);
+  const KernelRequest request = request_for(step);
+  bool falls_back = false;
+  auto loaded = engine_->load_kernel(request, backend_.target(), [&](const KernelLookup& lookup) {
+    falls_back = lookup.general;
+    if (!falls_back) return load_image(scope, operation, step.plan, *lookup.image);
+    return load_image(scope, operation, make_general_plan(step.call), *lookup.image);
+  });
+  if (!falls_back) return loaded;
 
   // The general kernel is loaded once, and then listed under each plan that falls back on it.
-  const auto general = load_image(scope, operation, make_general_plan(step.call), *lookup.image);
+  engine_->fallback().warn_once(request);
   return insert(operation, step.plan,
                 {.id = {operation, step.plan},
-                 .code = general->code,
-                 .function = general->function,
-                 .epoch = general->epoch,
-                 .dependent_launch = general->dependent_launch,
+                 .code = loaded->code,
+                 .function = loaded->function,
+                 .epoch = loaded->epoch,
+                 .dependent_launch = loaded->dependent_launch,
                  .general = true,
-                 .report = general->report});
+                 .report = loaded->report});
+}
+
+void Launcher::load_bundled_generals(const CallScope& scope, const Step& step) {
+  const Target target = backend_.target();
+  for_each_general_plan(step.call, [&](const Operation& operation, const Plan& plan) {
+    if (find(scope.epoch(), operation, plan) != nullptr) return;
+    const codegen::Program program = render(operation, plan);
+    const std::optional<KernelLookup> lookup = engine_->fallback().bundled(program, target);
+    try {
+      if (lookup) load_image(scope, operation, plan, *lookup->image);
+    } catch (const ImageRefused& refusal) {
+      engine_->note_refusal(program, target, *lookup, refusal.what());
+    }
+  });
+}
+
+void Launcher::forget_fallbacks() {
+  const std::lock_guard lock(mutex_);
+  kernels_.erase_if([](const Kernel& kernel) { return kernel.general; });
+  launch_cache_.forget_evicted();
 }
 
 std::shared_ptr<Kernel> Launcher::load_image(const CallScope& scope, const Operation& operation,

@@ -35,6 +35,12 @@ class Launcher {
   /// had, the step gets the general plan; a group, which that cannot serve, gets a null kernel.
   Loaded load(const CallScope& scope, codegen::Step& step);
 
+  /// Loads those general kernels that the step's call could fall back on and that a bundle has.
+  void load_bundled_generals(const CallScope& scope, const codegen::Step& step);
+
+  /// Makes the calls that have fallen back look for their own kernels again.
+  void forget_fallbacks();
+
   void launch(const CallScope& scope, const Kernel& kernel, codegen::LaunchConfig config,
               std::span<std::uint64_t> arguments);
 

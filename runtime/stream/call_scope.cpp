@@ -13,14 +13,16 @@ void CallScope::refuse_capture(std::string_view what) const {
   }
 }
 
+void CallScope::fail_to_allocate(std::size_t bytes) const {
+  const MemoryUsage usage = backend().memory_usage();
+  fail<OutOfMemory>(
+      "cannot allocate {} bytes on {}: {} of {} are free, and this context has {} in use", bytes,
+      backend().properties().name, usage.device_free, usage.device_total, state_.meter.in_use());
+}
+
 void* CallScope::allocate(std::size_t bytes) const {
   void* const memory = backend().allocate(queue_, bytes);
-  if (memory == nullptr) {
-    const MemoryUsage usage = backend().memory_usage();
-    fail<OutOfMemory>(
-        "cannot allocate {} bytes on {}: {} of {} are free, and this context has {} in use", bytes,
-        backend().properties().name, usage.device_free, usage.device_total, state_.meter.in_use());
-  }
+  if (memory == nullptr) fail_to_allocate(bytes);
   state_.meter.add(bytes);
   return memory;
 }
@@ -38,6 +40,19 @@ Temporaries::~Temporaries() {
 void* Temporaries::get(std::size_t bytes) {
   if (blocks_.size() == blocks_.capacity()) blocks_.reserve(2 * blocks_.size() + 1);
   return blocks_.emplace_back(Block{scope_.allocate(bytes), bytes}).memory;
+}
+
+ScratchMemory::ScratchMemory(const CallScope& scope, std::size_t bytes)
+    : scope_(scope), bytes_(bytes) {
+  if (bytes == 0) return;
+  block_ = scope.backend().allocate_scratch(scope.queue(), bytes);
+  if (block_.memory == nullptr) scope.fail_to_allocate(bytes);
+  scope.state().meter.add(bytes);
+}
+
+ScratchMemory::~ScratchMemory() {
+  if (bytes_ > 0) scope_.state().meter.remove(bytes_);
+  if (block_.must_release) scope_.backend().release_scratch(scope_.queue(), block_.memory);
 }
 
 }  // namespace kgen::runtime

@@ -15,6 +15,7 @@ class CallScope {
       : state_(*stream.state()),
         binding_(*state_.backend, revive),
         queue_(stream.queue(binding_.epoch(), borrowed)) {}
+  explicit CallScope(const Context& context) : CallScope(*context.stream_, context.borrowed_) {}
 
   DeviceState& state() const noexcept { return state_; }
   Backend& backend() const noexcept { return *state_.backend; }
@@ -27,6 +28,7 @@ class CallScope {
   /// From the pool, and metered. Throws OutOfMemory.
   void* allocate(std::size_t bytes) const;
   void free(void* memory, std::size_t bytes) const;
+  [[noreturn]] void fail_to_allocate(std::size_t bytes) const;
 
  private:
   DeviceState& state_;
@@ -52,6 +54,24 @@ class Temporaries {
 
   const CallScope& scope_;
   std::vector<Block> blocks_;
+};
+
+/// Uninitialised device memory for the work that one call queues while this lives. Unlike a
+/// temporary, it can be had during a capture. Outside one it takes nothing from the heap.
+class ScratchMemory {
+ public:
+  /// Holds null for no bytes. Throws OutOfMemory.
+  ScratchMemory(const CallScope& scope, std::size_t bytes);
+  ScratchMemory(const ScratchMemory&) = delete;
+  ScratchMemory& operator=(const ScratchMemory&) = delete;
+  ~ScratchMemory();
+
+  void* data() const noexcept { return block_.memory; }
+
+ private:
+  const CallScope& scope_;
+  std::size_t bytes_;
+  ScratchBlock block_;
 };
 
 }  // namespace kgen::runtime

@@ -192,9 +192,11 @@ std::shared_ptr<SourceModule> ModuleCache::load(const CallScope& scope, std::str
     return module;
   }
   lock.unlock();
-  const KernelLookup lookup =
-      engine_.kernel_for(request_for({std::string(source), fast_math}), scope.backend().target());
-  auto module = std::make_shared<SourceModule>(scope, source, fast_math, *lookup.image);
+  const KernelRequest request = request_for({std::string(source), fast_math});
+  auto module =
+      engine_.load_kernel(request, scope.backend().target(), [&](const KernelLookup& lookup) {
+        return std::make_shared<SourceModule>(scope, source, fast_math, *lookup.image);
+      });
   lock.lock();
   if (auto first = modules_.find(hash, same)) return first;
   if (modules_.insert(hash, module) != nullptr) scope.backend().expect_evictions();

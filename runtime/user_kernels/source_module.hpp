@@ -13,7 +13,7 @@
 
 namespace kgen::runtime {
 
-/// A user's CUDA source, loaded in one context. Only `residence` ever changes.
+/// A user's CUDA source, loaded in one context. Only `slot` ever changes.
 class SourceModule {
  public:
   struct Function {

@@ -95,3 +95,18 @@ def test_no_files_form_a_cycle() -> None:
         graphlib.TopologicalSorter(uses).prepare()
     except graphlib.CycleError as error:
         pytest.fail(" is included by ".join(map(str, error.args[1])))
+
+
+def test_the_library_keeps_to_what_survives_a_fork() -> None:
+    # support/lifecycle.hpp has the reasons, and what to use instead.
+    lock = r"std::(\w*mutex|once_flag|condition_variable)"
+    lazy_static = r"^ +static (?!constexpr|constinit)[^(]*( = |\{|;)"
+    wrong = [
+        f"{source}: {found[0].strip()}"
+        for source in SOURCES
+        if source.parts[0] in {"support", "codegen", "cache", "runtime"}
+        and source.stem != "lifecycle"
+        for line in (ROOT / source).read_text().splitlines()
+        if (found := re.search(f"{lock}|{lazy_static}", line))
+    ]
+    assert wrong == []

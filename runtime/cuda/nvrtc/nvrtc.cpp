@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/nvrtc/guard.hpp"
 #include "runtime/cuda/nvrtc/search.hpp"
 #include "support/fail.hpp"
@@ -17,6 +18,8 @@
 
 namespace kgen::runtime {
 namespace {
+
+constexpr Target kOldestTargetOfNvrtc13 = Target::sm(75);
 
 /// A user's source, by contrast, is compiled with NVRTC's defaults and the CUDA headers.
 bool is_generated(const codegen::Program& program) {
@@ -117,7 +120,10 @@ class Nvrtc {
           "NVRTC",
           wanted.name(), info_.version, after->name());
     }
-    return *std::prev(after);
+    // An older target whose cubin runs is better than a newer one that gives only PTX.
+    Target best = *std::prev(after);
+    for (const Target target : info_.targets) best = wanted.runs_binary_of(target) ? target : best;
+    return best;
   }
 
   bool is_at_least(int major, int minor) const {
@@ -188,7 +194,17 @@ class Nvrtc {
 
 class NvrtcCompiler final : public Compiler {
  public:
-  explicit NvrtcCompiler(const std::string& path) : file_(find_nvrtc(path)) {}
+  explicit NvrtcCompiler(const std::string& path, int newest_major = kNewestNvrtc)
+      : file_(find_nvrtc(path, newest_major)),
+        may_have_older_(path.empty() && file_.path.ends_with(".so.13")) {}
+
+  NvrtcCompiler& best_for(Target target) override {
+    // A driver loads no code from a later major version. It is not started just to be asked.
+    const int driver = cuda::started_driver_version();
+    const bool serves = target >= kOldestTargetOfNvrtc13 && (driver == 0 || driver >= 13000);
+    NvrtcCompiler* const other = serves ? nullptr : older();
+    return other != nullptr ? *other : *this;
+  }
 
   std::string identity() const override { return file_.identity; }
 
@@ -205,11 +221,24 @@ class NvrtcCompiler final : public Compiler {
 
   const Nvrtc& opened() {
     if (file_.path.empty()) throw Unavailable(file_.problem);
-    if (!is_open_) run_guarded([this] { open(); });
+    try {
+      if (!is_open_) run_guarded([this] { open(); });
+    } catch (const Unavailable&) {
+      if (older() == nullptr) throw;
+      return older()->opened();
+    }
     return *nvrtc_;
   }
 
  private:
+  /// An NVRTC 12 that is installed as well, or null. It is looked for only when it is needed.
+  NvrtcCompiler* older() {
+    if (!may_have_older_) return nullptr;
+    const std::lock_guard lock(mutex_);
+    if (older_ == nullptr) older_ = std::make_unique<NvrtcCompiler>("", kOldestNvrtc);
+    return older_->file_.path.empty() ? nullptr : older_.get();
+  }
+
   void open() {
     const std::lock_guard lock(mutex_);
     try {
@@ -222,7 +251,9 @@ class NvrtcCompiler final : public Compiler {
   }
 
   NvrtcFile file_;
+  bool may_have_older_;  // A library that the user named is the only one tried.
   Mutex mutex_;
+  std::unique_ptr<NvrtcCompiler> older_;
   std::optional<Nvrtc> nvrtc_;
   std::atomic<bool> is_open_{false};
 };
@@ -233,8 +264,8 @@ std::unique_ptr<Compiler> make_nvrtc_compiler(const std::string& path) {
   return std::make_unique<NvrtcCompiler>(path);
 }
 
-NvrtcInfo describe_nvrtc(const std::string& path) {
-  return NvrtcCompiler(path).opened().info();
+NvrtcInfo describe_nvrtc(const std::string& path, Target target) {
+  return NvrtcCompiler(path).best_for(target).opened().info();
 }
 
 }  // namespace kgen::runtime

@@ -17,7 +17,8 @@ struct NvrtcInfo {
   std::vector<Target> targets;  ///< Oldest first.
 };
 
-/// Opens the NVRTC that `make_nvrtc_compiler` would. Throws Unavailable, with the cure.
-NvrtcInfo describe_nvrtc(const std::string& path);
+/// Opens the NVRTC that `make_nvrtc_compiler` would use for the target. Throws Unavailable, with
+/// the cure.
+NvrtcInfo describe_nvrtc(const std::string& path, Target target = Target::sm(90));
 
 }  // namespace kgen::runtime

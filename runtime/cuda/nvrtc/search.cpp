@@ -24,10 +24,13 @@ constexpr std::size_t kIdentifyingBytes = 4096;
 /// Looks in one place after another, and keeps the first library found.
 class NvrtcSearch {
  public:
+  explicit NvrtcSearch(int newest_major) noexcept : newest_major_(newest_major) {}
+
   const std::string& found() const noexcept { return found_; }
 
   void in_folder(const fs::path& folder) {
-    for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
+    for (int major = newest_major_; major >= kOldestNvrtc; --major) {
+      const std::string name = fmt::format("libnvrtc.so.{}", major);
       std::error_code error;
       if (found_.empty() && folder.is_absolute() && fs::exists(folder / name, error)) {
         found_ = folder / name;
@@ -65,11 +68,12 @@ class NvrtcSearch {
   }
 
  private:
+  int newest_major_;
   std::string found_;
 };
 
-std::string search_for_nvrtc() {
-  NvrtcSearch search;
+std::string search_for_nvrtc(int newest_major) {
+  NvrtcSearch search(newest_major);
   search.in_wheels_around(file_holding(&kIdentifyingBytes));
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) search.in_toolkit(environment_text(name));
   for (const std::string& folder : split_path_list(environment_text("LD_LIBRARY_PATH"))) {
@@ -90,10 +94,10 @@ std::string search_for_nvrtc() {
 
 }  // namespace
 
-NvrtcFile find_nvrtc(const std::string& path) {
-  NvrtcSearch given;
+NvrtcFile find_nvrtc(const std::string& path, int newest_major) {
+  NvrtcSearch given(newest_major);
   given.in_folder(path);
-  const std::string found = path.empty()            ? search_for_nvrtc()
+  const std::string found = path.empty()            ? search_for_nvrtc(newest_major)
                             : given.found().empty() ? path
                                                     : given.found();
   if (found.empty()) {

@@ -1,17 +1,11 @@
 #include <cstdlib>
 #include <new>
 
+#include "runtime/stream/call_scope.hpp"
 #include "tests/runtime/cuda/fixture.hpp"
+#include "tests/support/sanitizers.hpp"
 
 // The sanitizers bring their own operator new.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define KGEN_SANITIZED
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define KGEN_SANITIZED
-#endif
-#endif
-
 #ifndef KGEN_SANITIZED
 
 namespace {
@@ -63,6 +57,14 @@ TEST_F(WarmCalls, AllocateLoadAndFetchNothing) {
   expected.memory_hits += 102'000;
   EXPECT_EQ(engine.counters().memory_hits, expected.memory_hits);
   EXPECT_EQ(engine.counters().disk_hits, expected.disk_hits);
+}
+
+TEST_F(WarmCalls, ScratchMemoryNeedsNoHeap) {
+  const Context gpu(fake_engine(), Device::cuda(0));
+  const runtime::CallScope scope(gpu);
+  const std::size_t before = heap_allocations;
+  EXPECT_NE(runtime::ScratchMemory(scope, 1024).data(), nullptr);
+  EXPECT_EQ(heap_allocations, before);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ struct FakeCompiler final : runtime::Compiler {
     image.compiler = "NVRTC " + runtime::cuda::format_version(version);
     image.ptx = fmt::format("ptx {} {}\n{}", target.number(), version, body);
     if (assembles && wanted.runs_binary_of(target)) {
-      image.binary = fmt::format("cubin {}\n{}", target.number(), body);
+      image.binary = fmt::format("cubin {} {}\n{}", target.number(), version, body);
     }
     return image;
   }
@@ -43,14 +43,20 @@ struct FakeCompiler final : runtime::Compiler {
   std::function<void(const codegen::Program&)> before{};
 };
 
-inline Engine fake_engine(EngineOptions options = {}, const FakeCompiler& compiler = {}) {
-  options.ignore_environment = true;
-  options.log_level = LogLevel::Off;
-  if (!options.cache_dir) options.cache_dir = "off";
+/// With the options as given, and the fake compiler.
+inline Engine engine_with(const EngineOptions& options, const FakeCompiler& compiler = {}) {
   Engine engine(options);
   const_cast<std::shared_ptr<runtime::EngineCore>&>(runtime::EngineCore::of(engine)) =
       std::make_shared<runtime::EngineCore>(options, std::make_unique<FakeCompiler>(compiler));
   return engine;
+}
+
+/// Silent unless it has a log, and with no disk cache unless it is given one.
+inline Engine fake_engine(EngineOptions options = {}, const FakeCompiler& compiler = {}) {
+  options.ignore_environment = true;
+  if (!options.log) options.log_level = LogLevel::Off;
+  if (!options.cache_dir) options.cache_dir = "off";
+  return engine_with(options, compiler);
 }
 
 /// Holds up the compile of `y = x + 999` until it is resumed.

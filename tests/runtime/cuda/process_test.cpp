@@ -58,6 +58,15 @@ TEST_F(Process, ADriverThatDoesNotStartIsNoGpuInAChildToo) {
   });
 }
 
+TEST_F(Process, TheToolkitsStubIsNamedAsSuch) {
+  expect_clean_process([&] {
+    machine.fail_next("Init", CUDA_ERROR_STUB_LIBRARY);
+    KGEN_EXPECT_THROW(Context(fake_engine(), Device::cuda(0)), Unavailable, "toolkit's stub");
+    runtime::cuda::substitute_driver([](auto... /*ignored*/) { return CUDA_ERROR_STUB_LIBRARY; });
+    KGEN_EXPECT_THROW(Context(fake_engine(), Device::cuda(0)), Unavailable, "LD_LIBRARY_PATH");
+  });
+}
+
 // The fake aborts at any call from such a child.
 TEST_F(Process, AChildForkedAfterALaunchIsRefusedAndTouchesNothing) {
   expect_clean_process([&] {

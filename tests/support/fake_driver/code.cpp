@@ -1,5 +1,5 @@
-// An image is text: "cubin ARCH" or "ptx ARCH CUDA_VERSION", then anything that names its
-// functions.
+// An image is text: "cubin" or "ptx", the architecture and the CUDA version, then anything that
+// names its functions.
 #include <cstring>
 #include <sstream>
 
@@ -16,9 +16,13 @@ void Machine::ModuleLoadData(CUmodule* module, const void* image) {
   header >> form >> built_for >> version;
   const int device = architectures_.at(current().device);
   if (form != "cubin" && form != "ptx") violate("damaged code", CUDA_ERROR_INVALID_IMAGE);
-  if (built_for > device || (form == "cubin" && built_for / 10 != device / 10)) {
+  const bool tegra = built_for == 87 || built_for == 101;
+  const bool compatible = tegra ? built_for == device : built_for / 10 == device / 10;
+  if (built_for > device || (form == "cubin" && !compatible)) {
     violate("code for another GPU", CUDA_ERROR_NO_BINARY_FOR_GPU);
   }
+  if (form == "cubin" && version / 1000 > kDriverVersion / 1000)
+    throw CUresult{CUDA_ERROR_INVALID_IMAGE};
   if (form == "ptx" && version > kDriverVersion) throw CUresult{CUDA_ERROR_UNSUPPORTED_PTX_VERSION};
 
   auto& loaded = create<Module>("module");
@@ -116,6 +120,7 @@ void Machine::GraphExecDestroy(CUgraphExec instance) {
 void Machine::GraphAddChildGraphNode(CUgraphNode* /*node*/, CUgraph parent,
                                      const CUgraphNode* /*before*/, std::size_t /*count*/,
                                      CUgraph child) {
+  if (get<Graph>(child).body->allocates) violate("a child graph with allocation nodes");
   get<Graph>(parent).body->work.emplace_back([body = get<Graph>(child).body] {
     for (const Work& work : body->work) work();
   });

@@ -79,8 +79,9 @@ void Machine::DeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdev
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 100 << 10},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 1 << 20},
-      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1}};
-  *value = values.at(attribute);
+      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1},
+      {CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 1}};
+  *value = attributes_.contains(attribute) ? attributes_.at(attribute) : values.at(attribute);
 }
 
 void Machine::DeviceTotalMem(std::size_t* bytes, CUdevice /*device*/) {

@@ -91,10 +91,16 @@ void Machine::violate(std::string_view violation, CUresult error) {
 void Machine::restart(int first, int second) {
   const std::lock_guard lock(mutex_);
   architectures_ = {first, second};
+  attributes_.clear();
   calls_.clear();
   injections_.clear();
   violations_.clear();
   ran_.clear();
+}
+
+void Machine::set_attribute(CUdevice_attribute attribute, int value) {
+  const std::lock_guard lock(mutex_);
+  attributes_[attribute] = value;
 }
 
 void Machine::fail_next(std::string_view call, CUresult error, int times) {

@@ -54,6 +54,7 @@ using Work = std::function<void()>;
 struct GraphBody {
   std::vector<Work> work;
   std::vector<std::shared_ptr<void>> user_objects;
+  bool allocates = false;
 };
 
 struct Graph : Object {
@@ -90,7 +91,9 @@ struct UserObject : Object {
 struct Block : Object {
   std::vector<std::byte> storage;
   std::size_t size = 0;
-  Pool* pool = nullptr;  ///< Null for host memory.
+  Pool* pool = nullptr;  ///< Null for host memory, and for what cuMemAlloc gave.
+  bool on_device = false;
+  bool of_graph = false;  ///< It is alive only between its two nodes.
 };
 
 struct LaunchRecord {
@@ -112,6 +115,8 @@ class Machine {
 
   /// Forgets counts, injected errors and violations, and gives the two GPUs these architectures.
   void restart(int first = 90, int second = 90);
+  /// Until the next restart.
+  void set_attribute(CUdevice_attribute attribute, int value);
   void fail_next(std::string_view call, CUresult error, int times = 1);
   /// From now on every call gives CUDA_ERROR_DEINITIALIZED.
   void shut_down();
@@ -204,6 +209,8 @@ class Machine {
   void MemPoolTrimTo(CUmemoryPool pool, std::size_t keep);
   void MemAllocFromPoolAsync(CUdeviceptr* address, std::size_t bytes, CUmemoryPool pool,
                              CUstream stream);
+  void MemAlloc(CUdeviceptr* address, std::size_t bytes);
+  void MemFree(CUdeviceptr address);
   void MemFreeAsync(CUdeviceptr address, CUstream stream);
   void MemHostAlloc(void** memory, std::size_t bytes, unsigned flags);
   void MemFreeHost(void* memory);
@@ -283,6 +290,7 @@ class Machine {
   std::string_view call_;
   unsigned long long next_id_ = 1;
   std::vector<int> architectures_{90, 90};
+  std::map<CUdevice_attribute, int> attributes_;
   std::deque<DeviceContext> contexts_{{0}, {1}};  // The primary ones first.
   std::vector<std::unique_ptr<Object>> objects_;
   std::vector<Stream*> streams_;  // Those that are alive or still have work.

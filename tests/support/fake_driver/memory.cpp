@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "tests/support/fake_driver/machine.hpp"
 
@@ -24,6 +25,7 @@ Block& Machine::add_block(std::string_view kind, std::size_t bytes, void** memor
   auto& block = create<Block>(kind, pool != nullptr);
   block.size = bytes;
   block.pool = pool;
+  block.on_device = kind == "device memory";
   if (*memory == nullptr) {
     block.storage.resize(bytes + 256);
     std::size_t space = block.storage.size();
@@ -77,22 +79,46 @@ void Machine::MemPoolTrimTo(CUmemoryPool pool, std::size_t /*keep*/) {
 void Machine::MemAllocFromPoolAsync(CUdeviceptr* address, std::size_t bytes, CUmemoryPool pool,
                                     CUstream stream) {
   unsafe_call();
-  uncaptured(stream);
   auto& from = get<Pool>(pool);
+  void* memory = nullptr;
+  if (Graph* const graph = stream_of(stream).capture) {
+    Block& block = add_block("device memory", bytes, &memory, &from);
+    block.of_graph = block.destroyed = graph->body->allocates = true;
+    graph->body->work.emplace_back([this, &block] {
+      if (!std::exchange(block.destroyed, false)) note("a graph allocated what it had not freed");
+    });
+    *address = reinterpret_cast<CUdeviceptr>(memory);
+    return;
+  }
   const std::size_t reserved = std::max(from.reserved, from.used + bytes);
   if (reserved_on(from.device) - from.reserved + reserved > kMemoryBytes) {
     throw CUresult{CUDA_ERROR_OUT_OF_MEMORY};
   }
   from.reserved = reserved;
   from.used += bytes;
-  void* memory = nullptr;
   add_block("device memory", bytes, &memory, &from);
   *address = reinterpret_cast<CUdeviceptr>(memory);
 }
 
+void Machine::MemAlloc(CUdeviceptr* address, std::size_t bytes) {
+  unsafe_call();
+  void* memory = nullptr;
+  add_block("device memory", bytes, &memory, nullptr);
+  *address = reinterpret_cast<CUdeviceptr>(memory);
+}
+
+void Machine::MemFree(CUdeviceptr address) {
+  MemFreeHost(pointer_to(address));
+}
+
 void Machine::MemFreeAsync(CUdeviceptr address, CUstream stream) {
   unsafe_call();
-  enqueue(uncaptured(stream), [this, block = &get<Block>(block_of(address).second)] {
+  Block* const freed = block_of(address).second;
+  if (freed != nullptr && freed->pool == nullptr) violate("memory that is from no pool");
+  if (freed != nullptr && freed->of_graph) {
+    return enqueue(stream_of(stream), [freed] { freed->destroyed = true; });
+  }
+  enqueue(uncaptured(stream), [this, block = &get<Block>(freed)] {
     if (block->destroyed) note("freed twice");
     block->destroyed = true;
     block->pool->used -= block->size;
@@ -140,7 +166,7 @@ void Machine::PointerGetAttributes(unsigned count, CUpointer_attribute* attribut
       if (attributes[i] == attribute) *static_cast<decltype(value)*>(values[i]) = value;
     };
     give(CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-         pool != nullptr ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST);
+         block->on_device ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST);
     give(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
          pool != nullptr ? pool->device : block->context->device);
     give(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, base);

@@ -86,8 +86,9 @@ void Machine::StreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* statu
                                    CUgraph* graph, const CUgraphNode** /*nodes*/,
                                    std::size_t* /*count*/) {
   StreamIsCapturing(stream, status);
-  *graph = reinterpret_cast<CUgraph>(stream_of(stream).capture);
-  if (id != nullptr) *id = reinterpret_cast<cuuint64_t>(*graph);
+  Graph* const capture = stream_of(stream).capture;
+  if (graph != nullptr) *graph = reinterpret_cast<CUgraph>(capture);
+  if (id != nullptr) *id = reinterpret_cast<cuuint64_t>(capture);
 }
 
 void Machine::StreamUpdateCaptureDependencies(CUstream stream, CUgraphNode* /*nodes*/,

@@ -87,14 +87,15 @@ class Doctor {
   std::string mismatch(const DeviceProperties& gpu) const {
     if (nvrtc_.targets.empty()) return "";
     const auto target = runtime::Target::sm(gpu.architecture);
+    const runtime::NvrtcInfo nvrtc = runtime::describe_nvrtc(settings_.nvrtc, target);
     const int driver_major = gpu.driver_version / 1000;
-    if (std::stoi(nvrtc_.version) > driver_major) {
+    if (std::stoi(nvrtc.version) > driver_major) {
       return fmt::format("; its driver is too old for NVRTC {}: update it, or use NVRTC {}",
-                         nvrtc_.version, driver_major);
+                         nvrtc.version, driver_major);
     }
-    if (target < nvrtc_.targets.front()) return "; it is too old for this NVRTC: use an older one";
+    if (target < nvrtc.targets.front()) return "; it is too old for this NVRTC: use an older one";
     const bool assembled =
-        std::any_of(nvrtc_.targets.begin(), nvrtc_.targets.end(),
+        std::any_of(nvrtc.targets.begin(), nvrtc.targets.end(),
                     [target](runtime::Target known) { return target.runs_binary_of(known); });
     return assembled ? ""
                      : "; it is newer than this NVRTC, so kernels load slowly: use a newer one";

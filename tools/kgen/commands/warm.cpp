@@ -24,9 +24,9 @@ std::vector<std::string> names_of(const std::vector<runtime::Target>& targets) {
 }
 
 /// With no NVRTC the caches may still have everything. If not, the first compile reports it.
-std::optional<runtime::NvrtcInfo> nvrtc_if_any() {
+std::optional<runtime::NvrtcInfo> nvrtc_if_any(runtime::Target target = runtime::Target::sm(90)) {
   try {
-    return runtime::describe_nvrtc(runtime::Settings::resolve({}).nvrtc);
+    return runtime::describe_nvrtc(runtime::Settings::resolve({}).nvrtc, target);
   } catch (const Unavailable&) {
     return std::nullopt;
   }
@@ -35,7 +35,7 @@ std::optional<runtime::NvrtcInfo> nvrtc_if_any() {
 /// A mistyped architecture would otherwise get an older one's code, under a key that no GPU asks
 /// for.
 void require_known_to_nvrtc(runtime::Target target) {
-  const std::optional<runtime::NvrtcInfo> nvrtc = nvrtc_if_any();
+  const std::optional<runtime::NvrtcInfo> nvrtc = nvrtc_if_any(target);
   if (nvrtc && std::count(nvrtc->targets.begin(), nvrtc->targets.end(), target) == 0) {
     fail("NVRTC {} does not know {}; it has {}", nvrtc->version, target.name(),
          fmt::join(names_of(nvrtc->targets), ", "));
