@@ -1,0 +1,2 @@
+kgen_add_test(kgen_features_test kgen_runtime)
+add_dependencies(kgen_features_test kgen_cli)
