@@ -1,6 +1,6 @@
 #include "codegen/emit/body.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string_view>
@@ -44,11 +44,62 @@ std::string with_list(std::string_view start, const std::vector<std::string>& it
   return fmt::format("{}){}\n", text, tail);
 }
 
+// What the kernel needs to know of the reductions; see templates/kernels/reduce/passes.cuh.
+std::string reduction_members(const ElementSignature& signature) {
+  const Analysis& analysis = signature.operation.analysis;
+  const Reductions& reductions = analysis.reductions;
+  std::vector<int> passes;
+  for (const ReductionCall& call : reductions.calls) passes.push_back(call.pass);
+  std::string slots;
+  std::vector<std::string> arguments{"pass"};
+  if (analysis.needs_element_index()) arguments.emplace_back("kgen::language::NoIndex()");
+  for (const Dtype dtype : signature.inputs)
+    arguments.push_back(fmt::format("kgen::{}()", storage_type(dtype)));
+  for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
+    slots +=
+        fmt::format("    kgen::Slot<kgen::{}> out{};\n", storage_type(signature.outputs[i]), i);
+    arguments.push_back(fmt::format("out{}", i));
+  }
+  return fmt::format(R"(
+  enum : int {{ kReductions = {}, kPasses = {}, kStateBytes = {}, kHasFunctions = {} }};
+
+  static constexpr __device__ int pass_of(int reduction) {{
+    constexpr int kPassOf[] = {{{}}};
+    return kPassOf[reduction];
+  }}
+
+  template <class Probe>
+  static __device__ __forceinline__ auto probe(const Probe& pass) {{
+{}{}  }}
+)",
+                     passes.size(), reductions.pass_count, reductions.state_bytes(),
+                     reductions.has_user_function, fmt::join(passes, ", "), slots,
+                     with_list("    return apply", arguments, ";"));
+}
+
+// The head of the expression's function, or of the one that calls it. Both may be given the pass
+// and the element's index before the operands. With `auto`, naming a call's type instantiates it.
+std::string function_head(const Operation& operation, std::string_view indent,
+                          std::string_view name, std::vector<std::string> parameters) {
+  std::vector<std::string_view> types;
+  if (operation.analysis.needs_element_index()) {
+    types.emplace_back("class kgen_Index");
+    parameters.insert(parameters.begin(), "const kgen_Index& kgen_at");
+  }
+  if (operation.reduces()) {
+    types.insert(types.begin(), "class kgen_Pass");
+    parameters.insert(parameters.begin(), "const kgen_Pass& kgen_pass");
+  }
+  const std::string start =
+      fmt::format("{}{}__device__ __forceinline__ {} {}", indent, indent.empty() ? "" : "static ",
+                  operation.reduces() ? "auto" : "void", name);
+  return (types.empty() ? "" : fmt::format("{}template <{}>\n", indent, fmt::join(types, ", "))) +
+         with_list(start, parameters, " {");
+}
+
 // The struct that kernels call. Its names are its own, so no user's name can clash.
 std::string element_struct(const ElementSignature& signature, std::string_view body) {
   std::vector<std::string> parameters;
-  if (signature.operation.analysis.needs_element_index())
-    parameters.emplace_back("const ElementIndex& at");
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     parameters.push_back(fmt::format("kgen::{} in{}", storage_type(signature.inputs[i]), i));
   }
@@ -56,10 +107,9 @@ std::string element_struct(const ElementSignature& signature, std::string_view b
     parameters.push_back(
         fmt::format("kgen::Slot<kgen::{}>& out{}", storage_type(signature.outputs[i]), i));
   }
-  return fmt::format(
-      "struct kgen_element {{\n{}{}{}  }}\n}};\n",
-      signature.operation.analysis.needs_element_index() ? "  template <class ElementIndex>\n" : "",
-      with_list("  static __device__ __forceinline__ void apply", parameters, " {"), body);
+  return fmt::format("struct kgen_element {{\n{}{}  }}\n{}}};\n",
+                     function_head(signature.operation, "  ", "apply", parameters), body,
+                     signature.operation.reduces() ? reduction_members(signature) : "");
 }
 
 // Keeping all of a narrow float's NaN costs instructions, so it is done only if the code can tell.
@@ -71,7 +121,8 @@ std::string_view read_function(const Analysis& analysis, Dtype dtype) {
 
 std::string call_of_expression(const ElementSignature& signature) {
   std::vector<std::string> arguments;
-  if (signature.operation.analysis.needs_element_index()) arguments.emplace_back("at");
+  if (signature.operation.reduces()) arguments.emplace_back("kgen_pass");
+  if (signature.operation.analysis.needs_element_index()) arguments.emplace_back("kgen_at");
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     arguments.push_back(fmt::format(
         "kgen::{}(in{})", read_function(signature.operation.analysis, signature.inputs[i]), i));
@@ -92,34 +143,50 @@ std::vector<std::string> parameter_types(const ElementSignature& signature) {
   return types;
 }
 
+// Each numbered call of a reduction goes to the pass. A failed check ends its element in
+// every pass, but only the last one reports it.
+std::string reduction_macros(const Analysis& analysis) {
+  std::string text;
+  for (std::size_t i = 0; i < analysis.reductions.calls.size(); ++i) {
+    const ReductionFunction& function = *analysis.reductions.calls[i].function;
+    text += fmt::format(
+        "#define kgen_{0}_{1}(...) kgen_pass.template "
+        "take<{0}>(kgen::language::{2}(__VA_ARGS__))\n",
+        i, function.name, function.reducer);
+  }
+  if (!analysis.can_fail) return text;
+  return text +
+         "#define kgen_check(...) do { if (!(__VA_ARGS__) && kgen_Pass::kChecks) \\\n"
+         "    return kgen_Pass::kIsLast ? kgen_at.fail() : void(); } while (0)\n";
+}
+
 // The expression's function, up to where the user's text begins.
 std::string expression_opening(const ElementSignature& signature,
                                const std::vector<std::string>& types) {
   const Operation& operation = signature.operation;
   std::vector<std::string> parameters;
-  if (operation.analysis.needs_element_index())
-    parameters.emplace_back("const kgen_Element& kgen_at");
   auto type = types.begin();
   for (const auto* names : {&operation.inputs, &operation.outputs}) {
     for (const std::string& name : *names)
       parameters.push_back(fmt::format("{} {}", *type++, name));
   }
-  std::string text =
-      operation.analysis.needs_element_index() ? "template <class kgen_Element>\n" : "";
-  text += with_list("__device__ __forceinline__ void kgen_expression", parameters, " {");
+  std::string text = function_head(operation, "", "kgen_expression", parameters);
   if (operation.analysis.uses_index && !operation.analysis.declares_index) {
     text += "  [[maybe_unused]] const auto index = kgen_at.index();\n";
   }
   if (operation.analysis.uses_coord) {
     text += "  const auto coord = [&](long long kgen_axis) { return kgen_at.coord(kgen_axis); };\n";
   }
+  if (operation.reduces()) return text + reduction_macros(operation.analysis);
   if (operation.analysis.can_fail) {
     text += "#define kgen_check(...) do { if (!(__VA_ARGS__)) return kgen_at.fail(); } while (0)\n";
   }
   return text;
 }
 
-std::string builtin_statement(const Builtin& builtin, Dtype result) {
+std::string builtin_statement(const Builtin& builtin, const Reductions& reductions, Dtype result) {
+  if (!builtin.code.empty())
+    return fmt::format("  {}\n", with_numbered_calls(builtin.code, reductions));
   if (builtin.rule == ResultRule::Same) return fmt::format("  y = {};\n", builtin.parameters);
   if (builtin.name == "nextafter" && info(result).size == 2) {
     return fmt::format("  y = nextafter_in<{}>({});\n", info(result).name, builtin.parameters);
@@ -178,7 +245,9 @@ std::string users_code(const ElementSignature& signature) {
     }
   }
   text += expression_opening(signature, types) +
-          users_text("expression", operation.expression + std::string(analysis.terminator)) + "}\n";
+          users_text("expression", with_numbered_calls(operation.expression, analysis.reductions) +
+                                       std::string(analysis.terminator)) +
+          "}\n";
 
   for (const auto* macros : {&analysis.preamble_macros, &analysis.expression_macros}) {
     for (const std::string& macro : *macros) {
@@ -246,7 +315,7 @@ std::string render_body(const Operation& operation, std::span<const Dtype> input
       return with_prelude(element_struct(signature, "    out0 = {in0, true};\n"), form);
     }
     code = expression_opening(signature, parameter_types(signature)) +
-           builtin_statement(builtin, result) + "}\n";
+           builtin_statement(builtin, operation.analysis.reductions, result) + "}\n";
   }
   return with_prelude(
       fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n\n{2}", kUserNamespace, code,

@@ -21,7 +21,7 @@ __device__ __forceinline__ void run(const Arguments& arguments) {{
 )";
 
 constexpr std::string_view kEntry = R"(
-extern "C" __global__ void __launch_bounds__({threads})
+extern "C" __global__ void {cluster}__launch_bounds__({threads})
 {name}(const __grid_constant__ kgen::call::Arguments arguments) {{
   kgen::call::run(arguments);
 }}
@@ -128,7 +128,6 @@ std::string KernelWriter::declare_struct(std::string_view name,
 }
 
 std::string KernelWriter::exact_geometry() const {
-  const std::size_t index_bytes = plan_.variant.traversal.index64 ? 8 : 4;
   std::string text = "constexpr Geometry geometry = {\n";
   for (const Field& field : plan_.arguments.fields()) {
     if (field.type <= FieldType::Geometry) continue;
@@ -136,10 +135,7 @@ std::string KernelWriter::exact_geometry() const {
     std::vector<std::uint64_t> values(field.type == FieldType::Affine    ? items + 1
                                       : field.type == FieldType::Divider ? 2 * items
                                                                          : items);
-    const std::byte* bytes = std::as_bytes(plan_.arguments.words()).data() + field.offset;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      std::memcpy(&values[i], bytes + i * index_bytes, index_bytes);
-    }
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = plan_.arguments.value_of(field, i);
     text += fmt::format("      /*{}=*/{{{}U}},\n", field_name(field), fmt::join(values, "U, "));
   }
   return text + "  };";
@@ -212,8 +208,13 @@ Program KernelWriter::finish(std::string_view family, SourceForm form) const {
     return number_lines(text) + (wanted == SourceForm::Brief ? "\n" : "") + call;
   };
   const auto entry = [&](std::string_view name) {
-    return fmt::format(kEntry, fmt::arg("threads", variant.traversal.max_threads),
-                       fmt::arg("name", name));
+    return fmt::format(
+        kEntry,
+        fmt::arg("cluster",
+                 cluster_blocks > 1 ? fmt::format("KGEN_CLUSTER({}) ", cluster_blocks) : ""),
+        fmt::arg("threads", fmt::format("{}{}", variant.traversal.max_threads,
+                                        min_blocks > 1 ? fmt::format(", {}", min_blocks) : "")),
+        fmt::arg("name", name));
   };
 
   // The user's own text is in the identity as it stands, so no part of it is lost with a comment.
@@ -225,6 +226,8 @@ Program KernelWriter::finish(std::string_view family, SourceForm form) const {
   program.source = (form == SourceForm::Full ? code : code_in(form)) + entry(program.name);
   program.fast_math = operation_.options.fast_math;
   program.uses_barriers = uses_barriers;
+  program.cluster_blocks = cluster_blocks;
+  program.has_dead_loops = operation_.analysis.reductions.has_loop;
   return program;
 }
 

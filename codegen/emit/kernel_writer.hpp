@@ -30,7 +30,7 @@ class KernelWriter {
   void add_type(std::string_view line) { types_ += fmt::format("{}\n", line); }
   void add_local(std::string_view line) { locals_ += fmt::format("  {}\n", line); }
 
-  /// The type and the value of an operand's offset map. The number after the last is the index's.
+  /// The type and the value of an operand's offset map. One past the last operand means `index`.
   struct Map {
     std::string type;
     std::string value;
@@ -51,6 +51,8 @@ class KernelWriter {
       "arguments";             ///< The object that holds the pointers and the geometry.
   std::string affine_wrapper;  ///< A type that each Affine map is wrapped in.
   bool uses_barriers = false;
+  unsigned cluster_blocks = 1;
+  unsigned min_blocks = 1;  ///< Blocks that must fit on a multiprocessor, which bounds registers.
 
  private:
   std::string field_name(const Field& field) const;

@@ -22,7 +22,8 @@ constexpr auto kPreludeFiles = std::to_array<std::string_view>(
      "numeric/formats.cuh", "numeric/casts.cuh", "numeric/promotion.cuh", "numeric/complex.cuh",
      "numeric/constants.cuh", "numeric/cuda_constants.cuh", "numeric/maths.cuh",
      "numeric/operators.cuh", "numeric/functions.cuh", "numeric/bits.cuh", "numeric/random.cuh",
-     "numeric/complex_functions.cuh", "numeric/complex_libraries.cuh", "numeric/std.cuh"});
+     "numeric/complex_functions.cuh", "numeric/complex_libraries.cuh", "numeric/std.cuh",
+     "numeric/reducers.cuh"});
 
 constexpr std::string_view kSectionMarker = "//:";
 constexpr std::string_view kMacroPrefix = "KGEN_";

@@ -18,6 +18,8 @@ struct Program {
   bool uses_barriers = false;
   /// The blocks in a thread-block cluster, as in the source's `__cluster_dims__`. At most 8.
   unsigned cluster_blocks = 1;
+  /// It has loops that might not end, but whose results are unused. They must be optimised away.
+  bool has_dead_loops = false;
 };
 
 }  // namespace kgen::codegen

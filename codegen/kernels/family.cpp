@@ -10,7 +10,8 @@ LaunchConfig fixed_blocks(const Plan& plan, const LaunchLimits& /*limits*/) {
 
 LaunchConfig launch_config(const Plan& plan, const LaunchLimits& limits) {
   const LaunchConfig config = plan.variant.traversal.family->configure(plan, limits);
-  if (config.blocks > limits.max_blocks || config.threads > limits.max_threads_per_block) {
+  if (std::max(config.blocks, config.odd_phase_blocks) > limits.max_blocks ||
+      config.threads > limits.max_threads_per_block) {
     fail("the call needs {} blocks of {} threads, over the device's limits of {} and {}",
          config.blocks, config.threads, limits.max_blocks, limits.max_threads_per_block);
   }
@@ -41,6 +42,8 @@ std::string describe_access(const Variant& variant, std::size_t operand) {
   switch (chosen.access) {
     case Access::Scalar:
       return "passed by value";
+    case Access::Empty:
+      return "empty";
     case Access::Aligned:
       text = fmt::format("aligned, {} bytes an access", width * size);
       break;

@@ -12,12 +12,23 @@ struct LaunchLimits {
   unsigned multiprocessors = 1;
   unsigned max_threads_per_block = 1024;  ///< The kernel's own limit.
   unsigned max_blocks = 0x7fffffff;
+  bool has_clusters = true;  ///< The kernel was compiled for sm_90 or later, or for the host.
 };
 
 /// Grids and blocks have one dimension, and shared memory is static.
 struct LaunchConfig {
   std::uint64_t blocks;
   unsigned threads;
+
+  // A split reduction is launched once for each phase, with scratch memory.
+  std::uint16_t phases = 1;
+  std::uint16_t scratch_word = 0;  ///< Where in the arguments its address goes; the phase follows.
+  std::uint64_t odd_phase_blocks = 0;
+  std::uint64_t scratch_bytes = 0;
+
+  std::uint64_t blocks_in(std::uint64_t phase) const noexcept {
+    return phase % 2 == 0 ? blocks : odd_phase_blocks;
+  }
 };
 
 /// What `kgen explain` says of a family's choices.

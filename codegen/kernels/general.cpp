@@ -1,6 +1,7 @@
 #include "codegen/kernels/general.hpp"
 
 #include "codegen/kernels/pointwise.hpp"
+#include "codegen/kernels/reduce/reduce.hpp"
 #include "codegen/plan/tuning.hpp"
 
 namespace kgen::codegen {
@@ -24,6 +25,10 @@ constexpr KernelFamily kGeneral{
 Plan make_general_plan(const Call& call) {
   const Layout layout = make_layout(call);
   Plan plan;
+  if (call.operation.reduces()) {
+    plan_general_reduction(call, layout, plan);
+    return plan;
+  }
   plan.begin(call, true);
   Traversal& traversal = plan.variant.traversal;
   traversal.family = &kGeneral;
@@ -52,7 +57,7 @@ void for_each_general_plan(const Call& call,
                            const std::function<void(const Operation&, const Plan&)>& visit) {
   visit(call.operation, make_general_plan(call));
   for (const Input& input : call.operands.inputs) {
-    if (input.view() == nullptr) continue;
+    if (input.view() == nullptr || input.view()->size() == 0) continue;
     const View target(nullptr, input.dtype(), input.view()->shape(), Device::host());
     visit(copy_operation(), make_general_plan({copy_operation(), {{&input, 1}, {&target, 1}}}));
   }

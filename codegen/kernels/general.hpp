@@ -8,7 +8,7 @@
 
 namespace kgen::codegen {
 
-/// As `make_plan`.
+/// Plans the general kernel for a checked call.
 Plan make_general_plan(const Call& call);
 
 /// Calls `visit` with each general kernel that the call could need on other layouts and addresses:

@@ -20,10 +20,11 @@ bool broadcasts(const View& input, const View& output) noexcept {
 class CallChecker {
  public:
   explicit CallChecker(const Call& call) noexcept
-      : operation_(call.operation), operands_(call.operands) {}
+      : operation_(call.operation), operands_(call.operands), domain_(call.domain) {}
 
   void check() const {
     check_counts();
+    if (operation_.reduces()) return check_reduction();
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const View* view = operands_.view(i);
       if (view == nullptr) {
@@ -59,6 +60,47 @@ class CallChecker {
     fail("{}: takes {} input(s) and {} output(s), but was given {} and {}", operation_.label(),
          operation_.inputs.size(), operation_.outputs.size(), operands_.inputs.size(),
          operands_.outputs.size());
+  }
+
+  void check_reduction() const {
+    check_empty_axes();
+    Domain so_far;
+    for (std::size_t i = 0; i < operands_.size(); ++i) {
+      const View* view = operands_.view(i);
+      if (view == nullptr) continue;
+      if (i >= operands_.inputs.size()) {
+        check_reduction_output(i, *view);
+      } else if (so_far.include(*view) >= 0) {
+        fail("{}: {} does not broadcast with the inputs before it", operation_.label(),
+             describe(i));
+      }
+      if (view->size() != 0 && !domain_.has_no_rows()) check_pointer(i, *view);
+    }
+    // Views are within the limit on elements, but their broadcast need not be.
+    static_cast<void>(View(nullptr, Dtype::U8, domain_.extents, Device::host()));
+    check_writes();
+  }
+
+  void check_empty_axes() const {
+    for (std::size_t axis = 0; axis < domain_.rank(); ++axis) {
+      if (domain_.extents[axis] != 0 || !domain_.is_reduced(axis)) continue;
+      for (const ReductionCall& call : operation_.analysis.reductions.calls) {
+        if (!call.function->needs_elements) continue;
+        fail("{}: axis {} is empty, and {} has no result for no elements", operation_.label(), axis,
+             call.function->name);
+      }
+    }
+  }
+
+  void check_reduction_output(std::size_t i, const View& view) const {
+    if (view.read_only()) fail("{}: {} is read-only", operation_.label(), describe(i));
+    Domain reduced = domain_;
+    for (std::size_t axis = 0; axis < reduced.rank(); ++axis) {
+      if (domain_.is_reduced(axis)) reduced.extents[axis] = 1;
+    }
+    if (domain_.is_shape_of(view) || reduced.is_shape_of(view)) return;
+    fail("{}: {} has neither the call's shape [{}] nor the reduced shape [{}]", operation_.label(),
+         describe(i), fmt::join(domain_.extents, ","), fmt::join(reduced.extents, ","));
   }
 
   void check_scalar() const {
@@ -104,12 +146,13 @@ class CallChecker {
   void check_writes() const {
     for (std::size_t i = operands_.inputs.size(); i < operands_.size(); ++i) {
       const View& view = *operands_.view(i);
+      if (view.size() == 0) continue;
       if (!distinct_elements(view)) {
         fail("{}: {} with strides [{}] overlaps itself, so an address may be written twice",
              operation_.label(), describe(i), fmt::join(view.strides(), ","));
       }
       for (std::size_t j = operands_.inputs.size(); j < i; ++j) {
-        if (!disjoint(*operands_.view(j), view)) {
+        if (operands_.view(j)->size() != 0 && !disjoint(*operands_.view(j), view)) {
           fail("{}: {} overlaps {}, so an address may be written twice", operation_.label(),
                describe(i), describe(j));
         }
@@ -119,6 +162,7 @@ class CallChecker {
 
   const Operation& operation_;
   Operands operands_;
+  const Domain& domain_;
 };
 
 }  // namespace
@@ -146,11 +190,14 @@ std::uint64_t overwritten_inputs(const Call& call) noexcept {
   const Operands operands = call.operands;
   std::uint64_t overwritten = 0;
   for (const View& output : operands.outputs) {
+    if (output.size() == 0) continue;
     const Interval written = interval_of(output);
+    // Many threads read a reduced output's twin, and one of them may write it first.
+    const bool allows_in_place = call.domain.reduced == 0 || call.domain.is_shape_of(output);
     for (std::size_t i = 0; i < operands.inputs.size(); ++i) {
       const View* input = operands.inputs[i].view();
-      if (input != nullptr && interval_of(*input).meets(written) &&
-          !same_elements(*input, output) && !disjoint(*input, output)) {
+      if (input != nullptr && input->size() != 0 && interval_of(*input).meets(written) &&
+          !(allows_in_place && same_elements(*input, output)) && !disjoint(*input, output)) {
         overwritten |= std::uint64_t{1} << i;
       }
     }

@@ -86,7 +86,7 @@ void check_dtypes_of_empty_call(const Call& call) {
 
 void lower_checked(const Call& call, Schedule& schedule) {
   const Operands operands = call.operands;
-  if (call.domain.count() == 0) {
+  if (call.domain.has_no_rows()) {
     check_dtypes_of_empty_call(call);
   } else if (call.operation.reshapes && operands.view(0) != nullptr) {
     lower_reshape(call.operation, *operands.view(0), operands.outputs.front(), schedule);
@@ -102,7 +102,8 @@ class Grouper {
  public:
   /// False if the call needs steps of its own.
   bool add(const Call& call) {
-    if (call.operation.reshapes || call.domain.count() == 0 || overwritten_inputs(call) != 0) {
+    if (call.operation.reshapes || call.operation.reduces() || call.domain.has_no_rows() ||
+        overwritten_inputs(call) != 0) {
       return false;
     }
     const Plan plan = make_plan(call);
@@ -138,13 +139,13 @@ Schedule lower_many(const Operation& operation, std::span<const Operands> sets, 
   Schedule schedule;
   Grouper grouper;
   for (std::size_t i = 0; i < sets.size(); ++i) {
-    const Call call(operation, sets[i]);
     try {
+      const Call call(operation, sets[i]);
       check_call(call);
+      if (grouping == Grouping::Off || !grouper.add(call)) lower_checked(call, schedule);
     } catch (const InvalidArgument& error) {
       fail("tensor {} of the lists: {}", i, error.what());
     }
-    if (grouping == Grouping::Off || !grouper.add(call)) lower_checked(call, schedule);
   }
   check_independent(operation, sets);
   for (const TensorGroup& group : grouper.groups())

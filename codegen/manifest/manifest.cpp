@@ -15,9 +15,9 @@
 namespace kgen::codegen {
 namespace {
 
-constexpr std::array<std::string_view, 12> kKeys{"op",    "expr",     "source", "out",
-                                                 "in",    "preamble", "exact",  "fast_math",
-                                                 "multi", "name",     "group",  "count"};
+constexpr std::array<std::string_view, 13> kKeys{"op",       "expr",  "source",    "out",   "in",
+                                                 "preamble", "exact", "fast_math", "multi", "name",
+                                                 "group",    "count", "axes"};
 
 /// Data frames write a column with gaps as floats.
 bool is_count(const Json& value) {
@@ -37,6 +37,12 @@ void check_type(std::string_view key, const Json& value) {
             R"(a list of operands, such as ["f32[8]"])");
   } else if (key == "exact" || key == "fast_math" || key == "multi") {
     require(value.is_boolean(), "true or false");
+  } else if (key == "axes") {
+    const auto is_axis = [](const Json& axis) {
+      return axis.is_number_integer() && axis >= -1024 && axis <= 1024;
+    };
+    require(!value.is_object() && std::all_of(value.begin(), value.end(), is_axis),
+            "a list of axes, such as [-1] or [0, 2]");
   } else if (key == "count") {
     require(is_count(value), "a whole number, not below zero");
   } else {
@@ -105,7 +111,7 @@ std::variant<CallSpec, UserSource> work_of(const Json& line, KnownOperations* kn
     fail(R"(a line needs exactly one of "op", "expr" and "source")");
   }
   if (line.contains("source")) {
-    for (const char* key : {"out", "in", "preamble", "exact", "multi"}) {
+    for (const char* key : {"out", "in", "preamble", "exact", "multi", "axes"}) {
       if (line.contains(key)) fail(R"("{}" does not go with "source")", key);
     }
     return UserSource{line.value("source", ""), line.value("fast_math", false)};
@@ -123,6 +129,7 @@ std::variant<CallSpec, UserSource> work_of(const Json& line, KnownOperations* kn
   call.options.preamble = line.value("preamble", "");
   call.options.exact = line.value("exact", false);
   call.options.fast_math = line.value("fast_math", false);
+  if (line.contains("axes")) call.axes.emplace(line["axes"].begin(), line["axes"].end());
   return parse_call(call, known);
 }
 
@@ -155,6 +162,7 @@ std::string format_manifest_line(const ManifestEntry& entry) {
     } else {
       line["op"] = operation.builtin;
     }
+    if (!operation.axes.empty()) line["axes"] = operation.axes;
     line["out"] = operand_list(call->outputs);
     line["in"] = operand_list(call->inputs);
     if (!options.preamble.empty()) line["preamble"] = options.preamble;

@@ -177,6 +177,7 @@ CallSpec parse_call(const CallText& text, KnownOperations* known) {
       text.is_builtin ? Elementwise::builtin(lower_case(trimmed(text.operation)), text.options)
                       : expression_of(text, complete_names(inputs, "in"),
                                       complete_names(outputs, "out"), known);
+  if (text.axes) operation = operation.over(*text.axes);
   return {std::move(operation), std::move(inputs), std::move(outputs)};
 }
 

@@ -30,6 +30,7 @@ struct CallText {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   ElementwiseOptions options;
+  std::optional<std::vector<int>> axes{};
 };
 
 /// Operations made for earlier calls, by their text. A long manifest repeats a few of them, and

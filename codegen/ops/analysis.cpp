@@ -89,7 +89,8 @@ void note_library_names(const Mentions& mentions, Analysis& analysis) {
 
 }  // namespace
 
-Analysis analyse(std::string_view expression, std::string_view preamble) {
+Analysis analyse(std::string_view expression, std::string_view preamble,
+                 std::span<const std::string> operands) {
   const std::vector<Token> statements = tokenize(expression);
   const std::vector<Token> helpers = tokenize(preamble);
   // The preamble's functions cannot see these names, but its macros can carry them in.
@@ -126,6 +127,7 @@ Analysis analyse(std::string_view expression, std::string_view preamble) {
   }
   analysis.names = {names.begin(), names.end()};
   note_library_names(Mentions(std::string(preamble) + "\n\n" + std::string(expression)), analysis);
+  analysis.reductions = find_reductions(expression, statements, helpers, operands);
   return analysis;
 }
 

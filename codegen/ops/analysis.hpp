@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/ops/reductions.hpp"
+
 namespace kgen::codegen {
 
 struct Analysis {
@@ -25,11 +27,13 @@ struct Analysis {
   std::vector<std::string> preamble_macros;  ///< Sorted.
   std::vector<std::string> expression_macros;
   std::vector<std::string_view> barriers;  ///< The synchronizing functions that it mentions.
+  Reductions reductions;
 
   /// Whether the code is told which element it is computing.
   bool needs_element_index() const noexcept { return uses_index || can_fail; }
 };
 
-Analysis analyse(std::string_view expression, std::string_view preamble);
+Analysis analyse(std::string_view expression, std::string_view preamble,
+                 std::span<const std::string> operands);
 
 }  // namespace kgen::codegen

@@ -103,7 +103,37 @@ constexpr auto make_builtin_table() {
   });
 }
 
+constexpr auto make_reduction_table() {
+  using enum DtypeSet;
+  using enum ResultRule;
+  return std::to_array<Builtin>({
+      {"all", "x", Any, Truth, "Whether no element is 0", "y = all(x);"},
+      {"any", "x", Any, Truth, "Whether some element is not 0", "y = any(x);"},
+      {"argmax", "x", Real, Counted,
+       "The position of the first largest element, or of the first NaN", "y = argmax(x);"},
+      {"argmin", "x", Real, Counted, "The same for the smallest", "y = argmin(x);"},
+      {"count_nonzero", "x", Any, Counted, "How many elements are not 0",
+       "y = sum(!logical_not(x));"},
+      {"log_softmax", "x", Real, Floating, "`x - logsumexp(x)`, for each element",
+       "const auto v = x * 1.0f, d = v - amax(v); y = d - log(sum(exp(d)));", true},
+      {"logsumexp", "x", Real, Floating, "`log(sum(exp(x)))`, with no early overflow",
+       "const auto v = x * 1.0f, top = amax(v), m = isinf(top) ? 0 : top; y = m + log(sum(exp(v - "
+       "m)));"},
+      {"max", "x", Real, Promoted, "The largest element; NaN if any is", "y = amax(x);"},
+      {"mean", "x", Any, Floating, "`sum(x) / n`", "y = mean(x);"},
+      {"min", "x", Real, Promoted, "The smallest element; NaN if any is", "y = amin(x);"},
+      {"prod", "x", Any, Widened, "The product", "y = prod(x);"},
+      {"softmax", "x", Real, Floating,
+       "`exp(x) / sum(exp(x))`, for each element, with no early overflow",
+       "const auto v = x * 1.0f, e = exp(v - amax(v)); y = e * (1 / sum(e));", true},
+      {"std", "x", Real, Floating, "`sqrt(var(x))`", "y = sqrt(var(x));"},
+      {"sum", "x", Any, Widened, "The sum", "y = sum(x);"},
+      {"var", "x", Real, Floating, "The mean squared deviation from the mean", "y = var(x);"},
+  });
+}
+
 constexpr auto kBuiltins = make_builtin_table();
+constexpr auto kReducingBuiltins = make_reduction_table();
 
 bool contains(DtypeSet accepts, DtypeKind kind) noexcept {
   const bool integer = kind == DtypeKind::Signed || kind == DtypeKind::Unsigned;
@@ -124,7 +154,7 @@ bool contains(DtypeSet accepts, DtypeKind kind) noexcept {
   return false;
 }
 
-// The dtype that a built-in computes in, which its accepts must hold.
+// The dtype that a built-in computes in, which must be in its `accepts`.
 Dtype working_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
   if (builtin.rule == ResultRule::Same || builtin.rule == ResultRule::Truth) return inputs[0];
   return promote_all(builtin.name, inputs.subspan(builtin.rule == ResultRule::Selected ? 1 : 0));
@@ -144,9 +174,15 @@ std::span<const Builtin> builtins() noexcept {
   return kBuiltins;
 }
 
+std::span<const Builtin> reducing_builtins() noexcept {
+  return kReducingBuiltins;
+}
+
 const Builtin& builtin_named(std::string_view name) {
-  for (const Builtin& builtin : kBuiltins) {
-    if (builtin.name == name) return builtin;
+  for (const auto table : {builtins(), reducing_builtins()}) {
+    for (const Builtin& builtin : table) {
+      if (builtin.name == name) return builtin;
+    }
   }
   fail("there is no built-in named {}{}", quoted_excerpt(name),
        suggestion(name, Elementwise::builtin_names()));
@@ -173,6 +209,11 @@ Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
     case ResultRule::RealPart:
       if (kind != DtypeKind::Complex) return working;
       return working == Dtype::C64 ? Dtype::F32 : Dtype::F64;
+    case ResultRule::Widened:
+      if (kind >= DtypeKind::Float) return working;
+      return kind == DtypeKind::Unsigned ? Dtype::U64 : Dtype::I64;
+    case ResultRule::Counted:
+      return Dtype::I64;
     case ResultRule::Compared:
     case ResultRule::Truth:
       return Dtype::Bool;
@@ -192,6 +233,9 @@ std::string_view describe(DtypeSet accepts) noexcept {
 
 std::vector<std::string_view> kgen::Elementwise::builtin_names() {
   std::vector<std::string_view> names;
-  for (const codegen::Builtin& entry : codegen::builtins()) names.push_back(entry.name);
+  for (const auto table : {codegen::builtins(), codegen::reducing_builtins()}) {
+    for (const codegen::Builtin& entry : table) names.push_back(entry.name);
+  }
+  std::sort(names.begin(), names.end());
   return names;
 }

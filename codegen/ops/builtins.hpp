@@ -1,4 +1,5 @@
-// The one table of built-ins. Each is also a function of the same name in the prelude.
+// The one table of built-ins. Each that does not reduce is also a function of the same name in the
+// prelude.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +24,8 @@ enum class ResultRule : std::uint8_t {
   Selected,  ///< Promoted over all inputs but the first, which is a condition.
   Compared,  ///< bool, after promoting.
   Truth,     ///< bool, with no promotion.
+  Widened,   ///< As Promoted, but i64 for bool and signed integers, and u64 for unsigned ones.
+  Counted,   ///< i64.
 };
 
 struct Builtin {
@@ -31,12 +34,15 @@ struct Builtin {
   DtypeSet accepts;
   ResultRule rule;
   std::string_view summary;  ///< In Markdown.
+  std::string_view code{};   ///< Only if it reduces: its expression.
+  bool keeps_shape = false;  ///< It reduces, but its output has the call's shape.
 
   std::vector<std::string> input_names() const;
 };
 
-/// In the order of their names.
+/// Those that work element by element, and those that reduce. Each is in the order of their names.
 std::span<const Builtin> builtins() noexcept;
+std::span<const Builtin> reducing_builtins() noexcept;
 
 /// Throws InvalidArgument, with the nearest name, if there is none.
 const Builtin& builtin_named(std::string_view name);
@@ -44,7 +50,7 @@ const Builtin& builtin_named(std::string_view name);
 /// Throws InvalidArgument if the built-in refuses the number of inputs or their dtypes.
 Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs);
 
-/// Such as "integers, floats", for messages and the manual.
+/// Such as "integers and floats", for messages and the manual.
 std::string_view describe(DtypeSet accepts) noexcept;
 
 }  // namespace kgen::codegen

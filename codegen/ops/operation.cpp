@@ -137,7 +137,9 @@ Elementwise::Elementwise(std::string expression, std::vector<std::string> inputs
   operation->options = std::move(options);
   codegen::check_code(*operation);
   codegen::check_operand_names(*operation);
-  operation->analysis = codegen::analyse(operation->expression, operation->options.preamble);
+  std::vector<std::string> names = operation->inputs;
+  names.insert(names.end(), operation->outputs.begin(), operation->outputs.end());
+  operation->analysis = codegen::analyse(operation->expression, operation->options.preamble, names);
   codegen::identify(*operation);
   operation_ = std::move(operation);
 }
@@ -153,9 +155,32 @@ Elementwise Elementwise::builtin(std::string_view name, ElementwiseOptions optio
   operation->outputs = {"y"};
   operation->options = std::move(options);
   operation->reshapes = builtin.name == "reshape_copy";
+  if (!builtin.code.empty()) operation->analysis = codegen::analyse(builtin.code, "", {});
   operation->analysis.mentions_floats = builtin.rule == codegen::ResultRule::Floating;
   operation->analysis.reads_signs = builtin.name == "signbit" || builtin.name == "copysign";
   codegen::identify(*operation);
+  return Elementwise(std::move(operation));
+}
+
+Elementwise Elementwise::over(List<int> axes) const {
+  if (!operation_->reduces()) {
+    fail("{} has no reduction, such as sum or amax, and so takes no axes", operation_->label());
+  }
+  if (axes.empty()) fail("{}: a reduction needs axes, but the list is empty", operation_->label());
+  constexpr int kRank = kMaxRank;
+  auto operation = std::make_shared<codegen::Operation>(*operation_);
+  operation->axes.assign(axes.begin(), axes.end());
+  operation->axis_bits = 0;
+  for (const int axis : axes) {
+    if (axis < -kRank || axis >= kRank) {
+      fail("{}: axis {} is out of range, since a rank is at most {}", operation->label(), axis,
+           kRank);
+    }
+    const std::uint64_t bit = std::uint64_t{1} << (axis + kRank);
+    if ((operation->axis_bits & bit) != 0)
+      fail("{}: axis {} is given twice", operation->label(), axis);
+    operation->axis_bits |= bit;
+  }
   return Elementwise(std::move(operation));
 }
 

@@ -21,6 +21,12 @@ struct Operation : std::enable_shared_from_this<Operation> {
 
   bool reshapes = false;  ///< It is `reshape_copy`.
   Analysis analysis;
+  /// What its reductions run over, as given. They choose a kernel, but are no part of its source,
+  /// so they are left out of the identity and of comparisons.
+  std::vector<int> axes;
+  std::uint64_t axis_bits = 0;  ///< The same set, with bit 32 for axis 0.
+
+  bool reduces() const noexcept { return !analysis.reductions.empty(); }
 
   /// All the fields above as unambiguous text: equal operations have equal identities.
   std::string identity;

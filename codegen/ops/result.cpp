@@ -1,7 +1,7 @@
 #include "kgen/result.hpp"
 
 #include "codegen/ops/builtins.hpp"
-#include "codegen/ops/operation.hpp"
+#include "codegen/ops/call.hpp"
 #include "codegen/types/domain.hpp"
 #include "codegen/types/promotion.hpp"
 #include "codegen/types/view.hpp"
@@ -35,6 +35,13 @@ std::vector<std::int64_t> broadcast_inputs(const Operation& operation, List<Inpu
     fail("{}: {}={} does not broadcast with the inputs before it: an extent of {} meets {}",
          operation.label(), operation.inputs[i], format_view(*view), view->shape()[axis],
          domain.extents[domain.rank() - view->rank() + axis]);
+  }
+  if (!operation.builtin.empty() && operation.reduces() &&
+      !builtin_named(operation.builtin).keeps_shape) {
+    const std::uint32_t reduced = reduced_axes(operation, domain);
+    for (std::size_t axis = 0; axis < domain.rank(); ++axis) {
+      if ((reduced >> axis & 1) != 0) domain.extents[axis] = 1;
+    }
   }
   return {domain.extents.begin(), domain.extents.end()};
 }

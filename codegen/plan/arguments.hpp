@@ -76,6 +76,20 @@ class Arguments {
   /// The words of the Geometry: extents, strides and whatever else depends on them alone.
   std::span<const std::uint64_t> geometry() const noexcept { return words().subspan(geometry_); }
 
+  /// The field with that name that belongs to no operand. There must be one.
+  const Field& field(std::string_view name) const noexcept {
+    return *std::find_if(fields_.begin(), fields_.end(),
+                         [name](const Field& f) { return f.name == name; });
+  }
+
+  /// The value of such a field of the Geometry, or of the `i`th number in it.
+  std::uint64_t value_of(const Field& field, std::size_t i = 0) const noexcept {
+    std::uint64_t value = 0;
+    const std::size_t bytes = index64_ ? 8 : 4;
+    std::memcpy(&value, std::as_bytes(words()).data() + field.offset + i * bytes, bytes);
+    return value;
+  }
+
   /// Starts a field, whose values `put` and `put_divider` then append.
   void declare(FieldType type, const char* name, std::size_t length = 0,
                std::size_t operand = Field::kNoOperand) {
@@ -122,7 +136,7 @@ class Arguments {
   /// What an Affine needs to know of the Points that it will be given.
   struct PointShape {
     std::size_t rank;            ///< At least the layout's.
-    std::uint32_t restarts = 1;  ///< A bit for each axis that is no quotient of the one before.
+    std::uint32_t restarts = 1;  ///< A bit for each axis at which the quotients restart.
   };
 
   /// The offset map of one of the layout's operands.

@@ -42,19 +42,47 @@ void lay_out(OperandLayout& operand, const Domain& domain, const AxisList& axes,
 }
 
 void merge_axes(Layout& layout) noexcept {
-  std::size_t kept = 0;
+  const std::size_t first_kept = layout.reduced_rank;
+  std::size_t last = 0;
   for (std::size_t axis = 1; axis < layout.rank(); ++axis) {
     const auto contiguous = [&](const OperandLayout& operand) {
-      return layout.continues(operand, kept, axis);
+      return layout.continues(operand, last, axis);
     };
-    if (std::all_of(layout.operands.begin(), layout.operands.end(), contiguous)) {
-      layout.extents[kept] *= layout.extents[axis];
-    } else if (++kept != axis) {
-      layout.extents[kept] = layout.extents[axis];
-      for (OperandLayout& operand : layout.operands) operand.strides[kept] = operand.strides[axis];
+    if (axis != first_kept &&
+        std::all_of(layout.operands.begin(), layout.operands.end(), contiguous)) {
+      layout.extents[last] *= layout.extents[axis];
+      if (axis < first_kept) --layout.reduced_rank;
+    } else if (++last != axis) {
+      layout.extents[last] = layout.extents[axis];
+      for (OperandLayout& operand : layout.operands) operand.strides[last] = operand.strides[axis];
     }
   }
-  layout.extents.resize(kept + 1);
+  if (layout.rank() > 0) layout.extents.resize(last + 1);
+}
+
+/// The reduced axes in row-major order, then the kept ones in the order of the largest operand.
+AxisList reduction_axes(const Call& call, Layout& layout) noexcept {
+  const Domain& domain = call.domain;
+  AxisList axes;
+  std::uint32_t taken = 0;
+  const auto take = [&](std::size_t axis, bool reduced) {
+    if (domain.extents[axis] <= 1 || domain.is_reduced(axis) != reduced || (taken >> axis & 1) != 0)
+      return;
+    axes.push_back(static_cast<std::uint8_t>(axis));
+    taken |= 1U << axis;
+  };
+  for (std::size_t axis = domain.rank(); axis-- > 0;) take(axis, true);
+  layout.reduced_rank = axes.size();
+
+  const View* largest = &call.operands.outputs.front();
+  for (std::size_t i = call.operands.size(); i-- > 0;) {
+    const View* view = call.operands.view(i);
+    if (view != nullptr && view->size() >= largest->size()) largest = view;
+  }
+  for (const std::size_t axis : axes_by_stride(*largest))
+    take(axis + domain.rank() - largest->rank(), false);
+  for (std::size_t axis = domain.rank(); axis-- > 0;) take(axis, false);
+  return axes;
 }
 
 }  // namespace
@@ -92,21 +120,23 @@ Layout make_layout(const Call& call) noexcept {
   const Domain& domain = call.domain;
   const View& output = call.operands.outputs.front();
   const bool with_index = call.operation.analysis.uses_index;
-  const AxisList axes = axes_by_stride(output);
+  const bool reduces = domain.reduced != 0;
 
   Layout layout;
+  const AxisList axes = reduces ? reduction_axes(call, layout) : axes_by_stride(output);
   layout.inputs = call.operands.inputs.size();
   layout.count = domain.count();
   std::uint32_t flipped = 0;
   for (const std::uint8_t axis : axes) {
     layout.extents.push_back(domain.extents[axis]);
-    if (output.strides()[axis] < 0) flipped |= 1U << axis;
+    if (!reduces && output.strides()[axis] < 0) flipped |= 1U << axis;
   }
 
   layout.operands.resize(call.operands.size() + (with_index ? 1 : 0));
   for (std::size_t i = 0; i < call.operands.size(); ++i) {
     OperandLayout& operand = layout.operands[i];
     const View* view = call.operands.view(i);
+    if (view != nullptr && view->size() == 0) view = nullptr;  // The rows are empty.
     lay_out(operand, domain, axes, flipped,
             [&](std::size_t axis) { return view != nullptr ? domain.stride_of(*view, axis) : 0; });
     if (view == nullptr) continue;
@@ -119,7 +149,7 @@ Layout make_layout(const Call& call) noexcept {
             [&](std::size_t axis) { return row_major_stride(domain, axis); });
   }
 
-  if (axes.empty()) {
+  if (axes.empty() && !reduces) {
     // One element counts as contiguous, and so shares the flat kernel.
     layout.extents.push_back(1);
     for (OperandLayout& operand : layout.operands) operand.strides[0] = operand.size != 0 ? 1 : 0;

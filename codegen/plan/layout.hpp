@@ -1,6 +1,8 @@
 // A call's operands over the fewest axes that visit the same elements.
 #pragma once
 
+#include <numeric>
+
 #include "codegen/ops/call.hpp"
 #include "codegen/types/view.hpp"
 
@@ -16,12 +18,14 @@ struct OperandLayout {
   int size;              ///< Bytes in an element; 0 for a scalar and for the index.
 };
 
-/// Axes are numbered fastest first. There is at least one, and only then may an extent be 1.
+/// Axes are numbered fastest first. Without reductions there is at least one, of extent 1 only if
+/// it is the only one.
 struct Layout {
   FixedVector<std::int64_t, kMaxRank> extents;
   /// One for each operand, scalars included, and one more for the row-major index if it is used.
   FixedVector<OperandLayout, kMaxOperands + 1> operands;
   std::size_t inputs;
+  std::size_t reduced_rank = 0;  ///< How many of the first axes are reduced.
   std::int64_t count;
 
   std::size_t rank() const noexcept { return extents.size(); }
@@ -40,6 +44,12 @@ struct Layout {
     return std::count(operand.strides.begin(), operand.strides.begin() + rank(), 0) != 0;
   }
 
+  /// The number of positions along the axes from `first` up to `last`.
+  std::int64_t count_along(std::size_t first, std::size_t last) const noexcept {
+    return std::accumulate(extents.begin() + first, extents.begin() + last, std::int64_t{1},
+                           std::multiplies());
+  }
+
   /// Whether a position or an offset may not fit in 31 bits.
   bool needs_index64() const noexcept;
 
@@ -52,7 +62,10 @@ struct Layout {
 
 /// Broadcasts the inputs, drops axes of extent 1, flips and sorts the rest so that the first output
 /// is written in ascending order, and merges neighbours that are contiguous in every operand. The
-/// call must be checked and not empty.
+/// call must be checked and have rows.
+///
+/// A reduction's order is fixed, so its reduced axes come first as they are, and none is flipped.
+/// The kept axes are sorted by the largest operand. There may be no axes of either kind.
 Layout make_layout(const Call& call) noexcept;
 
 }  // namespace kgen::codegen

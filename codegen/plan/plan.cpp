@@ -2,13 +2,19 @@
 
 namespace kgen::codegen {
 
-void Plan::begin(const Call& call, bool index64) {
+void Plan::begin(const Call& call, bool index64, bool has_phases) {
   for (const Input& input : call.operands.inputs) variant.operands.push_back({input.dtype()});
   for (const View& output : call.operands.outputs) variant.operands.push_back({output.dtype()});
   variant.traversal.index64 = index64;
 
   for (std::size_t i = 0; i < call.operands.size(); ++i) arguments.add_operand(call.operands, i);
   if (call.operation.analysis.can_fail) arguments.add_check_report();
+  if (has_phases) {
+    for (const char* name : {"scratch", "phase"}) {
+      arguments.declare(FieldType::U64, name);
+      arguments.put(0);
+    }
+  }
   arguments.begin_geometry(index64);
 }
 
@@ -16,14 +22,16 @@ void Plan::add_shape(const Call& call, std::size_t min_rank) {
   if (!call.operation.analysis.uses_coord) return;
   const Domain& domain = call.domain;
   FixedVector<std::int64_t, kMaxRank> strides = domain.extents;
-  std::int64_t stride = 1;
-  for (std::size_t axis = domain.rank(); axis-- > 0; stride *= domain.extents[axis]) {
-    strides[axis] = stride;
+  FixedVector<std::int64_t, kMaxRank> extents = domain.extents;
+  std::uint64_t stride = 1;
+  for (std::size_t axis = domain.rank(); axis-- > 0; stride *= extents[axis]) {
+    extents[axis] = std::max<std::int64_t>(extents[axis], 1);  // A row may be empty.
+    strides[axis] = static_cast<std::int64_t>(stride);
   }
   variant.traversal.shape_rank = static_cast<std::uint8_t>(std::max(domain.rank(), min_rank));
   arguments.add_index("shape_rank", domain.rank());
   arguments.add_indices("shape", domain.extents, min_rank);
-  arguments.add_dividers("by_shape_extent", domain.extents, min_rank);
+  arguments.add_dividers("by_shape_extent", extents, min_rank);
   arguments.add_dividers("by_shape_stride", strides, min_rank);
 }
 

@@ -14,8 +14,9 @@ struct Plan {
   Arguments arguments;
   std::uint64_t work = 0;  ///< The threads or blocks needed, as the family's `configure` reads it.
 
-  /// Adds what every plan starts with: the operands, the check report and an empty Geometry.
-  void begin(const Call& call, bool index64);
+  /// Adds what every plan starts with: the operands, the check report and an empty Geometry. With
+  /// `has_phases`, the address of scratch memory and the number of the phase come before that.
+  void begin(const Call& call, bool index64, bool has_phases = false);
 
   /// Adds what `coord` needs, if it is used: the domain's shape, with room for `min_rank` axes.
   void add_shape(const Call& call, std::size_t min_rank);

@@ -13,6 +13,7 @@ inline constexpr int kAccessBytes = 16;  ///< The widest load or store.
 inline constexpr int kSectorBytes = 32;  ///< What L2 and DRAM move at once.
 inline constexpr int kCacheLineBytes = 128;
 inline constexpr int kBankBytes = 4;
+inline constexpr int kMaxClusterBlocks = 8;  ///< On those that have clusters.
 /// A block's static shared memory, less some room to align what is in it.
 inline constexpr int kStaticSharedBytes = 47 << 10;
 
@@ -91,6 +92,41 @@ inline constexpr int kTileStack = 8;
 /// needs a kernel of its own, which only a large call repays.
 inline constexpr std::int64_t kWholeExtent = 8;
 inline constexpr std::int64_t kWholeExtentIfLarge = 128;
+
+// The row and column families.
+
+/// A thread keeps its inputs in registers through all passes: this many bytes of them at most.
+inline constexpr int kMaxHeldBytes = 128;
+/// Vectors a thread in a large call, which share the cost of the shuffles and of each row's result.
+inline constexpr int kRowUnroll = 4;
+/// The most, if that lets a block or a cluster hold the row.
+inline constexpr int kMaxRowUnroll = 8;
+/// Each load of a short row covers this many vectors, so that sectors move whole.
+inline constexpr int kMinRowLanes = 4;
+/// The largest block for a long row, and how many must fit on a multiprocessor, so that one's loads
+/// overlap another's arithmetic.
+inline constexpr int kRowThreads = 512;
+inline constexpr int kRowBlocks = 2;
+/// A cluster's blocks have about this many warps if they can, since small blocks overlap better.
+inline constexpr int kClusterWarps = 8;
+/// From this many elements on, a second launch costs less than a cluster's barriers do.
+inline constexpr int kSplitCall = 1 << 22;
+/// Short rows that go through shared memory take vectors this many times the usual width.
+inline constexpr int kShortRowVectorScale = 2;
+/// Shared memory has room for this many misaligned operands.
+inline constexpr int kMaxSpanOperands = 4;
+/// A thread that combines a split row's chunks loads this many at once.
+inline constexpr int kChunksPerThread = 8;
+/// Each row in a column vector has its own state, and its own result to work out.
+inline constexpr int kMaxColumnWidth = 4;
+inline constexpr int kMaxColumnUnroll = 16;
+/// A single pass keeps no value for the next, so a thread can take more elements than kMaxCopies.
+inline constexpr int kMaxCopiesInOnePass = 64;
+/// Threads in a block of the column family; twice as many if the rows then fit in registers.
+inline constexpr int kColumnThreads = 256;
+/// Threads side by side in such a block, as a rule and at least, for coalesced loads.
+inline constexpr int kColumnLanes = 16;
+inline constexpr int kMinColumnLanes = 8;
 
 }  // namespace tuning
 }  // namespace kgen::codegen

@@ -20,6 +20,7 @@ enum class Access : std::uint8_t {
   Repeated,   ///< One element, broadcast.
   PerRow,     ///< One element for each of the two rows that the vector may touch.
   Scattered,  ///< One access an element.
+  Empty,      ///< None: the array has no elements.
 };
 
 /// How a position becomes an offset.

@@ -5,11 +5,32 @@
 
 namespace kgen::codegen {
 
-/// The positions that a call visits: its arrays' shapes, broadcast together.
+/// The positions that a call visits: its arrays' shapes, broadcast together. A row is the positions
+/// that differ only along the reduced axes.
 struct Domain {
   FixedVector<std::int64_t, kMaxRank> extents;  ///< Slowest axis first, as in a view.
 
+  std::uint32_t reduced = 0;  ///< A bit for each reduced axis.
+
   std::size_t rank() const noexcept { return extents.size(); }
+  bool is_reduced(std::size_t axis) const noexcept { return (reduced >> axis & 1) != 0; }
+
+  /// Whether there is nothing to write: rows with no elements still have results.
+  bool has_no_rows() const noexcept {
+    for (std::size_t axis = 0; axis < rank(); ++axis) {
+      if (extents[axis] == 0 && !is_reduced(axis)) return true;
+    }
+    return false;
+  }
+
+  bool has_empty_rows() const noexcept {
+    return std::count(extents.begin(), extents.end(), 0) != 0;
+  }
+
+  /// Whether a view has this very shape.
+  bool is_shape_of(const View& view) const noexcept {
+    return std::equal(extents.begin(), extents.end(), view.shape().begin(), view.shape().end());
+  }
 
   std::int64_t count() const noexcept {
     std::uint64_t product = 1;  // Unsigned, since the other extents of an empty shape may overflow.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kgen/export.h"
+#include "kgen/list.hpp"
 
 namespace kgen {
 
@@ -33,6 +34,16 @@ class KGEN_API Elementwise {
 
   /// A built-in such as "add", "copy" or "where". Throws InvalidArgument for an unknown name.
   static Elementwise builtin(std::string_view name, ElementwiseOptions options = {});
+
+  /// The same operation, with its reductions running over these axes of a call's shape. Negative
+  /// axes count from the end. Throws InvalidArgument if it has no reduction, or an axis is
+  /// repeated.
+  Elementwise over(List<int> axes) const;
+
+  /// Whether it has a reduction, and so needs axes.
+  bool reduces() const noexcept;
+  /// What `over` was given; else empty.
+  const std::vector<int>& axes() const noexcept;
 
   /// In alphabetical order.
   static std::vector<std::string_view> builtin_names();

@@ -26,6 +26,14 @@ const ElementwiseOptions& Elementwise::options() const noexcept {
   return operation_->options;
 }
 
+bool Elementwise::reduces() const noexcept {
+  return operation_->reduces();
+}
+
+const std::vector<int>& Elementwise::axes() const noexcept {
+  return operation_->axes;
+}
+
 bool Elementwise::mentions(std::string_view name) const {
   const codegen::Analysis& analysis = operation_->analysis;
   return analysis.pastes_tokens ||

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "codegen/ops/lexer.hpp"
+#include "codegen/ops/reductions.hpp"
 #include "runtime/device/compiler.hpp"
 #include "runtime/device/rewording.hpp"
 #include "support/fail.hpp"
@@ -157,9 +157,10 @@ std::string describe_error(std::string_view source, const LogLines& log, std::si
   if (position.column > 0 && is_about_an_output(log, error)) {
     position.column = column_of_left_operand(text, position.column);
   }
+  const std::string written = codegen::without_call_numbers(text, position.column);
   return fmt::format("\n{}:{}{}: error: {}{}", position.section, position.line,
                      position.column > 0 ? fmt::format(":{}", position.column) : "", message,
-                     quotable ? quote_line(text, position.column) : "");
+                     quotable ? quote_line(written, position.column) : "");
 }
 
 bool leaves_bracket_open(const LogLines& lines) {

@@ -20,6 +20,9 @@ class Target {
   constexpr bool is_host() const noexcept { return number_ == 0; }
   constexpr int number() const noexcept { return number_; }
 
+  /// The host device emulates them.
+  constexpr bool has_clusters() const noexcept { return is_host() || number_ >= 90; }
+
   /// Whether a GPU of this architecture can load a cubin that was built for `other`.
   constexpr bool runs_binary_of(Target other) const noexcept {
     if (other.is_tegra()) return *this == other;

@@ -100,6 +100,7 @@ class HostCompiler final : public Compiler {
     if (!file) fail<Unavailable>("cannot write {}; free some space, or set TMPDIR", source);
 
     std::vector<std::string> command = host_flags();
+    if (program.has_dead_loops) command.insert(command.end(), {"-O2", "-ffinite-loops"});
     command.insert(command.begin(), path_);
     // The division guards in host/cuda_runtime.hpp are macros for the GNU assembler.
     if (is_clang) command.emplace_back("-fno-integrated-as");

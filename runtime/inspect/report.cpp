@@ -53,9 +53,9 @@ KernelReport report_kernel(const Trace& trace, std::size_t number,
   }
 
   const Resources resources = kernel.resources.value_or(Resources{});
-  kernel.launch = codegen::launch_config(
-      step.plan,
-      {.multiprocessors = trace.multiprocessors, .max_threads_per_block = resources.max_threads});
+  kernel.launch = codegen::launch_config(step.plan, {.multiprocessors = trace.multiprocessors,
+                                                     .max_threads_per_block = resources.max_threads,
+                                                     .has_clusters = trace.target.has_clusters()});
   if (resources.spilled_bytes > 0) {
     costs.push_back(fmt::format(
         "each thread spills {} bytes of registers to local memory; split the expression",

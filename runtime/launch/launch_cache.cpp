@@ -75,9 +75,10 @@ Signature::Signature(const codegen::Operation& operation, codegen::Operands oper
   if (operands.size() > kMaxCachedOperands) return;
   // A weak hash will do, since the words are compared too.
   constexpr std::uint64_t kMix = 0x9e3779b97f4a7c15;
-  std::uint64_t hash = operation.digest.low;
+  std::uint64_t hash = operation.digest.low + operation.axis_bits;
   std::uint64_t* word = words_.data();
   *word++ = operands.inputs.size();
+  *word++ = operation.axis_bits;
 
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const View* const view = operands.view(i);

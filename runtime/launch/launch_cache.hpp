@@ -22,6 +22,7 @@ struct Kernel {
   Code::Function function{};
   ContextEpoch epoch = kNoEpoch;
   bool dependent_launch = false;
+  bool has_clusters = false;
   bool general = false;           ///< The code is a fallback for the kernel that `id` names.
   codegen::CheckReport report{};  ///< The flag is null unless the operation can fail.
   TableSlot slot{};

@@ -109,18 +109,28 @@ Launcher::Loaded Launcher::load(const CallScope& scope, Step& step) {
   if (kernel->report.flag != nullptr) step.plan.arguments.set_check_report(kernel->report);
   const codegen::LaunchLimits limits{
       .multiprocessors = static_cast<unsigned>(backend_.properties().multiprocessors),
-      .max_threads_per_block = kernel->function.max_threads};
+      .max_threads_per_block = kernel->function.max_threads,
+      .has_clusters = kernel->has_clusters};
   return {std::move(kernel), launch_config(step.plan, limits)};
 }
 
-void Launcher::launch(const CallScope& scope, const Kernel& kernel, codegen::LaunchConfig config,
-                      std::span<std::uint64_t> arguments) {
+void Launcher::launch(const CallScope& scope, const Kernel& kernel,
+                      const codegen::LaunchConfig& config, std::span<std::uint64_t> arguments) {
   if (kernel.general) hits_.count_fallback();
   void* parameter = arguments.data();
-  const Grid grid{{static_cast<unsigned>(config.blocks)}, {config.threads}};
-  backend_.launch(
-      scope.queue(), kernel.code,
-      {kernel.function.handle, grid, &parameter, arguments.size_bytes(), kernel.dependent_launch});
+  Launch launch{kernel.function.handle,
+                Grid{{static_cast<unsigned>(config.blocks)}, {config.threads}}, &parameter,
+                arguments.size_bytes(), kernel.dependent_launch};
+  if (config.phases == 1) [[likely]]
+    return backend_.launch(scope.queue(), kernel.code, launch);
+
+  const ScratchMemory scratch(scope, config.scratch_bytes);
+  std::uint64_t* const phase =
+      codegen::put_operand(&arguments[config.scratch_word], scratch.data());
+  for (*phase = 0; *phase < config.phases; ++*phase) {
+    launch.grid.blocks.x = static_cast<unsigned>(config.blocks_in(*phase));
+    backend_.launch(scope.queue(), kernel.code, launch);
+  }
 }
 
 std::shared_ptr<Kernel> Launcher::find(ContextEpoch epoch, const Operation& operation,
@@ -181,6 +191,7 @@ std::shared_ptr<Kernel> Launcher::load_image(const CallScope& scope, const Opera
   Kernel kernel{{operation, plan}, backend_.load(scope.queue(), image)};
   kernel.function = kernel.code->function(image.name);
   kernel.epoch = scope.epoch();
+  kernel.has_clusters = image.target.has_clusters();
   kernel.dependent_launch = image.target >= Target::sm(90);
   if (operation.analysis.can_fail)
     kernel.report = checks_.report_for(operation, backend_, scope.epoch());

@@ -41,7 +41,8 @@ class Launcher {
   /// Makes the calls that have fallen back look for their own kernels again.
   void forget_fallbacks();
 
-  void launch(const CallScope& scope, const Kernel& kernel, codegen::LaunchConfig config,
+  /// Launches a kernel once for each of its phases.
+  void launch(const CallScope& scope, const Kernel& kernel, const codegen::LaunchConfig& config,
               std::span<std::uint64_t> arguments);
 
  private:

@@ -67,6 +67,7 @@ struct Aligned : Pack<T, Width> {
   __device__ void fetch(const T* data, const Map& map, const Vector& vector) {
     *this = *reinterpret_cast<const Aligned*>(data + vector.offset(map));
   }
+  __device__ void assign(const Pack<T, Width>& pack) { *this = {pack}; }
 };
 
 // The elements may be anywhere.
@@ -114,8 +115,8 @@ struct OutputArray {
 };
 
 // Writes what the expression assigned to the given elements. Inputs have nothing to write.
-template <class Operand, class Vector, class Elements>
-__device__ void store(const Operand&, const Vector&, Elements) {}
+template <class Operand, class Vector, int... I>
+__device__ void store(const Operand&, const Vector&, Sequence<I...>) {}
 
 template <class Traversal, class T, template <class, int> class Store, class Map, class Vector,
           int... I>

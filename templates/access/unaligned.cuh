@@ -31,6 +31,13 @@ struct Unaligned {
     }
   }
 
+  __device__ void assign(const Pack<T, Width>& pack) {
+    bytes_past_word = 0;
+#pragma unroll
+    for (int i = 0; i < kEnds; ++i) ends[i] = pack.get(i);
+    if constexpr (kByWords) memcpy(words, pack.words, sizeof words);
+  }
+
   __device__ T get(int element) const {
     if constexpr (kByWords) {
       Pack<T, kEnds> joined{};

@@ -49,6 +49,13 @@ void add_call_options(CLI::App& command, CallArguments& call) {
   option(command, "--out", "OPERAND", call.text.outputs, "An output, such as 'y=f16[64,128]'");
   option(command, "--in", "OPERAND", call.text.inputs,
          "An input, such as 'x=f32[64,128]:[1,64]' or 'a=f32(2)'");
+  command
+      .add_option_function<std::vector<int>>(
+          "--axes", [&call](const std::vector<int>& axes) { call.text.axes = axes; },
+          "What reductions run over, such as -1 or 0,2,3")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("AXES");
   option(command, "--preamble", "CODE", call.text.options.preamble, "Helper functions");
   command.add_flag("--exact", call.text.options.exact, "Bake extents and strides into the kernel");
   command.add_flag("--fast-math", call.text.options.fast_math,

@@ -3,9 +3,9 @@
 #include <random>
 
 #include "runtime/host/module.hpp"
-#include "tests/end_to_end/layouts/general.hpp"
 #include "tests/end_to_end/layouts/reference.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/general_only.hpp"
 
 namespace kgen::test {
 namespace {

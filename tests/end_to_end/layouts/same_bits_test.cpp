@@ -5,9 +5,9 @@
 #include <set>
 
 #include "codegen/manifest/manifest.hpp"
-#include "tests/end_to_end/layouts/general.hpp"
 #include "tests/end_to_end/layouts/reference.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/general_only.hpp"
 
 namespace kgen::test {
 namespace {

@@ -59,8 +59,11 @@ Elementwise with_exact(const Elementwise& handle) {
   const codegen::Operation& operation = codegen::Operation::of(handle);
   ElementwiseOptions options = operation.options;
   options.exact = true;
-  if (!operation.builtin.empty()) return Elementwise::builtin(operation.builtin, options);
-  return {operation.expression, operation.inputs, operation.outputs, options};
+  const Elementwise exact =
+      operation.builtin.empty()
+          ? Elementwise(operation.expression, operation.inputs, operation.outputs, options)
+          : Elementwise::builtin(operation.builtin, options);
+  return operation.axes.empty() ? exact : exact.over(operation.axes);
 }
 
 /// The median time of one call of `work`.

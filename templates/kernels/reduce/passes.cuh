@@ -1,0 +1,150 @@
+// How an expression with reductions is run: its whole text, once for each pass over a row.
+//
+// The reductions are numbered, and each belongs to the first pass after all those whose results it
+// needs. In a pass, those of earlier passes give their results, this pass's take their argument,
+// and the compiler drops whatever depends on the rest. One last pass stores the outputs.
+#pragma once
+
+#include "templates/access/operands.cuh"
+
+namespace kgen {
+
+template <int N>
+struct Number {
+  enum : int { kValue = N };
+};
+
+template <class Visit, int... I>
+__device__ __forceinline__ void for_each(Sequence<I...>, Visit visit) {
+  (visit(Number<I>()), ...);
+}
+
+// Only the compiler knows a reducer's type, and only inside the expression. A friend function that
+// is declared here and defined when the expression is first instantiated carries that type out.
+template <int N>
+struct ReducerTag {
+  friend __device__ auto reducer_of(ReducerTag);
+};
+template <int N, class Reducer>
+struct DefineReducer {
+  friend __device__ auto reducer_of(ReducerTag<N>) { return static_cast<Reducer*>(nullptr); }
+};
+template <class T>
+__device__ T pointee(T*);
+
+// That first instantiation. If it is run too, it copies out the functions that `reduce` is given.
+template <class Reducers>
+struct Probe {
+  enum : bool { kChecks = false, kIsLast = false };
+  Reducers* reducers;
+
+  template <int N, class Reducer>
+  __device__ auto take(const Reducer& reducer) const {
+    static_assert(sizeof(DefineReducer<N, Reducer>) != 0 &&
+                  sizeof reducer <= sizeof reducers->slots[N]);
+    memcpy(reducers->slots[N], &reducer, sizeof reducer);
+    return reducer.result(reducer.identity(), 1);
+  }
+};
+
+// An expression's reducers, for combining states outside it.
+template <class Element>
+struct Reducers {
+  alignas(32) u64 slots[Element::kReductions][12];
+
+  __device__ Reducers() {
+    if constexpr (Element::kHasFunctions) Element::probe(Probe<Reducers>{this});
+  }
+
+  template <int N>
+  __device__ const auto& get() const {
+    using Probed = decltype(Element::probe(Probe<Reducers>()));
+    return *reinterpret_cast<decltype(reducer_of(ReducerTag<N + 0 * sizeof(Probed*)>()))>(
+        const_cast<u64*>(slots[N]));
+  }
+
+  // Calls `visit` with the Number and the reducer of each reduction in a pass.
+  template <int Pass, class Visit>
+  __device__ __forceinline__ void in_pass(Visit visit) const {
+    for_each(MakeSequence<Element::kReductions>(), [&](auto n) {
+      if constexpr (Element::pass_of(n.kValue) == Pass) visit(n, get<n.kValue>());
+    });
+  }
+};
+
+template <class Element, int N>
+struct StateSlot {
+  decltype(pointee<Reducers<Element>>(nullptr).template get<N>().identity()) state;
+};
+
+// A state for each reduction.
+template <class Element, int... N>
+struct StateSlots : StateSlot<Element, N>... {
+  template <int I>
+  __device__ auto& operator[](Number<I>) {
+    return StateSlot<Element, I>::state;
+  }
+  template <int I>
+  __device__ const auto& operator[](Number<I>) const {
+    return StateSlot<Element, I>::state;
+  }
+
+  static constexpr __device__ int largest_state() {
+    int bytes = 0;
+    ((bytes = bytes > int(sizeof(StateSlot<Element, N>)) ? bytes : sizeof(StateSlot<Element, N>)),
+     ...);
+    return bytes;
+  }
+};
+template <class Element, int... N>
+__device__ StateSlots<Element, N...> state_slots(Sequence<N...>);
+template <class Element>
+using States = decltype(state_slots<Element>(MakeSequence<Element::kReductions>()));
+
+// What the expression is given in one pass, for one element. A struct that the expression declares
+// is another type in each pass, so states are copied as bytes.
+template <class Element, int PassNumber>
+struct Pass {
+  enum : bool { kChecks = true, kIsLast = PassNumber == Element::kPasses };
+  const States<Element>& totals;  // Of the row, from earlier passes.
+  States<Element>& leaves;        // Of the element, from this one.
+  u64 position;
+  u64 length;
+
+  template <int N, class Reducer>
+  __device__ __forceinline__ auto take(const Reducer& reducer) const {
+    auto state = reducer.identity();
+    if constexpr (Element::pass_of(N) < PassNumber) {
+      memcpy(&state, &totals[Number<N>()], sizeof state);
+    } else if constexpr (Element::pass_of(N) == PassNumber) {
+      const auto leaf = reducer.leaf(position);
+      memcpy(&leaves[Number<N>()], &leaf, sizeof leaf);
+    }
+    return reducer.result(state, length);
+  }
+};
+
+// Runs a pass on one element. If a failed check ends it early, its leaves are the identities.
+template <int PassNumber, class Element, class... Values>
+__device__ __forceinline__ States<Element> run_pass(const Reducers<Element>& reducers,
+                                                    const States<Element>& totals, u64 position,
+                                                    u64 length, Values&&... values) {
+  States<Element> leaves;
+  reducers.template in_pass<PassNumber>(
+      [&](auto n, const auto& reducer) { leaves[n] = reducer.identity(); });
+  Element::apply(Pass<Element, PassNumber>{totals, leaves, position, length}, values...);
+  return leaves;
+}
+
+// An output with one element for each row, which gets what the row's first element assigns.
+template <class Output>
+struct ReducedOutput : Output {};
+
+template <class Output, class Vector, int... I>
+__device__ void store(const ReducedOutput<Output>& output, const Vector& vector, Sequence<I...>) {
+  if (!vector.starts_row()) return;
+  store(static_cast<const Output&>(output), vector,
+        MakeSequence < Vector::kAcrossRows ? sizeof...(I) : 1 > ());
+}
+
+}  // namespace kgen
