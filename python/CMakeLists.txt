@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(kgen_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
 kgen_configure(kgen_python)
-target_link_libraries(kgen_python PRIVATE kgen_runtime)
+target_link_libraries(kgen_python PRIVATE kgen_runtime ${CMAKE_DL_LIBS})
 target_link_options(kgen_python PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(kgen_python PRIVATE KGEN_VERSION="${PROJECT_VERSION}")
 set_target_properties(kgen_python PROPERTIES

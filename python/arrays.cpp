@@ -35,12 +35,13 @@ const dlpack::ExchangeApi* exchange_in(nb::handle capsule) {
 
 Producer describe_type(nb::handle type) {
   const nb::object framework = frameworks().attr("describe")(type);
+  const nb::object pytorch = framework.attr("pytorch");
   return {.type = nb::borrow(type),
           .exchange = exchange_in(framework.attr("exchange")),
           .to_capsule = framework.attr("to_capsule"),
           .stream_of = framework.attr("current_stream"),
           .check = framework.attr("check"),
-          .pytorch = framework.attr("pytorch"),
+          .pytorch = pytorch.is_none() ? std::nullopt : std::optional(PyTorch(pytorch)),
           .gpu_only = nb::cast<bool>(framework.attr("gpu_only")),
           .immutable = nb::cast<bool>(framework.attr("immutable")),
           .has_overrides = nb::cast<bool>(framework.attr("has_overrides"))};
@@ -78,12 +79,12 @@ View view_of_capsule(nb::handle capsule, bool immutable) {
 }
 
 /// NumPy does not export the dtypes of ml_dtypes, so those come as integers of the same size.
-ImportedArray import_as_bits(nb::handle bits, Dtype dtype) {
-  nb::object capsule = export_capsule(bits, nb::none());
+View import_as_bits(nb::handle bits, Dtype dtype, nb::object& capsule) {
+  capsule = export_capsule(bits, nb::none());
   const View raw = view_of_capsule(capsule, false);
   View::Pointer data = raw.data();
   data.read_only = raw.read_only();
-  return {View(data, dtype, raw.shape(), raw.strides(), raw.location()), std::move(capsule)};
+  return {data, dtype, raw.shape(), raw.strides(), raw.location()};
 }
 
 }  // namespace
@@ -91,9 +92,15 @@ ImportedArray import_as_bits(nb::handle bits, Dtype dtype) {
 const Producer* Producer::of(nb::handle value) {
   static auto& known = *new std::unordered_map<PyObject*, Producer>;
   const nb::handle type = value.type();
-  if (const auto found = known.find(type.ptr()); found != known.end()) return &found->second;
-  if (!nb::hasattr(type, dlpack_names().dlpack)) return nullptr;
-  return &known.emplace(type.ptr(), describe_type(type)).first->second;
+  static constinit const Producer* latest = nullptr;
+  if (latest != nullptr && latest->type.is(type)) return latest;
+  auto found = known.find(type.ptr());
+  if (found == known.end()) {
+    if (!nb::hasattr(type, dlpack_names().dlpack)) return nullptr;
+    found = known.emplace(type.ptr(), describe_type(type)).first;
+  }
+  latest = &found->second;
+  return latest;
 }
 
 void* Producer::current_stream(int device) const {
@@ -106,22 +113,22 @@ void* Producer::current_stream(int device) const {
   return stream == reinterpret_cast<void*>(kLegacyStream) ? nullptr : stream;
 }
 
-ImportedArray import_array(nb::handle array, const Producer& producer, void* stream) {
+View import_array(nb::handle array, const Producer& producer, void* stream, nb::object& capsule) {
   if (producer.exchange != nullptr) {
     dlpack::Tensor tensor{};
     if (producer.exchange->borrow(array.ptr(), &tensor) != 0) throw nb::python_error();
-    return {dlpack::view_of(tensor, producer.immutable), {}};
+    return dlpack::view_of(tensor, producer.immutable);
   }
   try {
-    nb::object capsule = producer.to_capsule.is_none()
-                             ? export_capsule(array, stream_argument(array, producer, stream))
-                             : producer.to_capsule(array);
-    return {view_of_capsule(capsule, producer.immutable), std::move(capsule)};
+    capsule = producer.to_capsule.is_none()
+                  ? export_capsule(array, stream_argument(array, producer, stream))
+                  : producer.to_capsule(array);
+    return view_of_capsule(capsule, producer.immutable);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_BufferError)) throw;
     const nb::object bits = frameworks().attr("as_bits")(array);
     if (bits.is_none()) throw;
-    return import_as_bits(bits, dtype_from(array.attr("dtype")));
+    return import_as_bits(bits, dtype_from(array.attr("dtype")), capsule);
   }
 }
 

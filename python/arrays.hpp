@@ -1,8 +1,11 @@
 // Other frameworks' arrays as views, through DLPack. Everything here needs the GIL.
 #pragma once
 
+#include <optional>
+
 #include "kgen/dlpack.hpp"
 #include "python/interpreter.hpp"
+#include "python/pytorch.hpp"
 
 namespace kgen::python {
 
@@ -21,27 +24,18 @@ struct Producer {
   nb::object to_capsule;
   nb::object stream_of;
   nb::object check;
-  nb::object pytorch;
+  std::optional<PyTorch> pytorch;
   bool gpu_only;
   bool immutable;
   bool has_overrides;
 };
 
-struct ImportedArray {
-  View view;
-  nb::object capsule;  ///< If set, the view is good only while this lives.
-};
-
 /// Takes the producer at its word: only the Gate calls this. A producer without streams is asked to
-/// order its pending work before `stream`.
-ImportedArray import_array(nb::handle array, const Producer& producer, void* stream);
+/// order its pending work before `stream`. If `capsule` is set, the view is good only while that
+/// lives.
+View import_array(nb::handle array, const Producer& producer, void* stream, nb::object& capsule);
 
 /// Takes a name, a Python type, or a dtype of any framework.
 Dtype dtype_from(nb::handle dtype);
-
-/// A name for attribute look-ups. It is never freed.
-inline nb::handle interned(const char* name) {
-  return PyUnicode_InternFromString(name);
-}
 
 }  // namespace kgen::python

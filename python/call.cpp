@@ -159,7 +159,7 @@ void Call::choose_dtypes(nb::handle out_dtype) {
 }
 
 void Call::allocate_outputs() {
-  const std::vector<std::int64_t> shape = result_shape(function_->operation, inputs_);
+  const std::vector<std::int64_t> shape = result_shape(function_->operation, inputs());
   const std::size_t count = function_->operation.outputs().size();
   nb::list arrays;
   for (const Dtype dtype : std::span(output_dtypes_.data(), count)) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <vector>
@@ -18,13 +20,15 @@ class Call {
   Call(Function& function, Queue& queue, std::span<PyObject* const> arguments, nb::handle out,
        nb::handle out_dtype);
 
-  const std::vector<Input>& inputs() const noexcept { return inputs_; }
-  const std::vector<View>& outputs() const noexcept { return outputs_; }
+  std::span<const Input> inputs() const noexcept { return inputs_; }
+  std::span<const View> outputs() const noexcept { return outputs_; }
 
   /// The output, or a tuple of them.
   const nb::object& result() const noexcept { return out_; }
 
-  OperandSet take_operands() && { return {std::move(inputs_), std::move(outputs_)}; }
+  OperandSet operands() const {
+    return {{inputs_.begin(), inputs_.end()}, {outputs_.begin(), outputs_.end()}};
+  }
 
  private:
   // The steps, in order.
@@ -37,8 +41,10 @@ class Call {
 
   Function* function_;
   Queue* queue_;
-  std::vector<Input> inputs_;
-  std::vector<View> outputs_;
+  std::array<std::byte, 8 * sizeof(Input)> room_;  // Most calls allocate nothing.
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::vector<Input> inputs_{&memory_};
+  std::pmr::vector<View> outputs_{&memory_};
   std::array<Origin, kMaxOperands> origins_{};
   std::array<Dtype, kMaxOperands> output_dtypes_{};
   nb::handle first_array_;  // Among the inputs. Its framework allocates.

@@ -294,7 +294,9 @@ void DtypeRule::convert(Inputs inputs, std::span<const Dtype> outputs, bool chos
       const Dtype target = role == Role::Compared ? call.promoted : outputs[0];
       if (is_inexact(target) && size_of(target) < 4) number = number.cast(target);
     }
-    inputs.values[i] = number.cast(argument);
+    const bool is_usual = number.dtype() == Dtype::F64 && argument == Dtype::F32;  // And quicker.
+    inputs.values[i] =
+        is_usual ? static_cast<float>(value_as<double>(number)) : number.cast(argument);
   }
 }
 

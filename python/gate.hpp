@@ -16,17 +16,17 @@ class Gate {
   /// A call that is only inspected needs no memory.
   explicit Gate(Purpose purpose) noexcept : purpose_(purpose) {}
 
-  /// Throws InvalidArgument, which says what kind of array this is.
-  ImportedArray admit(nb::handle array, const Producer& producer, void* stream);
+  /// As `import_array`, but throws InvalidArgument, which says what kind of array this is.
+  View admit(nb::handle array, const Producer& producer, void* stream, nb::object& capsule);
 
   /// Whether autograd is following an array that was admitted.
   bool saw_gradient() const noexcept { return saw_gradient_; }
 
  private:
-  ImportedArray admit_tensor(nb::handle tensor, const Producer& producer);
+  View admit_tensor(nb::handle tensor, const Producer& producer, nb::object& capsule);
 
   Purpose purpose_;
-  std::optional<bool> mode_is_active_;  // Asked at the first tensor.
+  std::optional<bool> in_mode_;  // Asked at the first tensor.
   bool saw_gradient_ = false;
 };
 

@@ -17,6 +17,11 @@ template <class E = InvalidArgument, class... Args>
   throw E(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// A name for attribute look-ups. It is never freed.
+inline nb::handle interned(const char* name) {
+  return PyUnicode_InternFromString(name);
+}
+
 /// The module `kgen._frameworks`.
 nb::handle frameworks();
 

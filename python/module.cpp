@@ -4,6 +4,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <array>
+#include <exception>
 #include <stdexcept>
 #include <tuple>
 
@@ -88,8 +90,29 @@ void bind_inspection(nb::module_& module) {
       .def("plan", &plan_of, kInside, "The same as a dict.");
 }
 
-nb::object call_function(Function& function, const nb::args& arguments, nb::handle out,
-                         nb::handle out_dtype) {
+bool is_name(PyObject* name, const char* text) noexcept {
+  return PyUnicode_Check(name) && PyUnicode_CompareWithASCIIString(name, text) == 0;
+}
+
+nb::object call_function(Function& function, nb::handle arguments, nb::handle keywords) {
+  nb::handle out = nb::none();
+  nb::handle out_dtype = nb::none();
+  PyObject* name = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0;
+       keywords.is_valid() && PyDict_Next(keywords.ptr(), &at, &name, &value) != 0;) {
+    if (is_name(name, "out")) {
+      out = value;
+    } else if (is_name(name, "out_dtype")) {
+      out_dtype = value;
+    } else {
+      throw nb::type_error(fmt::format("unexpected keyword {}; inputs are positional, and the "
+                                       "keywords are out and out_dtype",
+                                       nb::repr(name).c_str())
+                               .c_str());
+    }
+  }
+
   Queue queue(function.operation, Purpose::Run);
   const Call call(function, queue, items_of(arguments), out, out_dtype);
   queue.submit([&](const Context& context) {
@@ -101,6 +124,19 @@ nb::object call_function(Function& function, const nb::args& arguments, nb::hand
     note_written(out);
   }
   return call.result();
+}
+
+/// The type's own slot, which costs less a call than a bound `__call__`.
+PyObject* call_slot(PyObject* self, PyObject* arguments, PyObject* keywords) noexcept {
+  const InsideKgen inside;
+  try {
+    if (!nb::inst_ready(self)) throw nb::type_error("Elementwise.__init__ was not called");
+    return call_function(*nb::inst_ptr<Function>(self), arguments, keywords).release().ptr();
+  } catch (...) {
+    // Only a bound function turns a C++ exception into a Python one.
+    const auto rethrow = [error = std::current_exception()] { std::rethrow_exception(error); };
+    return PyObject_CallNoArgs(nb::cpp_function(rethrow).ptr());
+  }
 }
 
 void call_many(Function& function, nb::handle calls) {
@@ -118,7 +154,7 @@ void call_many(Function& function, nb::handle calls) {
     const std::span<PyObject* const> row = items_of(rows.emplace_back(item));
     const std::size_t inputs = row.size() - outputs;
     const nb::object out = nb::handle(rows.back())[nb::slice(inputs, row.size())];
-    sets.push_back(Call(function, queue, row.first(inputs), out, nb::none()).take_operands());
+    sets.push_back(Call(function, queue, row.first(inputs), out, nb::none()).operands());
   }
   if (sets.empty()) return;
   queue.submit([&](const Context& context) { context.run_many(function.operation, sets); });
@@ -167,7 +203,11 @@ void restore_function(nb::pointer_and_handle<Function> self, const nb::dict& sav
 }
 
 void bind_elementwise(nb::module_& module) {
-  nb::class_<Function>(module, "Elementwise", "CUDA C++ statements to run for each element.")
+  const std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(&call_slot)}, {}}};
+  nb::class_<Function>(module, "Elementwise", nb::type_slots(slots.data()),
+                       "CUDA C++ statements to run for each element.\n\n"
+                       "f(*inputs, out=None, out_dtype=None) queues the work, and returns the "
+                       "output or a tuple of the outputs.")
       .def(
           "__init__",
           [](Function* self, const std::string& expression, const Names& inputs,
@@ -183,8 +223,6 @@ void bind_elementwise(nb::module_& module) {
           },
           "name"_a, nb::kw_only(), "exact"_a = false, "fast_math"_a = false,
           "A built-in with options; kgen.ops has them with the default ones.")
-      .def("__call__", &call_function, "inputs"_a, "out"_a = nb::none(), "out_dtype"_a = nb::none(),
-           kInside, "Queues the work, and returns the output or a tuple of the outputs.")
       .def("many", &call_many, "calls"_a,
            "Queues many calls, each a tuple of its inputs and then its outputs, in a few launches.")
       .def("inspect", &inspect_function, "inputs"_a, "out"_a = nb::none(),

@@ -5,16 +5,17 @@
 namespace kgen::python {
 
 View Queue::import(nb::handle array, const Producer& producer) {
-  ImportedArray imported = gate_.admit(array, producer, stream_);
-  if (imported.capsule.is_valid()) capsules_.push_back(std::move(imported.capsule));
-  const Device device = imported.view.location().device;
+  nb::object capsule;
+  View view = gate_.admit(array, producer, stream_, capsule);
+  if (capsule.is_valid()) capsules_.push_back(std::move(capsule));
+  const Device device = view.location().device;
   if (device_.value_or(device) != device) {
     refuse("{}: the arrays are on different devices, {} and {}; move them to one",
            operation_->label(), name_of(*device_), name_of(device));
   }
   device_ = device;
   if (device.is_cuda()) note_stream(producer);
-  return imported.view;
+  return view;
 }
 
 void Queue::note_stream(const Producer& producer) {

@@ -82,7 +82,10 @@ class KGEN_API View {
   };
 
   void copy_dims(const View& other) noexcept {
-    std::copy_n(other.dims_.begin(), 2 * rank(), dims_.begin());
+    // A copy of fixed length is a few moves, and covers the usual ranks.
+    constexpr std::size_t kUsual = 8;
+    std::memcpy(dims_.data(), other.dims_.data(), kUsual * sizeof dims_[0]);
+    if (2 * rank() > kUsual) std::copy_n(other.dims_.begin(), 2 * rank(), dims_.begin());
   }
 
   Header header_;

@@ -1,4 +1,4 @@
-"""What the gate for arrays (gate.cpp) asks of PyTorch. Imported when the first tensor is seen."""
+"""The Python half of pytorch.hpp. Imported when the first tensor is seen."""
 
 import sys
 from typing import Any
@@ -7,25 +7,28 @@ from kgen import _kgen
 
 torch: Any = sys.modules["torch"]
 
-increment_version = torch.autograd.graph.increment_version
+dispatch_modes = torch._C._len_torch_dispatch_stack
+function_modes = torch._C._len_torch_function_stack
+is_jit_tracing = torch._C._is_tracing
+forward_ad = torch.autograd.forward_ad
 without_overrides = torch._C.DisableTorchFunction
 
-_dispatch_modes = torch._C._len_torch_dispatch_stack
-_function_modes = torch._C._len_torch_function_stack
-_is_jit_tracing = torch._C._is_tracing
-_forward_ad = torch.autograd.forward_ad
+
+def _increment_each(tensors: Any) -> None:
+    for tensor in tensors:
+        torch.autograd.graph.increment_version(tensor)
 
 
-def check_modes() -> bool:
-    """Whether PyTorch is in any special mode. Refuses one that records a graph."""
-    if _dispatch_modes() or _function_modes() or _is_jit_tracing():
-        if _is_left_out_of_trace():
-            raise _kgen.InvalidArgument(
-                "PyTorch is tracing, and the graph would leave this call out; "
-                "wrap the call in a torch.library.custom_op"
-            )
-        return True
-    return _forward_ad._current_level >= 0  # type: ignore[no-any-return]
+# The public function wraps this one, which in older releases took a single tensor.
+increment_versions = torch._C._increment_version if torch.__version__ >= "2.6" else _increment_each
+
+
+def refuse_tracing() -> None:
+    if _is_left_out_of_trace():
+        raise _kgen.InvalidArgument(
+            "PyTorch is tracing, and the graph would leave this call out; "
+            "wrap the call in a torch.library.custom_op"
+        )
 
 
 def _is_left_out_of_trace() -> bool:
@@ -35,13 +38,13 @@ def _is_left_out_of_trace() -> bool:
     # jit.trace records a custom operator or an autograd.Function as a whole.
     in_operator = torch._C._dispatch_tls_is_dispatch_key_excluded("Tracer")
     in_function = not torch._C._is_fwd_grad_enabled() and not torch.is_inference_mode_enabled()
-    return bool(_is_jit_tracing() and not in_operator and not in_function)
+    return bool(is_jit_tracing() and not in_operator and not in_function)
 
 
 def is_differentiated(tensor: Any) -> bool:
     if tensor.requires_grad and torch.is_grad_enabled():
         return True
-    return _forward_ad._current_level >= 0 and _forward_ad.unpack_dual(tensor).tangent is not None
+    return forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None
 
 
 def redefines_operators(tensor_type: Any) -> bool:

@@ -70,3 +70,13 @@ def test_many_tells_columns_apart() -> None:
         kgen.ops.add.many([*calls, (x[2, 7:8], 1.0, np.empty(1, "f4"))])
     kgen.ops.add.many(calls)
     assert x.tolist() == [list(range(1, 501))] * 3
+
+
+def test_a_call_refuses_what_it_cannot_take() -> None:
+    x = np.ones(1)
+    with pytest.raises(TypeError, match="'dtype'"):
+        kgen.ops.copy(x, dtype="f32")
+    with pytest.raises(TypeError, match="__init__"):
+        Elementwise.__new__(Elementwise)(x)
+    with pytest.raises(kgen.InvalidArgument, match="takes 1 outputs, but was given 2"):
+        kgen.ops.copy(x, out=(x, x))

@@ -49,3 +49,16 @@ atexit.register(lambda: (go.set(), worker.join(), x[0] == 2 or os._exit(1)))
 import kgen
 worker.start()
 """)
+
+
+def test_a_child_forked_beside_busy_threads_works_and_exits() -> None:
+    ends_quietly("""
+import kgen
+spin(lambda: kgen.ops.add(x, x))
+for _ in range(10):
+    if (pid := os.fork()) == 0:
+        signal.alarm(60)
+        kgen.synchronize()
+        sys.exit(int(kgen.ops.add(x, x)[0] != 2))
+    assert os.waitpid(pid, 0)[1] == 0
+""")
