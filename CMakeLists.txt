@@ -23,6 +23,7 @@ add_subdirectory(codegen)
 add_subdirectory(cache)
 add_subdirectory(runtime)
 include(cmake/Library.cmake)
+include(cmake/kgenBundle.cmake)
 
 if(KGEN_BUILD_CLI)
   add_subdirectory(tools/kgen)

@@ -30,30 +30,50 @@ const std::string& require_regular(const std::string& path) {
   return path;
 }
 
+/// Unlike a cache entry, a lost bundle is not made again by itself.
+void sync_and_publish(AtomicFile& file) {
+  if (fsync(file.file().descriptor()) != 0) fail_from_errno("write", file.file().path());
+  file.publish();
+}
+
 }  // namespace
 
-Bundle::Bundle(const std::string& path) : file_(File::open(path, O_RDONLY)) {
-  const std::string header = file_.read(0, kBundleHeaderBytes);
+Bundle::Bundle(const std::string& path) : name_(path), file_(File::open(path, O_RDONLY)) {
+  read_index(static_cast<std::uint64_t>(file_->status().st_size));
+}
+
+Bundle::Bundle(std::string_view bytes, std::shared_ptr<const void> owner)
+    : name_("in memory"), memory_(bytes), owner_(std::move(owner)) {
+  read_index(bytes.size());
+}
+
+std::string Bundle::read(std::uint64_t offset, std::size_t size) const {
+  return file_ ? file_->read(offset, size) : std::string(memory_.substr(offset, size));
+}
+
+void Bundle::read_index(std::uint64_t size) {
+  const std::string header = read(0, kBundleHeaderBytes);
   ByteReader reader(header);
   if (reader.bytes(kBundleMagic.size()) != kBundleMagic) {
-    fail<FileError>("{} is not a kgen bundle", path);
+    if (file_) fail<FileError>("{} is not a kgen bundle", name_);
+    fail<FileError>(
+        "the {} bytes in memory are not a kgen bundle, or one that is damaged or cut short", size);
   }
   const std::uint64_t version = reader.number();
   const std::uint64_t count = reader.number();
   const Digest checksum = reader.digest();
   const auto require = [&](bool intact) {
-    if (!intact) fail<FileError>("the bundle {} is damaged or cut short", path);
+    if (!intact) fail<FileError>("the bundle {} is damaged or cut short", name_);
   };
   require(reader.finished());
   if (version != kBundleVersion) {
-    fail<FileError>("the bundle {} has format version {}, and this kgen reads version {}", path,
+    fail<FileError>("the bundle {} has format version {}, and this kgen reads version {}", name_,
                     version, kBundleVersion);
   }
 
-  const auto size = static_cast<std::uint64_t>(file_.status().st_size);
   require(size >= kBundleHeaderBytes && count <= (size - kBundleHeaderBytes) / kIndexEntryBytes);
   const std::uint64_t end = size - count * kIndexEntryBytes;
-  const std::string index = file_.read(end, count * kIndexEntryBytes);
+  const std::string index = read(end, count * kIndexEntryBytes);
   require(Digest::of(index) == checksum);
 
   ByteReader items(index);
@@ -82,22 +102,41 @@ Lookup Bundle::find(const Key& key) const {
   if (item == index_.end() || item->digest != key.digest) return {};
   try {
     Lookup result = Lookup::in(read(*item), key, kAnyProducer);
-    if (!result.entry) result.problem = fmt::format("the bundle {} has a damaged entry", path());
+    if (!result.entry) result.problem = fmt::format("the bundle {} has a damaged entry", name_);
     return result;
   } catch (const FileError& error) {
     return {.miss = Miss::Unreadable, .problem = error.what()};
   }
 }
 
+void Bundle::verify() const {
+  for (const IndexEntry& item : index_) {
+    const std::optional<Entry> entry = decode(read(item));
+    if (!entry || Digest::of(entry->descriptor) != item.digest) {
+      fail<FileError>("the bundle {} has a damaged entry, at byte {}", name_, item.offset);
+    }
+  }
+}
+
 BundleWriter::BundleWriter(const std::string& path)
-    : file_(require_regular(path), AtomicFile::Existing::Respect), end_(kBundleHeaderBytes) {}
+    : file_(std::in_place, require_regular(path), AtomicFile::Existing::Respect) {}
+
+void BundleWriter::write(std::uint64_t offset, std::string_view bytes) {
+  if (file_) {
+    const SignalShield shield;
+    file_->file().write(offset, bytes);
+  } else {
+    memory_.resize(std::max(memory_.size(), offset + bytes.size()));
+    memory_.replace(offset, bytes.size(), bytes);
+  }
+}
 
 void BundleWriter::add(const Entry& entry) {
   const std::string bytes = encode(entry);
-  const SignalShield shield;
-  file_.file().write(end_, bytes);
-  index_.push_back({Digest::of(entry.descriptor), end_, bytes.size()});
-  end_ += bytes.size();
+  const std::uint64_t offset = kBundleHeaderBytes + entry_bytes_;
+  write(offset, bytes);
+  index_.push_back({Digest::of(entry.descriptor), offset, bytes.size()});
+  entry_bytes_ += bytes.size();
 }
 
 void BundleWriter::publish() {
@@ -113,12 +152,17 @@ void BundleWriter::publish() {
   put_number(header, index_.size());
   put_digest(header, Digest::of(index));
 
+  write(kBundleHeaderBytes + entry_bytes_, index);
+  write(0, header);
   const SignalShield shield;
-  file_.file().write(end_, index);
-  file_.file().write(0, header);
-  // Unlike a cache entry, a lost bundle is not made again by itself.
-  if (fsync(file_.file().descriptor()) != 0) fail_from_errno("write", temporary_path());
-  file_.publish();
+  if (file_) sync_and_publish(*file_);
+}
+
+void save_bundle(std::string_view bytes, const std::string& path) {
+  const SignalShield shield;
+  AtomicFile file(require_regular(path), AtomicFile::Existing::Respect);
+  file.file().write(0, bytes);
+  sync_and_publish(file);
 }
 
 }  // namespace kgen::cache

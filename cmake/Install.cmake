@@ -5,11 +5,12 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kgen)
 install(TARGETS kgen EXPORT kgen)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/kgen TYPE INCLUDE)
-install(EXPORT kgen NAMESPACE kgen:: FILE kgenConfig.cmake DESTINATION ${package_folder})
+install(EXPORT kgen NAMESPACE kgen:: FILE kgenTargets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(kgenConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/kgenConfigVersion.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/kgenConfigVersion.cmake ${PROJECT_SOURCE_DIR}/cmake/kgenConfig.cmake
+        ${PROJECT_SOURCE_DIR}/cmake/kgenBundle.cmake DESTINATION ${package_folder})
 if(KGEN_BUILD_CLI)
-  install(TARGETS kgen_cli)
+  install(TARGETS kgen_cli EXPORT kgen)
 endif()
 
 file(RELATIVE_PATH include_from_pkgconfig

@@ -99,6 +99,9 @@ class KGEN_API Context {
   /// queued work first, so a server does this at start-up.
   void preload(const std::string& path) const;
 
+  /// The same for a bundle in memory, which is also added to the engine.
+  void preload_bundle(const Bundle& bundle) const;
+
   /// Plans a call and loads its kernel, but runs nothing. The views' pointers may be null.
   Prepared prepare(const Elementwise& operation, List<Input> inputs, List<View> outputs) const;
 

@@ -13,6 +13,8 @@
 
 namespace kgen {
 
+class Bundle;
+
 namespace runtime {
 class EngineCore;
 }
@@ -24,6 +26,12 @@ enum class CompilePolicy : std::uint8_t {
   Allow,  ///< It is compiled.
   Warn,   ///< It is compiled, and logged with its manifest line.
   Deny,   ///< It runs a bundle's general kernel if there is one, and else throws Unavailable.
+};
+
+/// What happens to a call whose own kernel is in no cache or bundle, and cannot be compiled.
+enum class FallbackPolicy : std::uint8_t {
+  Allow,  ///< It runs a bundle's general kernel, or PTX for an older GPU, if there is one.
+  Deny,   ///< It throws Unavailable, with its manifest line.
 };
 
 /// A field left unset takes the environment variable named beside it, else the default.
@@ -99,7 +107,14 @@ class KGEN_API Engine {
   /// Throws InvalidArgument for a malformed setting. Trouble with a cache is only ever a warning.
   explicit Engine(EngineOptions options = {});
 
+  /// The policy takes the place of KGEN_FALLBACK, whose default is Allow.
+  Engine(EngineOptions options, FallbackPolicy fallback);
+
   Counters counters() const;
+
+  /// Searches this bundle from now on, before the others. A context goes on using any fallback that
+  /// it has loaded already; Context::preload_bundle drops those.
+  void add_bundle(const Bundle& bundle) const;
 
   /// Brings into memory the kernels of a manifest or bundle for `arch`, such as "sm_90" or "host",
   /// compiling where that is needed and allowed. Throws the first error, after doing the rest. A

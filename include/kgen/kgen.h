@@ -27,6 +27,9 @@ typedef struct kgen_buffer kgen_buffer;       /* Owns memory. */
 typedef struct kgen_operation kgen_operation; /* What to compute for each element. */
 typedef struct kgen_prepared kgen_prepared;   /* A call with its layout fixed and kernel loaded. */
 typedef struct kgen_module kgen_module;       /* A user's CUDA source, loaded. */
+typedef struct kgen_batch kgen_batch;         /* Recorded work: on a GPU, one CUDA graph. */
+typedef struct kgen_event kgen_event;         /* A point in a stream's work. */
+typedef struct kgen_bundle kgen_bundle;       /* Compiled kernels in memory. */
 
 /* Errors. Later versions may add codes. */
 
@@ -149,12 +152,15 @@ KGEN_API kgen_error* kgen_from_dlpack_versioned(const void* tensor, kgen_operand
 
 enum { KGEN_COMPILE_ALLOW = 1, KGEN_COMPILE_WARN = 2, KGEN_COMPILE_DENY = 3 };
 enum { KGEN_LOG_OFF = 1, KGEN_LOG_WARN = 2, KGEN_LOG_INFO = 3, KGEN_LOG_DEBUG = 4 };
-enum { KGEN_IGNORE_ENVIRONMENT = 1 };
+enum {
+  KGEN_IGNORE_ENVIRONMENT = 1,
+  KGEN_DENY_FALLBACK = 2 /* As KGEN_FALLBACK=deny: a call gets its own kernel, or an error. */
+};
 
 /* A field left zero takes the environment variable beside it, else the default. */
 typedef struct kgen_engine_options {
   uint32_t size;
-  uint32_t flags;             /* KGEN_IGNORE_ENVIRONMENT */
+  uint32_t flags;             /* KGEN_IGNORE_ENVIRONMENT, KGEN_DENY_FALLBACK */
   int32_t compile;            /* KGEN_COMPILE */
   int32_t log_level;          /* KGEN_LOG */
   const char* cache_dir;      /* KGEN_CACHE_DIR */
@@ -244,6 +250,25 @@ KGEN_API kgen_error* kgen_context_wait(const kgen_context* context, const kgen_c
 /* Waits for the stream. Reports, once, a kgen_check that has failed. */
 KGEN_API kgen_error* kgen_synchronize(const kgen_context* context);
 
+/* Events. */
+
+KGEN_API kgen_error* kgen_event_record(const kgen_context* context, kgen_event** event);
+
+/* Makes later work on this context wait for an event of any context. */
+KGEN_API kgen_error* kgen_context_wait_event(const kgen_context* context, const kgen_event* event);
+
+/* Gives 1 if the work queued before the event has ended, else 0. The next waits until it has. */
+KGEN_API kgen_error* kgen_event_done(const kgen_event* event, int32_t* done);
+KGEN_API kgen_error* kgen_event_wait(const kgen_event* event);
+
+/* Waits for both events, and gives the device's time between them. */
+KGEN_API kgen_error* kgen_event_since(const kgen_event* event, const kgen_event* earlier,
+                                      double* seconds);
+
+/* The CUevent, which the handle still owns. Null on the host device. */
+KGEN_API void* kgen_event_native(const kgen_event* event);
+KGEN_API void kgen_event_free(kgen_event* event);
+
 /* Memory. */
 
 /* Default memory, from the context's pool and in stream order, or pinned memory. It is aligned to
@@ -305,6 +330,14 @@ KGEN_API kgen_error* kgen_run(const kgen_context* context, const kgen_operation*
                               const kgen_operand* inputs, size_t input_count,
                               const kgen_operand* outputs, size_t output_count);
 
+/* Applies an operation to `set_count` sets of operands in a few launches. The arrays hold one set
+ * after another, and the other counts are those of one set. No set may write what another reads or
+ * writes. */
+KGEN_API kgen_error* kgen_run_many(const kgen_context* context, const kgen_operation* operation,
+                                   const kgen_operand* inputs, size_t input_count,
+                                   const kgen_operand* outputs, size_t output_count,
+                                   size_t set_count);
+
 /* Broadcasts and casts. On a GPU one side may be ordinary host memory, and the call then waits. */
 KGEN_API kgen_error* kgen_copy(const kgen_context* context, const kgen_operand* target,
                                const kgen_operand* source);
@@ -321,6 +354,16 @@ KGEN_API kgen_error* kgen_run_prepared(const kgen_context* context, const kgen_p
                                        const kgen_operand* outputs, size_t output_count);
 KGEN_API void kgen_prepared_free(kgen_prepared* prepared);
 
+/* Calls `calls` once, and records what it queues on `recorder`, which is valid only until it
+ * returns. Pointers, shapes and scalars are frozen. Calls that wait, allocate or need a temporary
+ * for overlapping operands are refused there. If `calls` returns an error, so does this. */
+KGEN_API kgen_error* kgen_batch_record(const kgen_context* context,
+                                       kgen_error* (*calls)(void* data,
+                                                            const kgen_context* recorder),
+                                       void* data, kgen_batch** batch);
+KGEN_API kgen_error* kgen_run_batch(const kgen_context* context, const kgen_batch* batch);
+KGEN_API void kgen_batch_free(kgen_batch* batch);
+
 enum {
   KGEN_INSPECT_SOURCE = 1, /* The generated CUDA C++. It compiles nothing. */
   KGEN_INSPECT_PTX = 2,
@@ -334,6 +377,43 @@ KGEN_API kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operatio
                                   const kgen_operand* outputs, size_t output_count,
                                   const char* arch, int32_t what, char** text);
 KGEN_API void kgen_text_free(char* text);
+
+/* Compiling ahead of time. Only kgen_context_preload_bundle needs a GPU. */
+
+/* The manifest line that asks for a call's kernels, or a line for each launch if an input overlaps
+ * an output. An address of 0 is taken to be aligned and apart. Free it with kgen_text_free. */
+KGEN_API kgen_error* kgen_manifest_line(const kgen_operation* operation, const kgen_operand* inputs,
+                                        size_t input_count, const kgen_operand* outputs,
+                                        size_t output_count, char** text);
+
+/* The same for the operands of kgen_run_many. */
+KGEN_API kgen_error* kgen_manifest_lines(const kgen_operation* operation,
+                                         const kgen_operand* inputs, size_t input_count,
+                                         const kgen_operand* outputs, size_t output_count,
+                                         size_t set_count, char** text);
+
+/* Compiles manifest lines for `arches`, such as "sm_80,sm_90", as `kgen warm --bundle` does. */
+KGEN_API kgen_error* kgen_bundle_build(const kgen_engine* engine, const char* const* lines,
+                                       size_t line_count, const char* arches, kgen_bundle** bundle);
+
+enum { KGEN_NO_COPY = 1 }; /* The bytes outlive the engines that use them, and do not change. */
+
+/* Checks all of the bytes, and refuses any but one whole, intact bundle. */
+KGEN_API kgen_error* kgen_bundle_open(const void* bytes, size_t size, uint32_t flags,
+                                      kgen_bundle** bundle);
+
+/* The bytes live as long as the handle. */
+KGEN_API const void* kgen_bundle_data(const kgen_bundle* bundle);
+KGEN_API size_t kgen_bundle_size(const kgen_bundle* bundle);
+
+/* Writes the whole file or nothing, and replaces no file that is not a bundle. */
+KGEN_API kgen_error* kgen_bundle_save(const kgen_bundle* bundle, const char* path);
+KGEN_API void kgen_bundle_free(kgen_bundle* bundle);
+
+/* The engine searches the bundle from now on. The second also loads its kernels onto the device. */
+KGEN_API kgen_error* kgen_engine_add_bundle(const kgen_engine* engine, const kgen_bundle* bundle);
+KGEN_API kgen_error* kgen_context_preload_bundle(const kgen_context* context,
+                                                 const kgen_bundle* bundle);
 
 /* Kernels from a user's CUDA source. GPUs only. */
 

@@ -1,6 +1,7 @@
 // The whole C++ API.
 #pragma once
 
+#include "kgen/bundle.hpp"
 #include "kgen/context.hpp"
 #include "kgen/device.hpp"
 #include "kgen/dlpack.hpp"

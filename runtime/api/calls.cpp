@@ -1,5 +1,6 @@
 // A context's elementwise calls.
 #include "codegen/manifest/manifest.hpp"
+#include "kgen/bundle.hpp"
 #include "kgen/context.hpp"
 #include "runtime/api/context_state.hpp"
 #include "runtime/launch/host_copy.hpp"
@@ -8,6 +9,33 @@
 namespace kgen {
 
 using runtime::CallScope;
+
+namespace {
+
+/// `calls` is a path or a bundle.
+template <class Calls>
+void preload_calls(const CallScope& scope, Device device, const Calls& calls) {
+  runtime::ContextState& state = runtime::ContextState::of(scope);
+  runtime::Preloader& preloader = state.launcher.engine().preloader();
+  const std::vector<std::string> lines = preloader.preload(calls, scope.backend().target());
+  const bool has_bundles = device.is_cuda() && state.launcher.engine().tiers().has_bundles();
+  state.launcher.forget_fallbacks();
+  for (const std::string& line : lines) {
+    const codegen::ManifestEntry entry = codegen::parse_manifest_line(line);
+    if (const codegen::UserSource* const source = entry.source()) {
+      if (device.is_cuda()) state.modules.load(scope, source->text, source->fast_math);
+      continue;
+    }
+    const codegen::OwnedOperands bound = entry.call()->bind_placeholders();
+    codegen::Schedule schedule = lower(entry, bound);
+    for (codegen::Step& step : schedule.steps()) {
+      if (has_bundles) state.launcher.load_bundled_generals(scope, step);
+      state.launcher.load(scope, step);
+    }
+  }
+}
+
+}  // namespace
 
 void Context::run(const Elementwise& operation, List<Input> inputs, List<View> outputs) const {
   const CallScope scope(*stream_, borrowed_);
@@ -58,25 +86,11 @@ void Context::run(const Prepared& call, List<Argument> inputs, List<void*> outpu
 }
 
 void Context::preload(const std::string& path) const {
-  const CallScope scope(*stream_, borrowed_);
-  runtime::ContextState& state = runtime::ContextState::of(scope);
-  runtime::Preloader& preloader = state.launcher.engine().preloader();
-  const std::vector<std::string> lines = preloader.preload(path, scope.backend().target());
-  const bool has_bundles = device().is_cuda() && state.launcher.engine().tiers().has_bundles();
-  state.launcher.forget_fallbacks();
-  for (const std::string& line : lines) {
-    const codegen::ManifestEntry entry = codegen::parse_manifest_line(line);
-    if (const codegen::UserSource* const source = entry.source()) {
-      if (device().is_cuda()) state.modules.load(scope, source->text, source->fast_math);
-      continue;
-    }
-    const codegen::OwnedOperands bound = entry.call()->bind_placeholders();
-    codegen::Schedule schedule = lower(entry, bound);
-    for (codegen::Step& step : schedule.steps()) {
-      if (has_bundles) state.launcher.load_bundled_generals(scope, step);
-      state.launcher.load(scope, step);
-    }
-  }
+  preload_calls(CallScope(*stream_, borrowed_), device(), path);
+}
+
+void Context::preload_bundle(const Bundle& bundle) const {
+  preload_calls(CallScope(*stream_, borrowed_), device(), bundle.contents_);
 }
 
 }  // namespace kgen

@@ -1,3 +1,4 @@
+#include "kgen/bundle.hpp"
 #include "runtime/engine/engine_core.hpp"
 
 #include <array>
@@ -6,6 +7,14 @@ namespace kgen {
 
 Engine::Engine(EngineOptions options)
     : core_(std::make_shared<runtime::EngineCore>(std::move(options))) {}
+
+Engine::Engine(EngineOptions options, FallbackPolicy fallback) : Engine(std::move(options)) {
+  core_->fallback().set_policy(fallback);
+}
+
+void Engine::add_bundle(const Bundle& bundle) const {
+  core_->tiers().add_bundle(bundle.contents_);
+}
 
 Counters Engine::counters() const {
   return core_->counters().read();

@@ -70,6 +70,10 @@ std::vector<std::string> strings_of(const char* const* items, std::size_t count,
   return strings;
 }
 
+char* new_text(const std::string& text) {
+  return static_cast<char*>(std::memcpy(new char[text.size() + 1], text.c_str(), text.size() + 1));
+}
+
 Device device_of(std::int32_t number) {
   if (number < KGEN_HOST) fail("device {} is neither KGEN_HOST nor a GPU's ordinal", number);
   return number == KGEN_HOST ? Device::host() : Device::cuda(number);

@@ -77,6 +77,9 @@ void check_flags(std::uint32_t flags, std::uint32_t known);
 
 std::vector<std::string> strings_of(const char* const* items, std::size_t count, const char* name);
 
+/// A copy for the caller, who frees it with kgen_text_free.
+char* new_text(const std::string& text);
+
 Device device_of(std::int32_t number);
 std::int32_t number_of(Device device) noexcept;
 

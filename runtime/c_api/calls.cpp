@@ -1,6 +1,4 @@
 // Operations, and running, preparing and inspecting calls of them.
-#include <cstring>
-
 #include "kgen/inspection.hpp"
 #include "runtime/c_api/operands.hpp"
 
@@ -91,6 +89,17 @@ KGEN_API kgen_error* kgen_run(const kgen_context* context, const kgen_operation*
   });
 }
 
+KGEN_API kgen_error* kgen_run_many(const kgen_context* context, const kgen_operation* operation,
+                                   const kgen_operand* inputs, size_t input_count,
+                                   const kgen_operand* outputs, size_t output_count,
+                                   size_t set_count) {
+  return guarded([&] {
+    unwrap(context, "context")
+        .run_many(unwrap(operation, "operation"),
+                  to_sets(inputs, input_count, outputs, output_count, set_count));
+  });
+}
+
 KGEN_API kgen_error* kgen_copy(const kgen_context* context, const kgen_operand* target,
                                const kgen_operand* source) {
   return guarded([&] {
@@ -140,9 +149,7 @@ KGEN_API kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operatio
     const Views<kFewOperands> out(outputs, output_count, "outputs");
     const Inspection inspection(unwrap(engine, "engine"), unwrap(operation, "operation"), in.list(),
                                 out.list(), {required(arch, "arch")});
-    const std::string found = inspected(inspection, what);
-    *text = new char[found.size() + 1];
-    std::memcpy(*text, found.c_str(), found.size() + 1);
+    *text = new_text(inspected(inspection, what));
   });
 }
 

@@ -24,7 +24,7 @@ std::optional<Choice> choice_of(std::int32_t number, Choice last, const char* na
 }
 
 EngineOptions engine_options_of(const kgen_engine_options& given) {
-  check_flags(given.flags, KGEN_IGNORE_ENVIRONMENT);
+  check_flags(given.flags, KGEN_IGNORE_ENVIRONMENT | KGEN_DENY_FALLBACK);
   EngineOptions options;
   options.ignore_environment = (given.flags & KGEN_IGNORE_ENVIRONMENT) != 0;
   options.compile = choice_of(given.compile, CompilePolicy::Deny, "compile");
@@ -64,8 +64,11 @@ std::uint64_t counter_named(const Counters& counters, std::string_view name) {
 extern "C" {
 
 KGEN_API kgen_error* kgen_engine_create(const kgen_engine_options* options, kgen_engine** engine) {
-  return create(engine, "engine",
-                [&] { return Engine(engine_options_of(options_or_defaults(options))); });
+  return create(engine, "engine", [&] {
+    const kgen_engine_options given = options_or_defaults(options);
+    if ((given.flags & KGEN_DENY_FALLBACK) == 0) return Engine(engine_options_of(given));
+    return Engine(engine_options_of(given), FallbackPolicy::Deny);
+  });
 }
 
 KGEN_API void kgen_engine_free(kgen_engine* engine) {

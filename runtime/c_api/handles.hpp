@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "kgen/bundle.hpp"
 #include "kgen/context.hpp"
 #include "kgen/kgen.h"
 
@@ -38,4 +39,16 @@ struct kgen_prepared {
 struct kgen_module {
   kgen::Module value;
   std::vector<std::string> functions = value.functions();
+};
+
+struct kgen_batch {
+  kgen::Batch value;
+};
+
+struct kgen_event {
+  kgen::Event value;
+};
+
+struct kgen_bundle {
+  kgen::Bundle value;
 };

@@ -121,6 +121,31 @@ const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const c
   return versioned(item, name);
 }
 
+std::vector<OperandSet> to_sets(const kgen_operand* inputs, std::size_t input_count,
+                                const kgen_operand* outputs, std::size_t output_count,
+                                std::size_t set_count) {
+  if (output_count == 0 && set_count != 0) fail("a set needs at least one output");
+  const auto first_of = [](const kgen_operand* items, std::size_t set, std::size_t count,
+                           const char* name) {
+    return count == 0 ? nullptr : &operand_at(items, set * count, name);
+  };
+  std::vector<OperandSet> sets;
+  for (std::size_t set = 0; set < set_count; ++set) {
+    try {
+      const Inputs<kFewOperands> in(first_of(inputs, set, input_count, "inputs"), input_count,
+                                    "inputs");
+      const Views<kFewOperands> out(first_of(outputs, set, output_count, "outputs"), output_count,
+                                    "outputs");
+      const List<Input> read = in.list();
+      const List<View> written = out.list();
+      sets.push_back({{read.begin(), read.end()}, {written.begin(), written.end()}});
+    } catch (const InvalidArgument& error) {
+      fail("set {}: {}", set, error.what());
+    }
+  }
+  return sets;
+}
+
 void require_same_layouts(const kgen_operand* items, std::size_t count,
                           std::span<const kgen_operand> prepared, const char* name) {
   if (count != prepared.size()) return;

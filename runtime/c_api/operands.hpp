@@ -25,6 +25,11 @@ const kgen_operand& operand_at(const kgen_operand* items, std::size_t i, const c
 void require_same_layouts(const kgen_operand* items, std::size_t count,
                           std::span<const kgen_operand> prepared, const char* name);
 
+/// The operands of a multi-tensor call, whose arrays hold one set after another.
+std::vector<OperandSet> to_sets(const kgen_operand* inputs, std::size_t input_count,
+                                const kgen_operand* outputs, std::size_t output_count,
+                                std::size_t set_count);
+
 /// Enough inputs, or outputs, for most calls. Room for kMaxOperands takes 35 KiB of stack.
 inline constexpr std::size_t kFewOperands = 8;
 

@@ -24,10 +24,11 @@ cache::Key call_block_key(std::size_t block) {
 /// Reads one block at a time.
 class BundledCalls final : private std::streambuf, public std::istream {
  public:
-  explicit BundledCalls(const std::string& path) : std::istream(this), bundle_(path) {
+  explicit BundledCalls(std::shared_ptr<const cache::Bundle> bundle)
+      : std::istream(this), bundle_(std::move(bundle)) {
     // A stream has no good way to report damage, so all of it is found now.
     for (std::size_t block = 0;; ++block) {
-      const cache::Lookup found = bundle_.find(call_block_key(block));
+      const cache::Lookup found = bundle_->find(call_block_key(block));
       if (!found.problem.empty()) throw FileError(found.problem);
       if (!found.entry) break;
     }
@@ -37,27 +38,32 @@ class BundledCalls final : private std::streambuf, public std::istream {
   using Traits = std::char_traits<char>;
 
   Traits::int_type underflow() override {
-    cache::Lookup found = bundle_.find(call_block_key(next_++));
+    cache::Lookup found = bundle_->find(call_block_key(next_++));
     if (!found.entry || found.entry->payload.empty()) return Traits::eof();
     block_ = std::move(found.entry->payload);
     setg(block_.data(), block_.data(), block_.data() + block_.size());
     return Traits::to_int_type(block_.front());
   }
 
-  cache::Bundle bundle_;
+  std::shared_ptr<const cache::Bundle> bundle_;
   std::size_t next_ = 0;
   std::string block_;
 };
 
 std::unique_ptr<std::istream> open_if_bundle(const std::string& path) {
   try {
-    return cache::Bundle::is_bundle(path) ? std::make_unique<BundledCalls>(path) : nullptr;
+    return cache::Bundle::is_bundle(path) ? open_calls(std::make_shared<cache::Bundle>(path))
+                                          : nullptr;
   } catch (const FileError& error) {
     throw InvalidArgument(error.what());
   }
 }
 
 }  // namespace
+
+std::unique_ptr<std::istream> open_calls(std::shared_ptr<const cache::Bundle> bundle) {
+  return std::make_unique<BundledCalls>(std::move(bundle));
+}
 
 bool holds_calls(const cache::Entry& entry) {
   return entry.descriptor.starts_with(kCallsPrefix);
@@ -93,17 +99,23 @@ std::string rebuild_advice(const cache::Bundle& bundle, const Compiler& compiler
     }
   }
   if (unmatched.empty()) return {};
+  const std::string cure = bundle.in_memory()
+                               ? "build it from its manifest again, and link or load the new one"
+                               : fmt::format("kgen warm {0} --arch {1} --bundle {0}",
+                                             shell_quoted(bundle.name()), fmt::join(names, ","));
   return fmt::format(
-      "the bundle {0} was built by a release of kgen with other kernels. Rebuild it, on any "
-      "machine "
-      "with NVRTC: kgen warm {0} --arch {1} --bundle {0}",
-      shell_quoted(bundle.path()), fmt::join(names, ","));
+      "the bundle {} was built by a release of kgen with other kernels. Rebuild it, on any "
+      "machine with NVRTC: {}",
+      bundle.in_memory() ? bundle.name() : shell_quoted(bundle.name()), cure);
 }
 
 CallReader::CallReader(const std::string& path)
     : bundled_(open_if_bundle(path)),
       manifest_(bundled_ ? codegen::ManifestReader(*bundled_, path)
                          : codegen::ManifestReader(path)) {}
+
+CallReader::CallReader(const std::shared_ptr<const cache::Bundle>& bundle)
+    : bundled_(open_calls(bundle)), manifest_(*bundled_, "the bundle " + bundle->name()) {}
 
 void write_calls(cache::BundleWriter& bundle, std::istream& lines,
                  const std::set<std::size_t>& left_out) {

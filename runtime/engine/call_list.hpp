@@ -22,11 +22,15 @@ bool holds_calls(const cache::Entry& entry);
 /// the whole bundle, and compiles nothing.
 std::string rebuild_advice(const cache::Bundle& bundle, const Compiler& compiler);
 
+/// The bundle's calls, as the text of a manifest. Throws FileError if they are damaged.
+std::unique_ptr<std::istream> open_calls(std::shared_ptr<const cache::Bundle> bundle);
+
 /// Streams the calls of a manifest or a bundle.
 class CallReader {
  public:
   /// Throws InvalidArgument if the file cannot be read.
   explicit CallReader(const std::string& path);
+  explicit CallReader(const std::shared_ptr<const cache::Bundle>& bundle);
 
   codegen::ManifestReader& manifest() noexcept { return manifest_; }
 

@@ -25,6 +25,7 @@ KernelLookup Fallback::own_or_substitute(const KernelRequest& request, Target ta
   try {
     if (const auto own = store_.find_or_compile(request, target)) return *own;
   } catch (const Unavailable& error) {
+    if (policy_ == FallbackPolicy::Deny) refuse(request, target, error.what());
     const auto other = substitute(request, target, cache::kAnyProducer);
     if (!other) throw;
     if (other->general && !warned_about_general_.exchange(true)) {
@@ -33,14 +34,20 @@ KernelLookup Fallback::own_or_substitute(const KernelRequest& request, Target ta
     }
     return *other;
   }
-  if (const auto other = substitute(request, target, store_.compiler_for(target).identity()))
-    return *other;
+  if (policy_ == FallbackPolicy::Allow) {
+    const auto other = substitute(request, target, store_.compiler_for(target).identity());
+    if (other) return *other;
+  }
+  refuse(request, target, "compiling is denied (KGEN_COMPILE=deny)");
+}
 
+void Fallback::refuse(const KernelRequest& request, Target target, std::string_view cause) {
   store_.counters().add(&Counters::denied);
   const std::string refusal = store_.refusals().latest();
   fail<Unavailable>(
-      "compiling is denied (KGEN_COMPILE=deny), and no cache or bundle has a kernel for this call "
-      "on {}{}. Add this line to the manifest that `kgen warm` is given: {}",
+      "{}, {}and no cache or bundle has a kernel for this call on {}{}. Add this line to the "
+      "manifest that `kgen warm` is given: {}",
+      cause, policy_ == FallbackPolicy::Deny ? "fallbacks are denied (KGEN_FALLBACK=deny), " : "",
       target.name(), refusal.empty() ? "" : " that loads (" + refusal + ")", request.line());
 }
 
@@ -58,6 +65,7 @@ std::optional<KernelLookup> Fallback::substitute(const KernelRequest& request, T
 }
 
 std::optional<KernelLookup> Fallback::bundled(const codegen::Program& program, Target target) {
+  if (policy_ == FallbackPolicy::Deny) return std::nullopt;
   if (store_.is_bundled(program, target)) return store_.find(program, target, cache::kAnyProducer);
   return older_ptx(program, target);
 }

@@ -13,7 +13,11 @@ namespace kgen::runtime {
 /// Thread-safe.
 class Fallback {
  public:
-  explicit Fallback(KernelStore& store) noexcept : store_(store) {}
+  explicit Fallback(KernelStore& store) noexcept
+      : store_(store), policy_(store.settings().fallback) {}
+
+  /// Only before the engine is shared.
+  void set_policy(FallbackPolicy policy) noexcept { policy_ = policy; }
 
   /// The request's own kernel if it can be had, else the best substitute. Throws CompileError, or
   /// Unavailable with the cure.
@@ -26,12 +30,14 @@ class Fallback {
   void warn_once(const KernelRequest& request);
 
  private:
+  [[noreturn]] void refuse(const KernelRequest& request, Target target, std::string_view cause);
   KernelLookup own_or_substitute(const KernelRequest& request, Target target);
   std::optional<KernelLookup> substitute(const KernelRequest& request, Target target,
                                          std::string_view producer);
   std::optional<KernelLookup> older_ptx(const codegen::Program& program, Target target);
 
   KernelStore& store_;
+  FallbackPolicy policy_;
   Mutex mutex_;
   std::set<Digest> warned_about_;
   std::atomic<bool> warned_about_general_{false};

@@ -17,6 +17,19 @@ constexpr std::size_t kMostCompileThreads = 4;
 
 }  // namespace
 
+void compile_in_parallel(std::size_t count, const std::function<void(std::size_t)>& compile) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < count; i = next++) compile(i);
+  };
+  const std::size_t threads =
+      std::min<std::size_t>({kMostCompileThreads, std::thread::hardware_concurrency(), count});
+  std::vector<std::future<void>> helpers;
+  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(run_in_background(work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
 /// Lets the rest of a list be done after one item has failed. Thread-safe.
 class Preloader::FirstError {
  public:
@@ -51,18 +64,28 @@ Preloader::~Preloader() {
 std::vector<std::string> Preloader::preload(const std::string& path, Target target) {
   CallReader reader(path);
   if (!target.is_host() && cache::Bundle::is_bundle(path)) store_.tiers().add_bundle(path);
+  return fetch_manifest(reader.manifest(), target);
+}
+
+std::vector<std::string> Preloader::preload(const std::shared_ptr<const cache::Bundle>& bundle,
+                                            Target target) {
+  if (!target.is_host()) store_.tiers().add_bundle(bundle);
+  return fetch_manifest(CallReader(bundle).manifest(), target);
+}
+
+std::vector<std::string> Preloader::fetch_manifest(codegen::ManifestReader& reader, Target target) {
   KernelList list(KernelList::Generals::With);
   FirstError error;
   for (bool more = true; more;) {
     error.attempt([&] {
-      const std::optional<codegen::ManifestEntry> entry = reader.manifest().next();
+      const std::optional<codegen::ManifestEntry> entry = reader.next();
       more = entry.has_value();
       try {
         if (entry && (entry->call() != nullptr || !target.is_host())) list.add(*entry);
       } catch (const InvalidArgument& cause) {
-        fail("{}: {}", reader.manifest().where(), cause.what());
+        fail("{}: {}", reader.where(), cause.what());
       } catch (const CompileError& cause) {
-        fail<CompileError>("{}: {}", reader.manifest().where(), cause.what());
+        fail<CompileError>("{}: {}", reader.where(), cause.what());
       }
     });
   }
@@ -104,25 +127,16 @@ void Preloader::fetch_calls(const std::vector<std::string>& calls, Target target
 }
 
 void Preloader::fetch_all(const KernelList& list, Target target, FirstError& error) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t i = next++; i < list.kernels().size(); i = next++) {
-      error.attempt([&] {
-        if (stopping_) fail<Unavailable>("the engine was destroyed before its kernels were ready");
-        if (list.kernels()[i].general) {
-          kernels_.bundled(list.kernels()[i].program, target);
-        } else {
-          kernels_.best_kernel(list.request(i), target);
-        }
-      });
-    }
-  };
-  const std::size_t threads = std::min<std::size_t>(
-      {kMostCompileThreads, std::thread::hardware_concurrency(), list.kernels().size()});
-  std::vector<std::future<void>> helpers;
-  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(run_in_background(work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  compile_in_parallel(list.kernels().size(), [&](std::size_t i) {
+    error.attempt([&] {
+      if (stopping_) fail<Unavailable>("the engine was destroyed before its kernels were ready");
+      if (list.kernels()[i].general) {
+        kernels_.bundled(list.kernels()[i].program, target);
+      } else {
+        kernels_.best_kernel(list.request(i), target);
+      }
+    });
+  });
 }
 
 }  // namespace kgen::runtime

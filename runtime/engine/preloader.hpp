@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <functional>
 #include <future>
 #include <list>
 #include <memory>
@@ -15,6 +16,9 @@
 #include "support/lifecycle.hpp"
 
 namespace kgen::runtime {
+
+/// Calls `compile` with each number below `count`, on as many threads as NVRTC can use.
+void compile_in_parallel(std::size_t count, const std::function<void(std::size_t)>& compile);
 
 /// Fetches lists of kernels on several threads.
 class Preloader {
@@ -29,6 +33,8 @@ class Preloader {
   /// As Engine::preload. Returns a manifest line for each call that needed a kernel which no
   /// earlier call did, so that a context can load them all.
   std::vector<std::string> preload(const std::string& path, Target target);
+  std::vector<std::string> preload(const std::shared_ptr<const cache::Bundle>& bundle,
+                                   Target target);
   std::future<void> compile_ahead(std::vector<std::string> calls, Target target);
 
  private:
@@ -39,6 +45,7 @@ class Preloader {
     pid_t process;
   };
 
+  std::vector<std::string> fetch_manifest(codegen::ManifestReader& reader, Target target);
   void fetch_all(const KernelList& list, Target target, FirstError& error);
   void fetch_calls(const std::vector<std::string>& calls, Target target);
 

@@ -19,6 +19,7 @@ namespace kgen::runtime {
 namespace {
 
 constexpr std::array<std::string_view, 3> kPolicyNames{"allow", "warn", "deny"};
+constexpr std::array<std::string_view, 2> kFallbackNames{"allow", "deny"};
 constexpr std::array<std::string_view, 4> kLevelNames{"off", "warn", "info", "debug"};
 constexpr std::array<std::string_view, 6> kSwitchNames{"0", "1", "off", "on", "false", "true"};
 
@@ -123,6 +124,8 @@ Settings Settings::resolve(const EngineOptions& options) {
   take(settings.bundles, options.bundles, "KGEN_BUNDLES", as_paths);
   take(settings.compile, options.compile, "KGEN_COMPILE",
        parse_choice<CompilePolicy, kPolicyNames>);
+  take(settings.fallback, std::optional<FallbackPolicy>(), "KGEN_FALLBACK",
+       parse_choice<FallbackPolicy, kFallbackNames>);
   take(settings.record, options.record, "KGEN_RECORD", as_text);
   take(settings.remote, options.remote, "KGEN_REMOTE", as_text);
   take(settings.remote_secret, options.remote_secret, "KGEN_REMOTE_SECRET", as_text);

@@ -18,6 +18,7 @@ struct Settings {
   std::uint64_t lru_entries = 4096;  ///< At least 1.
   std::vector<std::string> bundles;
   CompilePolicy compile = CompilePolicy::Allow;
+  FallbackPolicy fallback = FallbackPolicy::Allow;
   std::string record;
   std::string remote;
   std::string remote_secret;

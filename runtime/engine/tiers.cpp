@@ -11,7 +11,7 @@ Tiers::Tiers(const Settings& settings, const Log& log, CounterSet& counters)
     : log_(log), counters_(counters) {
   for (const std::string& path : settings.bundles) {
     try {
-      bundles_.push_back(std::make_shared<OpenBundle>(path));
+      bundles_.push_back(std::make_shared<OpenBundle>(std::make_shared<cache::Bundle>(path)));
     } catch (const FileError& error) {
       log_.warn("a bundle in KGEN_BUNDLES is ignored: {}", error.what());
     }
@@ -40,10 +40,16 @@ std::vector<std::shared_ptr<Tiers::OpenBundle>> Tiers::bundles() const {
 }
 
 void Tiers::add_bundle(const std::string& path) {
-  auto bundle = std::make_shared<OpenBundle>(std::filesystem::absolute(path).string());
+  add_bundle(std::make_shared<cache::Bundle>(std::filesystem::absolute(path).string()));
+}
+
+void Tiers::add_bundle(std::shared_ptr<const cache::Bundle> bundle) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(bundles_, [&](const auto& other) { return other->path() == bundle->path(); });
-  bundles_.insert(bundles_.begin(), std::move(bundle));
+  std::erase_if(bundles_, [&](const auto& other) {
+    return other->contents->name() == bundle->name() &&
+           other->contents->memory() == bundle->memory();
+  });
+  bundles_.insert(bundles_.begin(), std::make_shared<OpenBundle>(std::move(bundle)));
   checked_for_stale_ = false;
 }
 
@@ -53,7 +59,7 @@ cache::Lookup Tiers::find_in_bundles(Keys keys,
   cache::Lookup result;
   for (const cache::Key& key : keys) {
     for (const auto& bundle : searched) {
-      cache::Lookup found = bundle->find(key);
+      cache::Lookup found = bundle->contents->find(key);
       if (found.entry && usable(*found.entry)) return found;
       if (found.entry) found = {.miss = cache::Miss::OtherProducer};
       if (!found.problem.empty() && !warned_about_bundle_.exchange(true)) {
@@ -71,7 +77,7 @@ std::string Tiers::stale_bundles(const Compiler& compiler) {
     std::unique_lock lock(mutex_);
     if (!bundle->advice) {
       lock.unlock();
-      std::string advice = rebuild_advice(*bundle, compiler);
+      std::string advice = rebuild_advice(*bundle->contents, compiler);
       lock.lock();
       bundle->advice = std::move(advice);
     }

@@ -31,8 +31,10 @@ class Tiers {
 
   bool has_bundles() const { return !bundles().empty(); }
 
-  /// Puts a bundle ahead of the others, in place of any with the same path. Throws FileError.
+  /// Puts a bundle ahead of the others, in place of any with the same path or bytes. Throws
+  /// FileError.
   void add_bundle(const std::string& path);
+  void add_bundle(std::shared_ptr<const cache::Bundle> bundle);
 
   cache::Lookup find_in_bundles(Keys keys, const std::function<bool(const cache::Entry&)>& usable);
   cache::Lookup find_on_disk(Keys keys, std::string_view producer);
@@ -54,8 +56,11 @@ class Tiers {
   void store_on_remote(const cache::Entry& entry);
 
  private:
-  struct OpenBundle : cache::Bundle {
-    using Bundle::Bundle;
+  struct OpenBundle {
+    explicit OpenBundle(std::shared_ptr<const cache::Bundle> opened)
+        : contents(std::move(opened)) {}
+
+    std::shared_ptr<const cache::Bundle> contents;
     std::optional<std::string> advice;  // Guarded by `mutex_`.
   };
 

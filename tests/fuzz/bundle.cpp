@@ -15,7 +15,16 @@ constexpr std::size_t kChecksumAt = 24;
 constexpr std::size_t kHeaderBytes = 40;
 constexpr std::size_t kIndexEntryBytes = 32;
 
+void try_in_memory(std::string_view bytes) {
+  try {
+    cache::Bundle(bytes, nullptr).verify();
+  } catch (const Error&) {
+    // Refusing the input is fine.
+  }
+}
+
 void try_bundle(std::string_view bytes) {
+  try_in_memory(bytes);
   static const int file = memfd_create("bundle", 0);
   const auto size = static_cast<ssize_t>(bytes.size());
   require(ftruncate(file, size) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == size);

@@ -28,6 +28,7 @@ ORDER = [
     "runtime/launch",
     "runtime/user_kernels",
     "runtime/inspect",
+    "runtime/deploy",
     "runtime/api",
     "runtime/c_api",
     *(f"tools/kgen/{name}" for name in ("common", "warm", "commands", "main.cpp")),

@@ -1,15 +1,12 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
-#include <optional>
 #include <set>
 
 #include "kgen/context.hpp"
-#include "runtime/cuda/nvrtc/nvrtc.hpp"
+#include "runtime/deploy/targets.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
-#include "support/text.hpp"
 #include "tools/kgen/commands/commands.hpp"
 #include "tools/kgen/warm/warming.hpp"
 #include "tools/kgen/warm/workers.hpp"
@@ -17,46 +14,12 @@
 namespace kgen::cli {
 namespace {
 
-std::vector<std::string> names_of(const std::vector<runtime::Target>& targets) {
-  std::vector<std::string> names;
-  for (const runtime::Target target : targets) names.push_back(target.name());
-  return names;
-}
-
-/// With no NVRTC the caches may still have everything. If not, the first compile reports it.
-std::optional<runtime::NvrtcInfo> nvrtc_if_any(runtime::Target target = runtime::Target::sm(90)) {
-  try {
-    return runtime::describe_nvrtc(runtime::Settings::resolve({}).nvrtc, target);
-  } catch (const Unavailable&) {
-    return std::nullopt;
-  }
-}
-
-/// A mistyped architecture would otherwise get an older one's code, under a key that no GPU asks
-/// for.
-void require_known_to_nvrtc(runtime::Target target) {
-  const std::optional<runtime::NvrtcInfo> nvrtc = nvrtc_if_any(target);
-  if (nvrtc && std::count(nvrtc->targets.begin(), nvrtc->targets.end(), target) == 0) {
-    fail("NVRTC {} does not know {}; it has {}", nvrtc->version, target.name(),
-         fmt::join(names_of(nvrtc->targets), ", "));
-  }
-}
-
 std::vector<runtime::Target> targets_to_warm(const WarmArguments& arguments) {
-  std::set<runtime::Target> targets;
-  for (std::string list : arguments.arches) {
-    std::replace_if(
-        list.begin(), list.end(), [](char c) { return c == ';' || c == ' '; }, ',');
-    for (const std::string_view name : split(list, ',')) {
-      if (!name.empty()) targets.insert(runtime::Target::parse(name));
-    }
-  }
-  for (const runtime::Target target : targets) {
-    if (!target.is_host()) {
-      require_known_to_nvrtc(target);
-    } else if (!arguments.bundle.empty()) {
-      fail("a bundle holds GPU code only, so --arch host does not go with --bundle");
-    }
+  const std::vector<runtime::Target> named =
+      parse_targets(arguments.arches, runtime::Settings::resolve({}));
+  std::set<runtime::Target> targets(named.begin(), named.end());
+  if (targets.contains(runtime::Target::host()) && !arguments.bundle.empty()) {
+    fail("a bundle holds GPU code only, so --arch host does not go with --bundle");
   }
   if (targets.empty()) {
     for (const DeviceProperties& gpu : gpus())
@@ -69,7 +32,9 @@ std::vector<runtime::Target> targets_to_warm(const WarmArguments& arguments) {
 void check_bundle_path(const WarmArguments& arguments) {
   if (arguments.bundle == "-") fail("--bundle needs a file; a bundle cannot be written to stdout");
   // Checked again before it is written. A missing compiler is the first thing to report.
-  if (!arguments.bundle.empty() && nvrtc_if_any()) require_no_other_file(arguments.bundle);
+  if (!arguments.bundle.empty() && nvrtc_if_any(runtime::Settings::resolve({}))) {
+    runtime::require_no_other_file(arguments.bundle, "--bundle");
+  }
 }
 
 }  // namespace

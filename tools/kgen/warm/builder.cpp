@@ -1,7 +1,7 @@
 #include "tools/kgen/warm/builder.hpp"
 
 #include "cache/bytes.hpp"
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/deploy/packer.hpp"
 
 namespace kgen::cli {
 
@@ -52,11 +52,12 @@ BuildReport Builder::build(const runtime::KernelRequest& request, runtime::Targe
   BuildReport report;
   const Counters before = engine_.counters().read();
   try {
-    const runtime::KernelLookup lookup = engine_.build(request, target);
     if (for_bundle) {
-      // Use this manifest's line, so that the bundle does not depend on what filled the cache.
-      report.payload = runtime::encode_payload(*lookup.image, request.line());
-      report.descriptor = engine_.key_of(request.program, target).descriptor;
+      cache::Entry entry = build_entry(engine_, request, target);
+      report.descriptor = std::move(entry.descriptor);
+      report.payload = std::move(entry.payload);
+    } else {
+      engine_.build(request, target);
     }
   } catch (const std::exception& error) {
     report.status = status_of(error);

@@ -81,10 +81,10 @@ Warming::Totals Warming::build(unsigned workers) {
     Progress progress(jobs);
     run_in_workers(
         jobs, workers,
-        [&](std::size_t job) {
+        [&](std::size_t number) {
+          const runtime::Job job(number, targets_.size());
           return builder_
-              .build(list_.request(job / targets_.size()), targets_[job % targets_.size()],
-                     packer_.has_value())
+              .build(list_.request(job.kernel), targets_[job.target], packer_.has_value())
               .encode();
         },
         [&](std::size_t job, const std::optional<std::string>& answer) {
@@ -113,7 +113,7 @@ void Warming::take(std::size_t job, BuildReport report) {
   for (const std::string& warning : report.warnings) warn_once(warning);
   if (report.status == kFailed) throw Error(report.error);
 
-  const std::size_t kernel = job / targets_.size();
+  const std::size_t kernel = runtime::Job(job, targets_.size()).kernel;
   std::optional<cache::Entry> entry;
   if (report.status == kDone) {
     ++(list_.kernels()[kernel].general ? totals_.general : totals_.kernels);
@@ -162,11 +162,11 @@ void Warming::publish(const std::set<std::size_t>& bad_calls) {
                      bundle_));
   } else if (totals_.calls > 0 && totals_.failed == totals_.calls) {
     note(fmt::format("{} is not written, since every call failed", bundle_));
-  } else if (totals_.kernels == 0 && holds_kernels(bundle_)) {
+  } else if (totals_.kernels == 0 && runtime::holds_kernels(bundle_)) {
     note(fmt::format(
         "{} is not written, since the manifests need no kernel and it would be emptied", bundle_));
   } else {
-    require_no_other_file(bundle_);
+    runtime::require_no_other_file(bundle_, "--bundle");
     packer_->publish(bad_calls);
     totals_.bundled = true;
   }

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "runtime/deploy/packer.hpp"
 #include "runtime/engine/kernel_list.hpp"
 #include "tools/kgen/warm/builder.hpp"
-#include "tools/kgen/warm/packer.hpp"
 
 namespace kgen::cli {
 
@@ -61,7 +61,7 @@ class Warming {
   std::vector<runtime::Target> targets_;
   std::string bundle_;
   Builder builder_;
-  std::optional<Packer> packer_;
+  std::optional<runtime::Packer> packer_;
   runtime::KernelList list_;
   std::vector<Manifest> manifests_;
   std::deque<Use> uses_;
