@@ -66,9 +66,9 @@ void Bundle::read_index(std::uint64_t size) {
     if (!intact) fail<FileError>("the bundle {} is damaged or cut short", name_);
   };
   require(reader.finished());
-  if (version != kBundleVersion) {
-    fail<FileError>("the bundle {} has format version {}, and this kgen reads version {}", name_,
-                    version, kBundleVersion);
+  if (version == 0 || version > kBundleVersion) {
+    fail<FileError>("the bundle {} has format version {}, and this kgen reads versions 1 to {}",
+                    name_, version, kBundleVersion);
   }
 
   require(size >= kBundleHeaderBytes && count <= (size - kBundleHeaderBytes) / kIndexEntryBytes);

@@ -19,7 +19,8 @@
 
 namespace kgen::cache {
 
-inline constexpr std::uint64_t kBundleVersion = 1;
+/// Version 1 has the same layout, and is read too. Its calls use fewer of a manifest's keys.
+inline constexpr std::uint64_t kBundleVersion = 2;
 
 /// Where the entry with this key lies in the file.
 struct IndexEntry {

@@ -22,6 +22,6 @@ foreach(name c_client image tensor_compiler)
   kgen_test_example(${name} example_${name})
 endforeach()
 
-kgen_add_example(deploy)
+add_subdirectory(deploy)
 kgen_test_example(deploy ${CMAKE_CURRENT_SOURCE_DIR}/deploy/deploy.sh
                   $<TARGET_FILE:kgen_cli> $<TARGET_FILE:example_deploy>)

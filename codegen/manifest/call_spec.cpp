@@ -30,14 +30,30 @@ OperandSpec spec_of(const Scalar& scalar) {
   return {.name = {}, .dtype = scalar.dtype(), .scalar = scalar, .shape = {}, .strides = {}};
 }
 
-View view_over(const OperandSpec& spec, void* storage, Location location) {
-  // In integers, because the storage may be null or a placeholder.
-  const std::uintptr_t first =
-      reinterpret_cast<std::uintptr_t>(storage) + spec.offset * size_of(spec.dtype);
-  return {reinterpret_cast<void*>(first), spec.dtype, spec.shape, spec.strides, location};
+}  // namespace
+
+void OperandSpec::lay_out(const LayoutFormula& layout, std::span<const std::int64_t> sizes) {
+  const auto evaluate = [&](const std::vector<Product>& products,
+                            std::vector<std::int64_t>& values) {
+    values.resize(products.size());
+    for (std::size_t i = 0; i < products.size(); ++i) values[i] = products[i].at(sizes);
+  };
+  evaluate(layout.shape, shape);
+  if (layout.strides) {
+    evaluate(*layout.strides, strides);
+  } else {
+    const View dense(nullptr, dtype, shape, Device::host());
+    strides.assign(dense.strides().begin(), dense.strides().end());
+  }
+  offset = layout.offset.at(sizes);
+  static_cast<void>(storage_bytes());
 }
 
-}  // namespace
+View OperandSpec::view_over(void* storage, Location location) const {
+  // In integers, because the storage may be null or a placeholder.
+  const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(storage) + offset * size_of(dtype);
+  return {reinterpret_cast<void*>(first), dtype, shape, strides, location};
+}
 
 std::size_t OperandSpec::storage_bytes() const {
   if (scalar) return 0;
@@ -76,11 +92,11 @@ OwnedOperands CallSpec::bind(std::span<void* const> storage, Location location) 
   auto next = storage.begin();
   for (const OperandSpec& input : inputs) {
     bound.inputs.push_back(input.scalar ? Input(*input.scalar)
-                                        : Input(view_over(input, *next, location)));
+                                        : Input(input.view_over(*next, location)));
     ++next;
   }
   for (const OperandSpec& output : outputs) {
-    bound.outputs.push_back(view_over(output, *next++, location));
+    bound.outputs.push_back(output.view_over(*next++, location));
   }
   return bound;
 }

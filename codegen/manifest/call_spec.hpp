@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "codegen/manifest/sizes.hpp"
 #include "codegen/ops/operation.hpp"
 #include "codegen/types/operands.hpp"
 
@@ -23,6 +25,14 @@ struct OperandSpec {
   std::vector<std::int64_t> shape;
   std::vector<std::int64_t> strides;
   std::int64_t offset = 0;  ///< Elements from the start of the storage to the first element.
+  /// Null unless the layout names sizes. The three fields above are then for their least values.
+  std::shared_ptr<const LayoutFormula> formula{};
+
+  /// Sets the shape, strides and offset, which allocates only the first time. Throws
+  /// InvalidArgument if they fit no storage.
+  void lay_out(const LayoutFormula& layout, std::span<const std::int64_t> sizes);
+
+  View view_over(void* storage, Location location) const;
 
   /// From the start of the storage to the end of the last element reached.
   std::size_t storage_bytes() const;

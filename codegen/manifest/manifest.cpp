@@ -6,6 +6,7 @@
 #include <bitset>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "codegen/manifest/notation.hpp"
 #include "support/fail.hpp"
@@ -15,9 +16,9 @@
 namespace kgen::codegen {
 namespace {
 
-constexpr std::array<std::string_view, 13> kKeys{"op",       "expr",  "source",    "out",   "in",
+constexpr std::array<std::string_view, 14> kKeys{"op",       "expr",  "source",    "out",   "in",
                                                  "preamble", "exact", "fast_math", "multi", "name",
-                                                 "group",    "count", "axes"};
+                                                 "group",    "count", "axes",      "sizes"};
 
 /// Data frames write a column with gaps as floats.
 bool is_count(const Json& value) {
@@ -43,6 +44,16 @@ void check_type(std::string_view key, const Json& value) {
     };
     require(!value.is_object() && std::all_of(value.begin(), value.end(), is_axis),
             "a list of axes, such as [-1] or [0, 2]");
+  } else if (key == "sizes") {
+    const auto is_range = [](const Json& range) {
+      const auto is_size = [](const Json& size) {
+        return is_count(size) && size.get<double>() <= 0x1p62;
+      };
+      return range.is_null() || (range.is_array() && range.size() == 2 &&
+                                 std::all_of(range.begin(), range.end(), is_size));
+    };
+    require(value.is_object() && std::all_of(value.begin(), value.end(), is_range),
+            R"(each name's least and greatest value, from 0 to 2^62, such as {"T": [1, 8192]})");
   } else if (key == "count") {
     require(is_count(value), "a whole number, not below zero");
   } else {
@@ -71,6 +82,7 @@ Json parse_fields(std::string_view text) {
   using Event = Json::parse_event_t;
   std::bitset<kKeys.size()> given;
   std::size_t key = kKeys.size();
+  std::set<std::string> size_names;
   const auto check = [&](int depth, Event event, Json& value) {
     if (depth >= kMaxJsonDepth && (event == Event::object_start || event == Event::array_start)) {
       fail("JSON is nested past the limit of {} levels", kMaxJsonDepth);
@@ -81,6 +93,11 @@ Json parse_fields(std::string_view text) {
       if (key == kKeys.size())
         fail("unknown key {}{}", quoted_excerpt(name), suggestion(name, kKeys));
       if (given[key]) fail("the key \"{}\" is given twice", name);
+    } else if (event == Event::key && depth == 2 && key < kKeys.size() && kKeys[key] == "sizes") {
+      const auto& name = value.get_ref<const std::string&>();
+      if (!size_names.insert(name).second) fail("the size {} is given twice", quoted_excerpt(name));
+      if (size_names.size() > kMaxSizeNames)
+        fail("the sizes are past the limit of {} names", kMaxSizeNames);
     } else if ((event == Event::object_end && depth > 0) ||
                (depth == 1 && (event == Event::value || event == Event::array_end))) {
       if (key == kKeys.size()) fail_not_an_object();
@@ -106,12 +123,25 @@ Json parse_fields(std::string_view text) {
   }
 }
 
-std::variant<CallSpec, UserSource> work_of(const Json& line, KnownOperations* known) {
+std::vector<SizeRange> sizes_of(const Json& line) {
+  std::vector<SizeRange> sizes;
+  if (!line.contains("sizes")) return sizes;
+  for (const auto& size : line["sizes"].items()) {
+    const Json& range = size.value();
+    if (!range.is_null())
+      sizes.push_back({size.key(), range[0].get<std::int64_t>(), range[1].get<std::int64_t>()});
+  }
+  check_ranges(sizes, line.value("exact", false) ? kMaxExactCombinations : kMaxCombinations);
+  return sizes;
+}
+
+std::variant<CallSpec, UserSource> work_of(const Json& line, std::span<const SizeRange> sizes,
+                                           KnownOperations* known) {
   if (line.count("op") + line.count("expr") + line.count("source") != 1) {
     fail(R"(a line needs exactly one of "op", "expr" and "source")");
   }
   if (line.contains("source")) {
-    for (const char* key : {"out", "in", "preamble", "exact", "multi", "axes"}) {
+    for (const char* key : {"out", "in", "preamble", "exact", "multi", "axes", "sizes"}) {
       if (line.contains(key)) fail(R"("{}" does not go with "source")", key);
     }
     return UserSource{line.value("source", ""), line.value("fast_math", false)};
@@ -130,12 +160,13 @@ std::variant<CallSpec, UserSource> work_of(const Json& line, KnownOperations* kn
   call.options.exact = line.value("exact", false);
   call.options.fast_math = line.value("fast_math", false);
   if (line.contains("axes")) call.axes.emplace(line["axes"].begin(), line["axes"].end());
+  call.sizes = sizes;
   return parse_call(call, known);
 }
 
-Json operand_list(const std::vector<OperandSpec>& operands) {
+Json operand_list(const std::vector<OperandSpec>& operands, std::span<const SizeRange> sizes) {
   Json list = Json::array();
-  for (const OperandSpec& operand : operands) list.push_back(format_operand(operand));
+  for (const OperandSpec& operand : operands) list.push_back(format_operand(operand, sizes));
   return list;
 }
 
@@ -146,8 +177,13 @@ ManifestEntry parse_manifest_line(std::string_view json, KnownOperations* known)
   // The parser would take a NUL for the end of the text.
   if (json.find('\0') != std::string_view::npos) fail("not JSON: the line holds a NUL byte");
   const Json line = parse_fields(json);
-  return {work_of(line, known), line.value("multi", false), line.value("name", ""),
-          line.value("group", ""), line.value("count", std::uint64_t{1})};
+  const std::vector<SizeRange> sizes = sizes_of(line);
+  return {work_of(line, sizes, known),
+          line.value("multi", false),
+          line.value("name", ""),
+          line.value("group", ""),
+          line.value("count", std::uint64_t{1}),
+          sizes};
 }
 
 std::string format_manifest_line(const ManifestEntry& entry) {
@@ -163,8 +199,10 @@ std::string format_manifest_line(const ManifestEntry& entry) {
       line["op"] = operation.builtin;
     }
     if (!operation.axes.empty()) line["axes"] = operation.axes;
-    line["out"] = operand_list(call->outputs);
-    line["in"] = operand_list(call->inputs);
+    line["out"] = operand_list(call->outputs, entry.sizes);
+    line["in"] = operand_list(call->inputs, entry.sizes);
+    for (const SizeRange& size : entry.sizes)
+      line["sizes"][size.name] = {size.least, size.greatest};
     if (!options.preamble.empty()) line["preamble"] = options.preamble;
     if (options.exact) line["exact"] = true;
     if (options.fast_math) line["fast_math"] = true;

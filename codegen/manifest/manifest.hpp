@@ -2,17 +2,20 @@
 //
 //     {"op": "copy", "out": ["f16[64,128]"], "in": ["f32[64,128]:[1,64]"]}
 //     {"expr": "y = a * x", "out": ["y=f32[8]"], "in": ["a=f32(2)", "x=f32[8]"], "multi": true}
+//     {"op": "abs", "out": ["f32[T,64]"], "in": ["f32[T,64]:[1,T]"], "sizes": {"T": [1, 8192]}}
 //     {"source": "extern \"C\" __global__ void mine() {}"}
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <istream>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "codegen/lower/lower.hpp"
 #include "codegen/manifest/call_spec.hpp"
@@ -36,6 +39,7 @@ struct ManifestEntry {
   std::string name{};
   std::string group{};
   std::uint64_t count = 1;
+  std::vector<SizeRange> sizes{};  ///< If there are any, it stands for each combination of them.
 
   /// Null unless the entry is of that kind.
   const CallSpec* call() const noexcept { return std::get_if<CallSpec>(&work); }
@@ -48,6 +52,12 @@ inline Schedule lower(const ManifestEntry& entry, const OwnedOperands& bound) {
   const Operands operands = bound.operands();
   return entry.multi ? lower_many(operation, {&operands, 1}) : lower(operation, operands);
 }
+
+/// Calls `visit` with each call that an entry stands for: an entry with no sizes, and its operands
+/// over placeholders. Nothing is allocated from one call to the next. An InvalidArgument, from
+/// `visit` too, is thrown again with the values of the sizes.
+void for_each_call(const ManifestEntry& entry,
+                   const std::function<void(const ManifestEntry&, const OwnedOperands&)>& visit);
 
 /// Reads one JSON object. Throws InvalidArgument.
 ManifestEntry parse_manifest_line(std::string_view json, KnownOperations* known = nullptr);

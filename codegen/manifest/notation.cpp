@@ -15,7 +15,10 @@ namespace {
 /// Takes tokens from the front of an operand's text.
 class Tokens {
  public:
-  explicit Tokens(std::string_view text) : rest_(trimmed(text)) {}
+  Tokens(std::string_view text, std::span<const SizeRange> sizes)
+      : rest_(trimmed(text)), sizes_(sizes) {}
+
+  std::span<const SizeRange> sizes() const noexcept { return sizes_; }
 
   bool accept(char symbol) {
     if (!rest_.starts_with(symbol)) return false;
@@ -37,13 +40,34 @@ class Tokens {
     return value;
   }
 
-  std::vector<std::int64_t> list() {
+  Product product() {
+    Product product;
+    do {
+      std::int64_t factor = 1;
+      if (rest_.starts_with('-') && !leading_size_name(rest_.substr(1)).empty()) {
+        take(1);
+        factor = -1;
+      }
+      if (leading_size_name(rest_).empty()) {
+        factor = integer();
+      } else {
+        if (product.sizes.size() == kMaxSizeNames)
+          fail("a product is past the limit of {} sizes", kMaxSizeNames);
+        product.sizes.push_back(size_named(take(leading_size_name(rest_).size())));
+      }
+      if (__builtin_mul_overflow(product.factor, factor, &product.factor))
+        fail("a product is past the limit of 2^62");
+    } while (accept('*'));
+    return product;
+  }
+
+  std::vector<Product> list() {
     if (!accept('[')) expected("'['");
-    std::vector<std::int64_t> items;
+    std::vector<Product> items;
     items.reserve(4);
     while (!accept(']')) {
       if (items.size() == kMaxRank) fail("the rank is past the limit of {}", kMaxRank);
-      items.push_back(integer());
+      items.push_back(product());
       if (!accept(',') && !rest_.starts_with(']')) expected("',' or ']'");
     }
     return items;
@@ -56,6 +80,16 @@ class Tokens {
   }
 
  private:
+  std::size_t size_named(std::string_view name) const {
+    const auto found = std::find_if(sizes_.begin(), sizes_.end(),
+                                    [&](const SizeRange& size) { return size.name == name; });
+    if (found != sizes_.end()) return found - sizes_.begin();
+    std::vector<std::string_view> known;
+    for (const SizeRange& size : sizes_) known.push_back(size.name);
+    fail(R"(unknown size {}: expected a whole number, or a name from a manifest line's "sizes"{})",
+         quoted_excerpt(name), suggestion(name, known));
+  }
+
   std::string_view take(std::size_t size) {
     const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
@@ -66,21 +100,28 @@ class Tokens {
   }
 
   std::string_view rest_;
+  std::span<const SizeRange> sizes_;
 };
 
 void read_layout(Tokens& tokens, OperandSpec& operand) {
-  operand.shape = tokens.list();
+  LayoutFormula layout;
+  layout.shape = tokens.list();
   if (tokens.accept(':')) {
-    operand.strides = tokens.list();
-    if (operand.strides.size() != operand.shape.size()) {
-      fail("{} strides for a shape of rank {}", operand.strides.size(), operand.shape.size());
-    }
-  } else {
-    const View dense(nullptr, operand.dtype, operand.shape, Device::host());
-    operand.strides.assign(dense.strides().begin(), dense.strides().end());
+    const std::size_t count = layout.strides.emplace(tokens.list()).size();
+    if (count != layout.shape.size())
+      fail("{} strides for a shape of rank {}", count, layout.shape.size());
   }
-  if (tokens.accept('+')) operand.offset = tokens.integer();
-  static_cast<void>(operand.storage_bytes());  // Refuses a view that fits no storage.
+  if (tokens.accept('+')) layout.offset = tokens.product();
+
+  // A view that fits no storage is refused, and the greatest sizes are the likeliest to give one.
+  FixedVector<std::int64_t, kMaxSizeNames> values;
+  if (layout.sizes_used() != 0) {
+    for (const SizeRange& size : tokens.sizes()) values.push_back(size.greatest);
+    operand.lay_out(layout, values);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = tokens.sizes()[i].least;
+    operand.formula = std::make_shared<const LayoutFormula>(layout);
+  }
+  operand.lay_out(layout, values);
 }
 
 OperandSpec read_operand(Tokens tokens) {
@@ -105,10 +146,11 @@ OperandSpec read_operand(Tokens tokens) {
   return operand;
 }
 
-std::vector<OperandSpec> parse_operands(const std::vector<std::string>& texts) {
+std::vector<OperandSpec> parse_operands(const std::vector<std::string>& texts,
+                                        std::span<const SizeRange> sizes) {
   std::vector<OperandSpec> operands;
   operands.reserve(texts.size());
-  for (const std::string& text : texts) operands.push_back(parse_operand(text));
+  for (const std::string& text : texts) operands.push_back(parse_operand(text, sizes));
   return operands;
 }
 
@@ -135,17 +177,18 @@ Elementwise expression_of(const CallText& text, const std::vector<std::string>& 
 
 }  // namespace
 
-OperandSpec parse_operand(std::string_view text) {
+OperandSpec parse_operand(std::string_view text, std::span<const SizeRange> sizes) {
   try {
-    return read_operand(Tokens(text));
+    return read_operand(Tokens(text, sizes));
   } catch (const InvalidArgument& error) {
     fail("operand {}: {}", quoted_excerpt(text), error.what());
   }
 }
 
-std::string format_operand(const OperandSpec& operand) {
+std::string format_operand(const OperandSpec& operand, std::span<const SizeRange> sizes) {
   std::string text = operand.name.empty() ? "" : operand.name + "=";
   if (operand.scalar) return text + operand.scalar->text();
+  if (operand.formula) return text.append(info(operand.dtype).name) + operand.formula->text(sizes);
   text += format_view({nullptr, operand.dtype, operand.shape, operand.strides, Device::host()});
   return operand.offset == 0 ? text : fmt::format("{}+{}", text, operand.offset);
 }
@@ -165,8 +208,8 @@ CallSpec parse_call(const CallText& text, KnownOperations* known) {
     fail("{} operands are past the limit of {}", count, kMaxOperands);
   }
   if (text.outputs.empty()) fail("a call needs at least one output");
-  std::vector<OperandSpec> inputs = parse_operands(text.inputs);
-  std::vector<OperandSpec> outputs = parse_operands(text.outputs);
+  std::vector<OperandSpec> inputs = parse_operands(text.inputs, text.sizes);
+  std::vector<OperandSpec> outputs = parse_operands(text.outputs, text.sizes);
   for (const OperandSpec& output : outputs) {
     if (output.scalar) {
       fail("output {} is a value; write {}[] for one element in memory",

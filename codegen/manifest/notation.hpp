@@ -1,10 +1,13 @@
 // The notation for operands that the command line, manifests, messages and logs share.
 //
 //     operand = [name "="] dtype (view | "(" number ")")
-//     view    = list [":" list] ["+" integer]              shape, strides, offset
-//     list    = "[" [integer {"," integer}] "]"
+//     view    = list [":" list] ["+" product]              shape, strides, offset
+//     list    = "[" [product {"," product}] "]"
+//     product = factor {"*" factor}
+//     factor  = integer | ["-"] size                       a name from a manifest line's "sizes"
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -15,10 +18,11 @@
 namespace kgen::codegen {
 
 /// Throws InvalidArgument for bad syntax, a passed limit or a view that leaves its storage.
-OperandSpec parse_operand(std::string_view text);
+OperandSpec parse_operand(std::string_view text, std::span<const SizeRange> sizes = {});
 
-/// The shortest spelling: dense strides and a zero offset are left out.
-std::string format_operand(const OperandSpec& operand);
+/// The shortest spelling: dense strides and a zero offset are left out. An operand with a
+/// formula needs the sizes that it was read with.
+std::string format_operand(const OperandSpec& operand, std::span<const SizeRange> sizes = {});
 
 /// Names unnamed operands by a prefix and their position, as in `in0`, and returns all the names.
 std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, const char* prefix);
@@ -31,6 +35,7 @@ struct CallText {
   std::vector<std::string> outputs;
   ElementwiseOptions options;
   std::optional<std::vector<int>> axes{};
+  std::span<const SizeRange> sizes{};
 };
 
 /// Operations made for earlier calls, by their text. A long manifest repeats a few of them, and

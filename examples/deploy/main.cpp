@@ -1,6 +1,5 @@
-// A stand-in for a model server, which deploy.sh takes from recording to serving with
-// compiling denied. It reads sequence lengths from stdin, and knows nothing of manifests or
-// bundles.
+// A small model server that never compiles. It reads sequence lengths from stdin. CMakeLists.txt
+// builds calls.jsonl into a bundle and links it in, and deploy.sh runs the result.
 #include <algorithm>
 #include <cstdint>
 #include <iostream>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "examples/example.hpp"
+#include "kernels.h"
 
 namespace {
 
@@ -34,6 +34,8 @@ bool answer(const kgen::Context& context, const kgen::Elementwise& activate, std
 }
 
 bool serve(const kgen::Engine& engine, const kgen::Context& context) {
+  if (context.device().is_cuda())
+    context.preload_bundle(kgen::Bundle::view_of(kernels, kernels_size));
   const kgen::Elementwise activate("y = relu(x + bias)", {"x", "bias"}, {"y"});
   for (std::int64_t length = 0; std::cin >> length;) {
     if (!answer(context, activate, length)) return false;

@@ -5,24 +5,42 @@
 
 namespace kgen::runtime {
 
-std::vector<std::size_t> KernelList::add(const codegen::ManifestEntry& entry) {
+std::set<std::size_t> KernelList::add(const codegen::ManifestEntry& entry) {
   if (entry.source() != nullptr) {
     return {add_program(request_for(*entry.source()).program, entry, false)};
   }
-  const codegen::OwnedOperands bound = entry.call()->bind_placeholders();
-  const codegen::Schedule schedule = lower(entry, bound);
-  std::vector<std::size_t> positions;
-  for (const codegen::Step& step : schedule.steps()) {
-    const std::size_t known = by_plan_.size();
-    const std::size_t own = add_plan(step.call.operation, step.plan, entry, false);
-    positions.push_back(own);
-    if (generals_ == Generals::Without || by_plan_.size() == known) continue;
-    for_each_general_plan(step.call, [&](const auto& operation, const codegen::Plan& plan) {
-      const std::size_t general = add_plan(operation, plan, entry, true);
-      if (!kernels_[own].fallback) kernels_[own].fallback = general;
-    });
+  const std::size_t size_before = kernels_.size();
+  std::set<std::size_t> positions;
+  try {
+    for_each_call(entry,
+                  [&](const codegen::ManifestEntry& call, const codegen::OwnedOperands& bound) {
+                    const codegen::Schedule schedule = lower(call, bound);
+                    for (const codegen::Step& step : schedule.steps())
+                      positions.insert(add_step(step, call));
+                  });
+  } catch (...) {
+    truncate(size_before);
+    throw;
   }
   return positions;
+}
+
+std::size_t KernelList::add_step(const codegen::Step& step, const codegen::ManifestEntry& entry) {
+  const std::size_t known = by_plan_.size();
+  const std::size_t own = add_plan(step.call.operation, step.plan, entry, false);
+  if (generals_ == Generals::Without || by_plan_.size() == known) return own;
+  for_each_general_plan(step.call, [&](const auto& operation, const codegen::Plan& plan) {
+    const std::size_t general = add_plan(operation, plan, entry, true);
+    if (!kernels_[own].fallback) kernels_[own].fallback = general;
+  });
+  return own;
+}
+
+void KernelList::truncate(std::size_t size) {
+  if (size == kernels_.size()) return;
+  kernels_.resize(size);
+  std::erase_if(by_plan_, [size](const auto& item) { return item.second.position >= size; });
+  std::erase_if(by_descriptor_, [size](const auto& item) { return item.second >= size; });
 }
 
 KernelRequest KernelList::request(std::size_t position) const {

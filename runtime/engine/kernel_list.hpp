@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "codegen/plan/kernel_id.hpp"
@@ -14,15 +15,16 @@ class KernelList {
 
   struct Kernel {
     codegen::Program program;
-    std::string line;                       ///< The first call that needs it.
+    std::string line;                       ///< The first call that needs it, with no sizes.
     bool general;                           ///< It is here only for others to fall back on.
     std::optional<std::size_t> fallback{};  ///< Where its general kernel is, if the list has those.
   };
 
   explicit KernelList(Generals generals) : generals_(generals) {}
 
-  /// Returns where in the list the entry's own kernels are. Throws InvalidArgument.
-  std::vector<std::size_t> add(const codegen::ManifestEntry& entry);
+  /// Returns where in the list the entry's own kernels are, at all of its sizes. Throws
+  /// InvalidArgument, and then adds none.
+  std::set<std::size_t> add(const codegen::ManifestEntry& entry);
 
   const std::vector<Kernel>& kernels() const noexcept { return kernels_; }
 
@@ -35,6 +37,8 @@ class KernelList {
     std::size_t position;
   };
 
+  std::size_t add_step(const codegen::Step& step, const codegen::ManifestEntry& entry);
+  void truncate(std::size_t size);
   std::size_t add_plan(const codegen::Operation& operation, const codegen::Plan& plan,
                        const codegen::ManifestEntry& entry, bool general);
   std::size_t add_program(codegen::Program program, const codegen::ManifestEntry& entry,

@@ -1,6 +1,7 @@
 // Bundles from code, with NVRTC and no GPU.
 #include <gmock/gmock.h>
 
+#include "tests/runtime/deploy/decoder_layer.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/throws.hpp"
 
@@ -165,6 +166,19 @@ TEST_F(BundleOnGpu, RunsFromMemory) {
   gpu.synchronize();
   EXPECT_THAT(download<float>(values), ::testing::Each(15));
   EXPECT_EQ(engine.counters().bundle_hits, 1U);
+}
+
+TEST_F(BundleOnGpu, ADecoderLayerRunsAtEveryTokenCount) {
+  const Engine engine = engine_that_cannot_compile();
+  const Context gpu(engine, device());
+  engine.add_bundle(
+      bundle_of({read_file(kDecoderManifest)}, std::to_string(gpu.properties().architecture)));
+  const DecoderLayer layer(gpu);
+  for (std::int64_t tokens = 1; tokens <= kMostTokens; ++tokens) layer.run(tokens);
+  gpu.synchronize();
+  EXPECT_EQ(engine.counters().compiled, 0U);
+  EXPECT_EQ(engine.counters().fallbacks, 0U);
+  EXPECT_GT(engine.counters().bundle_hits, 7U);
 }
 
 }  // namespace

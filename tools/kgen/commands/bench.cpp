@@ -124,6 +124,8 @@ class Bench {
       if (entry->call() == nullptr || entry->multi || !selected(*entry)) continue;
       const std::string where = reader.where();
       attempt(where + ": ", [&] {
+        if (!entry->sizes.empty())
+          fail(R"(a line with "sizes" cannot be timed; write a line for each size)");
         add({entry->name.empty() ? where.substr(where.rfind('/') + 1) : entry->name, entry->group,
              entry->count, *entry->call()});
       });
