@@ -38,7 +38,7 @@ std::optional<Scalar> number_from(nb::handle value) {
 }
 
 Function::Function(Elementwise made)
-    : operation(std::move(made)), rule(operation), warnings(operation) {
+    : operation(std::move(made)), rule(operation), reduction(operation), warnings(operation) {
   if (!operation.builtin_name().empty()) return;
   does_nothing = !operation.mentions("kgen_check") && !operation.mentions("printf");
   for (const std::string& output : operation.outputs()) {
@@ -51,8 +51,9 @@ Function::Function(Elementwise made)
 }
 
 Call::Call(Function& function, Queue& queue, std::span<PyObject* const> arguments, nb::handle out,
-           nb::handle out_dtype)
+           nb::handle out_dtype, const Axes& axes)
     : function_(&function),
+      operation_(&function.operation),
       queue_(&queue),
       out_(is_sequence(out) ? nb::tuple(out) : nb::borrow(out)) {
   const bool allocates = out.is_none();
@@ -63,7 +64,11 @@ Call::Call(Function& function, Queue& queue, std::span<PyObject* const> argument
   check_counts(arguments.size(), outputs.size());
   read_operands(arguments, outputs);
   choose_dtypes(out_dtype);
-  if (allocates) allocate_outputs();
+  if (operation_->reduces()) {
+    apply_axes(axes);
+  } else if (allocates) {
+    allocate_outputs(nullptr);
+  }
 
   const auto is_float = [](const View& view) { return kind_of(view.dtype()) >= DtypeKind::Float; };
   if (queue.saw_gradient() && std::any_of(outputs_.begin(), outputs_.end(), is_float)) {
@@ -158,12 +163,34 @@ void Call::choose_dtypes(nb::handle out_dtype) {
   function_->rule.convert(inputs, dtypes, chosen, function_->warnings);
 }
 
-void Call::allocate_outputs() {
+void Call::apply_axes(const Axes& axes) {
+  Reduction& reduction = function_->reduction;
+  std::size_t rank = 0;
+  for (const Input& input : inputs_) {
+    if (input.view() != nullptr) rank = std::max(rank, input.view()->rank());
+  }
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (!reduction.is_reduced(i)) rank = std::max(rank, outputs_[i].rank());
+  }
+  operation_ = &reduction.over(axes, rank);
+  const CallAxes call(*operation_, axes, rank);
+  if (out_.is_none()) allocate_outputs(&call);
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (reduction.is_reduced(i))
+      outputs_[i] = call.with_reduced_axes(outputs_[i], operation_->outputs()[i]);
+  }
+  if (call.adds_axis()) append_unit_axes(*operation_, inputs_, outputs_, 1);
+}
+
+void Call::allocate_outputs(const CallAxes* axes) {
   const std::vector<std::int64_t> shape = result_shape(function_->operation, inputs());
   const std::size_t count = function_->operation.outputs().size();
   nb::list arrays;
-  for (const Dtype dtype : std::span(output_dtypes_.data(), count)) {
-    const nb::object array = frameworks().attr("empty")(first_array_, shape, numpy_name_of(dtype));
+  for (std::size_t i = 0; i < count; ++i) {
+    const bool is_reduced = axes != nullptr && function_->reduction.is_reduced(i);
+    const nb::object array =
+        frameworks().attr("empty")(first_array_, is_reduced ? axes->reduced_shape(shape) : shape,
+                                   numpy_name_of(output_dtypes_[i]));
     const Producer* const producer = Producer::of(array);
     if (producer == nullptr) refuse_type("the framework to allocate an array", array);
     outputs_.push_back(queue_->import(array, *producer));

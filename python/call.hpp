@@ -18,8 +18,10 @@ class Call {
  public:
   /// With `out` None, it allocates the outputs. The arguments must outlive it.
   Call(Function& function, Queue& queue, std::span<PyObject* const> arguments, nb::handle out,
-       nb::handle out_dtype);
+       nb::handle out_dtype, const Axes& axes);
 
+  /// The function's, with this call's axes.
+  const Elementwise& operation() const noexcept { return *operation_; }
   std::span<const Input> inputs() const noexcept { return inputs_; }
   std::span<const View> outputs() const noexcept { return outputs_; }
 
@@ -35,11 +37,13 @@ class Call {
   void check_counts(std::size_t inputs, std::size_t outputs) const;
   void read_operands(std::span<PyObject* const> arguments, std::span<PyObject* const> outputs);
   void choose_dtypes(nb::handle out_dtype);
-  void allocate_outputs();
+  void allocate_outputs(const CallAxes* axes);
+  void apply_axes(const Axes& axes);
 
   void read_scalar(std::size_t input, nb::handle value);
 
   Function* function_;
+  const Elementwise* operation_;
   Queue* queue_;
   std::array<std::byte, 8 * sizeof(Input)> room_;  // Most calls allocate nothing.
   std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <stdexcept>
+#include <string>
 
 #include "kgen/result.hpp"
 
@@ -167,13 +168,22 @@ Dtype DtypeRule::expression_dtype(Inputs inputs, Warnings& warnings) const {
     return !is_inexact(dtype) && !IntegerRange(dtype).holds(integer_in(*input.scalar()));
   };
   const auto lost = std::find_if(inputs.values.begin(), inputs.values.end(), is_lost);
-  if (lost != inputs.values.end() || (makes_floats_ && !is_inexact(dtype))) {
+  std::string what;
+  if (lost != inputs.values.end()) {
+    what = lost->scalar()->text();
+  } else if (makes_floats_ && !is_inexact(dtype)) {
+    what = "the expression's floats";
+  } else if (operation_.reduces() && size_of(dtype) < 4) {
+    const auto mentions = [this](const char* name) { return operation_.mentions(name); };
+    if (!is_inexact(dtype) && (mentions("sum") || mentions("prod"))) what = "a large total";
+    if (mentions("argmax") || mentions("argmin")) what = "a large position";
+  }
+  if (!what.empty()) {
     warnings.give_once(Warnings::NarrowResult, [&] {
       return fmt::format(
           "the result takes the arrays' dtype, {}, which cannot hold {}; give out_dtype= to choose "
           "its dtype, or to keep this one with no warning",
-          numpy_name_of(dtype),
-          lost != inputs.values.end() ? lost->scalar()->text() : "the expression's floats");
+          numpy_name_of(dtype), what);
     });
   }
   return dtype;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "kgen/elementwise.hpp"
+#include "python/axes.hpp"
 #include "python/dtype_rule.hpp"
 #include "python/warnings.hpp"
 
@@ -14,6 +15,7 @@ struct Function {
 
   Elementwise operation;
   DtypeRule rule;
+  Reduction reduction;
   Warnings warnings;
   /// An output that the expression never names, and so cannot assign; or empty.
   std::string unassigned_output;

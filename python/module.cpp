@@ -97,6 +97,8 @@ bool is_name(PyObject* name, const char* text) noexcept {
 nb::object call_function(Function& function, nb::handle arguments, nb::handle keywords) {
   nb::handle out = nb::none();
   nb::handle out_dtype = nb::none();
+  nb::handle axis = Py_Ellipsis;
+  nb::handle keepdims = nb::none();
   PyObject* name = nullptr;
   PyObject* value = nullptr;
   for (Py_ssize_t at = 0;
@@ -105,18 +107,23 @@ nb::object call_function(Function& function, nb::handle arguments, nb::handle ke
       out = value;
     } else if (is_name(name, "out_dtype")) {
       out_dtype = value;
+    } else if (is_name(name, "axis")) {
+      axis = value;
+    } else if (is_name(name, "keepdims")) {
+      keepdims = value;
     } else {
       throw nb::type_error(fmt::format("unexpected keyword {}; inputs are positional, and the "
-                                       "keywords are out and out_dtype",
+                                       "keywords are out, out_dtype, axis and keepdims",
                                        nb::repr(name).c_str())
                                .c_str());
     }
   }
 
   Queue queue(function.operation, Purpose::Run);
-  const Call call(function, queue, items_of(arguments), out, out_dtype);
+  const Call call(function, queue, items_of(arguments), out, out_dtype,
+                  function.reduction.axes(axis, keepdims));
   queue.submit([&](const Context& context) {
-    context.run(function.operation, call.inputs(), call.outputs());
+    context.run(call.operation(), call.inputs(), call.outputs());
   });
   if (is_sequence(out)) {
     for (const nb::handle output : items_of(call.result())) note_written(output);
@@ -139,11 +146,13 @@ PyObject* call_slot(PyObject* self, PyObject* arguments, PyObject* keywords) noe
   }
 }
 
-void call_many(Function& function, nb::handle calls) {
+void call_many(Function& function, nb::handle calls, nb::handle axis) {
   // All of a generator's code runs before any array is read, since it might resize one.
   const nb::list items = to_list(calls);
   const InsideKgen inside;
   const std::size_t outputs = function.operation.outputs().size();
+  const Axes axes = function.reduction.axes(axis, nb::none());
+  const Elementwise* operation = nullptr;
   Queue queue(function.operation, Purpose::Run);
   std::vector<nb::tuple> rows;  // They keep the arrays alive.
   std::vector<OperandSet> sets;
@@ -154,31 +163,37 @@ void call_many(Function& function, nb::handle calls) {
     const std::span<PyObject* const> row = items_of(rows.emplace_back(item));
     const std::size_t inputs = row.size() - outputs;
     const nb::object out = nb::handle(rows.back())[nb::slice(inputs, row.size())];
-    sets.push_back(Call(function, queue, row.first(inputs), out, nb::none()).operands());
+    const Call call(function, queue, row.first(inputs), out, nb::none(), axes);
+    sets.push_back(call.operands());
+    operation = &call.operation();
   }
   if (sets.empty()) return;
-  queue.submit([&](const Context& context) { context.run_many(function.operation, sets); });
+  if (axes.kind == Axes::Kind::All) operation = &function.reduction.over_all(sets);
+  queue.submit([&](const Context& context) { context.run_many(*operation, sets); });
   for (const nb::tuple& row : rows) {
     for (const nb::handle output : items_of(row).last(outputs)) note_written(output);
   }
 }
 
 Inspection inspect_function(Function& function, const nb::args& arguments, nb::handle out,
-                            nb::handle out_dtype, const std::optional<std::string>& arch) {
+                            nb::handle out_dtype, nb::handle axis, nb::handle keepdims,
+                            const std::optional<std::string>& arch) {
   Queue queue(function.operation, Purpose::Inspect);
-  const Call call(function, queue, items_of(arguments), out, out_dtype);
+  const Call call(function, queue, items_of(arguments), out, out_dtype,
+                  function.reduction.axes(axis, keepdims));
   InspectionTarget target{arch.value_or("")};
   if (!arch) {
     const DeviceProperties& device = process_context(queue.device()).properties();
     target = {device.device.is_cuda() ? fmt::format("sm_{}", device.architecture) : "host",
               device.multiprocessors};
   }
-  return {process_engine(), function.operation, call.inputs(), call.outputs(), target};
+  return {process_engine(), call.operation(), call.inputs(), call.outputs(), target};
 }
 
 /// A pickle holds a dict, so that later releases can add to it.
 nb::tuple save_function(nb::handle self) {
-  const Elementwise& operation = nb::cast<const Function&>(self).operation;
+  const auto& function = nb::cast<const Function&>(self);
+  const Elementwise& operation = function.operation;
   nb::dict saved;
   saved["builtin"] = operation.builtin_name();
   saved["expression"] = operation.expression();
@@ -187,6 +202,11 @@ nb::tuple save_function(nb::handle self) {
   saved["preamble"] = operation.options().preamble;
   saved["exact"] = operation.options().exact;
   saved["fast_math"] = operation.options().fast_math;
+  if (operation.reduces()) {
+    saved["axis"] = function.reduction.defaults().to_python();
+    saved["keepdims"] = function.reduction.defaults().keepdims;
+    saved["reduced"] = function.reduction.reduced();
+  }
   saved["attributes"] = nb::getattr(self, "__dict__", nb::dict());  // Those of a subclass.
   return reduce_to(self, saved);
 }
@@ -196,37 +216,53 @@ void restore_function(nb::pointer_and_handle<Function> self, const nb::dict& sav
   const ElementwiseOptions options{text("preamble"), nb::cast<bool>(saved["exact"]),
                                    nb::cast<bool>(saved["fast_math"])};
   if (nb::hasattr(self.h, "__dict__")) self.h.attr("__dict__").attr("update")(saved["attributes"]);
-  new (self.p) Function(text("builtin").empty()
-                            ? Elementwise(text("expression"), nb::cast<Names>(saved["inputs"]),
-                                          nb::cast<Names>(saved["outputs"]), options)
-                            : Elementwise::builtin(text("builtin"), options));
+  Function function(text("builtin").empty()
+                        ? Elementwise(text("expression"), nb::cast<Names>(saved["inputs"]),
+                                      nb::cast<Names>(saved["outputs"]), options)
+                        : Elementwise::builtin(text("builtin"), options));
+  if (function.operation.reduces()) {
+    function.reduction.set_defaults(saved["axis"], saved["keepdims"]);
+    function.reduction.set_reduced(nb::cast<Names>(saved["reduced"]));
+  }
+  new (self.p) Function(std::move(function));
 }
 
 void bind_elementwise(nb::module_& module) {
   const std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(&call_slot)}, {}}};
-  nb::class_<Function>(module, "Elementwise", nb::type_slots(slots.data()),
-                       "CUDA C++ statements to run for each element.\n\n"
-                       "f(*inputs, out=None, out_dtype=None) queues the work, and returns the "
-                       "output or a tuple of the outputs.")
+  nb::class_<Function>(
+      module, "Elementwise", nb::type_slots(slots.data()),
+      "CUDA C++ statements to run for each element.\n\n"
+      "f(*inputs, out=None, out_dtype=None) queues the work, and returns the "
+      "output or a tuple of the outputs. One with reductions also takes axis= and keepdims=.")
       .def(
           "__init__",
           [](Function* self, const std::string& expression, const Names& inputs,
-             const Names& outputs, const std::string& preamble, bool exact, bool fast_math) {
-            new (self) Function({expression, inputs, outputs, {preamble, exact, fast_math}});
+             const Names& outputs, const std::string& preamble, bool exact, bool fast_math,
+             nb::handle axis, nb::handle keepdims, const Names& reduced) {
+            Function function({expression, inputs, outputs, {preamble, exact, fast_math}});
+            function.reduction.set_defaults(axis, keepdims);
+            function.reduction.set_reduced(reduced);
+            new (self) Function(std::move(function));
           },
           "expression"_a, "inputs"_a, "outputs"_a, nb::kw_only(), "preamble"_a = "",
-          "exact"_a = false, "fast_math"_a = false)
+          "exact"_a = false, "fast_math"_a = false, "axis"_a.none() = nb::ellipsis(),
+          "keepdims"_a = nb::none(), "reduced"_a = nb::tuple())
       .def_static(
           "builtin",
-          [](const std::string& name, bool exact, bool fast_math) {
-            return Function(Elementwise::builtin(name, {"", exact, fast_math}));
+          [](const std::string& name, bool exact, bool fast_math, nb::handle axis,
+             nb::handle keepdims) {
+            Function function(Elementwise::builtin(name, {"", exact, fast_math}));
+            function.reduction.set_defaults(axis, keepdims);
+            return function;
           },
           "name"_a, nb::kw_only(), "exact"_a = false, "fast_math"_a = false,
+          "axis"_a.none() = nb::ellipsis(), "keepdims"_a = nb::none(),
           "A built-in with options; kgen.ops has them with the default ones.")
-      .def("many", &call_many, "calls"_a,
+      .def("many", &call_many, "calls"_a, nb::kw_only(), "axis"_a.none() = nb::ellipsis(),
            "Queues many calls, each a tuple of its inputs and then its outputs, in a few launches.")
       .def("inspect", &inspect_function, "inputs"_a, "out"_a = nb::none(),
-           "out_dtype"_a = nb::none(), "arch"_a = nb::none(), kInside,
+           "out_dtype"_a = nb::none(), "axis"_a.none() = nb::ellipsis(), "keepdims"_a = nb::none(),
+           "arch"_a = nb::none(), kInside,
            "What the same call would run, on the arrays' device or on an arch such as 'sm_90'.")
       .def("__reduce__", &save_function, kInside)
       .def("__setstate__", &restore_function)

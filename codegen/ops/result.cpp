@@ -36,7 +36,7 @@ std::vector<std::int64_t> broadcast_inputs(const Operation& operation, List<Inpu
          operation.label(), operation.inputs[i], format_view(*view), view->shape()[axis],
          domain.extents[domain.rank() - view->rank() + axis]);
   }
-  if (!operation.builtin.empty() && operation.reduces() &&
+  if (!operation.builtin.empty() && !operation.axes.empty() &&
       !builtin_named(operation.builtin).keeps_shape) {
     const std::uint32_t reduced = reduced_axes(operation, domain);
     for (std::size_t axis = 0; axis < domain.rank(); ++axis) {

@@ -21,8 +21,9 @@ struct Result {
 };
 
 /// The inputs' broadcast shape, and the built-in's result dtype. For an expression, the dtype is
-/// the one that its views promote to, or its scalars if it has no view. No memory is read. Throws
-/// InvalidArgument if the operation does not take these inputs.
+/// the one that its views promote to, or its scalars if it has no view. A built-in that reduces has
+/// 1 on the axes that `over` gave it, except a softmax. No memory is read. Throws InvalidArgument
+/// if the operation does not take these inputs.
 KGEN_API Result result_of(const Elementwise& operation, List<Input> inputs);
 
 /// The shape alone, for a caller who chooses the dtype. The inputs' dtypes need not promote.

@@ -1,10 +1,11 @@
-"""Elementwise and strided-copy GPU kernels, compiled on demand, for any DLPack array."""
+"""Elementwise, reduction and copy GPU kernels, compiled on demand, for any DLPack array."""
 
 import os
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from kgen import _kgen, ops
-from kgen._frameworks import Array, Operand
+from kgen._frameworks import Array, Axis, Operand
 from kgen._kgen import (
     CheckFailed,
     CompileError,
@@ -30,6 +31,7 @@ __all__ = [
     "Inspection",
     "InvalidArgument",
     "OutOfMemory",
+    "Reduction",
     "Scalar",
     "Unavailable",
     "copy",
@@ -44,6 +46,24 @@ __all__ = [
 __version__ = _kgen.__version__
 
 _A = TypeVar("_A", bound=Array)
+
+
+class Reduction(Elementwise):
+    """An operation whose outputs are all reduced. As in NumPy, it drops all axes by default."""
+
+    def __init__(
+        self,
+        expression: str,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        *,
+        axis: Axis = None,
+        keepdims: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(
+            expression, inputs, outputs, axis=axis, keepdims=keepdims, reduced=outputs, **options
+        )
 
 
 def copy(dst: _A, src: Operand) -> _A:

@@ -2,9 +2,9 @@
 
 import importlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, SupportsIndex, TypeAlias
 
 from kgen import _kgen
 
@@ -17,6 +17,7 @@ class Array(Protocol):
 
 
 Operand: TypeAlias = Array | complex | _kgen.Scalar | None
+Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 
 _ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 _PYTHON_DTYPES = {int: "int64", float: "float64", complex: "complex128"}

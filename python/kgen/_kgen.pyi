@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar, overload
 
-from kgen._frameworks import Array, Operand
+from kgen._frameworks import Array, Axis, Operand
 
 __version__: str
 
@@ -35,19 +35,40 @@ class Elementwise:
         preamble: str = "",
         exact: bool = False,
         fast_math: bool = False,
+        axis: Axis = ...,
+        keepdims: bool | None = None,
+        reduced: Sequence[str] = (),
     ) -> None: ...
     @staticmethod
-    def builtin(name: str, *, exact: bool = False, fast_math: bool = False) -> Elementwise: ...
+    def builtin(
+        name: str,
+        *,
+        exact: bool = False,
+        fast_math: bool = False,
+        axis: Axis = ...,
+        keepdims: bool | None = None,
+    ) -> Elementwise: ...
     @overload
-    def __call__(self, *inputs: Operand, out: _Out) -> _Out: ...
+    def __call__(
+        self, *inputs: Operand, out: _Out, axis: Axis = ..., keepdims: bool | None = None
+    ) -> _Out: ...
     @overload
-    def __call__(self, *inputs: Operand, out: None = None, out_dtype: object = None) -> Any: ...
-    def many(self, calls: Iterable[Sequence[Operand]]) -> None: ...
+    def __call__(
+        self,
+        *inputs: Operand,
+        out: None = None,
+        out_dtype: object = None,
+        axis: Axis = ...,
+        keepdims: bool | None = None,
+    ) -> Any: ...
+    def many(self, calls: Iterable[Sequence[Operand]], *, axis: Axis = ...) -> None: ...
     def inspect(
         self,
         *inputs: Operand,
         out: Array | tuple[Array, ...] | None = None,
         out_dtype: object = None,
+        axis: Axis = ...,
+        keepdims: bool | None = None,
         arch: str | None = None,
     ) -> Inspection: ...
 
