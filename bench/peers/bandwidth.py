@@ -8,6 +8,7 @@ import contextlib
 import json
 import multiprocessing
 import os
+import re
 import statistics
 import sys
 from itertools import pairwise
@@ -16,15 +17,14 @@ from pathlib import Path
 import report
 import torch
 from calls import Arrays, Call, read_manifest
-from engines import PEERS, Run, kgen_is_right, with_kgen, with_memcpy
+from engines import PEERS, Run, kgen_is_right, peers_for, with_kgen, with_memcpy
 
 BATCHES = 5
 LARGE_BYTES = 32 << 20
 
 
-def median_seconds(run: Run, traffic: int) -> float:
-    """By CUDA events. Small calls go in longer batches, where the launch is what is timed."""
-    calls = 10 if traffic >= LARGE_BYTES else 200
+def median_seconds(run: Run, calls: int) -> float:
+    """By CUDA events, over batches of this many calls."""
     for _ in range(3):
         run()
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(BATCHES + 1)]
@@ -38,25 +38,33 @@ def median_seconds(run: Run, traffic: int) -> float:
 
 
 def fill_caches(work: tuple[Call, list[str]]) -> None:
-    """Has the peers compile a call. What fails here fails again, and is reported, when timed."""
+    """Has the engines compile a call. What fails here fails again, and is reported, when timed."""
     call, peers = work
-    for peer in peers:
+    for engine in [with_kgen, *(PEERS[peer] for peer in peers_for(call, peers))]:
         with contextlib.suppress(Exception):
-            PEERS[peer](Arrays(call, random=False))()
+            engine(Arrays(call, random=False))()
     torch.cuda.empty_cache()
 
 
-def measure(call: Call, peers: list[str]) -> dict[str, float]:
+def compile_in_parallel(calls: list[Call], peers: list[str]) -> None:
+    processes = min(os.cpu_count() or 1, 16, len(calls))
+    with multiprocessing.get_context("spawn").Pool(processes) as pool:
+        pool.map(fill_caches, [(call, peers) for call in calls], chunksize=1)
+
+
+def measure(call: Call, peers: list[str], wrong: list[str]) -> dict[str, float]:
     arrays = Arrays(call)
     if not kgen_is_right(arrays):
-        sys.exit(f"{call.name}: kgen's result is wrong")
+        wrong.append(call.name)
+    # Small calls go in longer batches, where the launch is what is timed.
+    calls = 10 if call.traffic() >= LARGE_BYTES else 200
     times = {
-        "kgen": median_seconds(with_kgen(arrays), call.traffic()),
-        "memcpy": median_seconds(with_memcpy(arrays), call.traffic()),
+        "kgen": median_seconds(with_kgen(arrays), calls),
+        "memcpy": median_seconds(with_memcpy(arrays), calls),
     }
-    for peer in peers:
+    for peer in peers_for(call, peers):
         try:
-            times[peer] = median_seconds(PEERS[peer](arrays), call.traffic())
+            times[peer] = median_seconds(PEERS[peer](arrays), calls)
         except Exception as error:
             print(f"{call.name}: {peer} failed: {str(error)[:200]}", file=sys.stderr)
     return times
@@ -67,23 +75,28 @@ def main() -> None:
     parser.add_argument("manifests", type=Path, nargs="+")
     parser.add_argument("--out", type=Path, default=Path("build/bench"))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--only", default="", help="a regular expression for the calls' names")
     arguments = parser.parse_args()
-    manifests = {path.stem: read_manifest(path) for path in arguments.manifests}
+    manifests = {
+        path.stem: [call for call in read_manifest(path) if re.search(arguments.only, call.name)]
+        for path in arguments.manifests
+    }
     arguments.out.mkdir(parents=True, exist_ok=True)
 
     if "torch.compile" in arguments.peers:
-        work = [(call, arguments.peers) for calls in manifests.values() for call in calls]
-        with multiprocessing.get_context("spawn").Pool(min(os.cpu_count() or 1, 12)) as pool:
-            pool.map(fill_caches, work, chunksize=1)
+        compile_in_parallel([c for calls in manifests.values() for c in calls], arguments.peers)
 
+    wrong: list[str] = []
     for name, calls in manifests.items():
-        times = {call.name: measure(call, arguments.peers) for call in calls}
+        times = {call.name: measure(call, arguments.peers, wrong) for call in calls}
         title = f"{name}.jsonl on {torch.cuda.get_device_name()}"
         text = f"{title}\n\n{report.table(times)}"
         print(text, flush=True)
         (arguments.out / f"{name}.md").write_text(text)
         (arguments.out / f"{name}.json").write_text(json.dumps(times, indent=1))
         report.chart(times, title, arguments.out / f"{name}.svg")
+    if wrong:
+        sys.exit(f"kgen's result is wrong: {', '.join(wrong)}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -83,11 +83,12 @@ class Call:
     op: str | None
     expr: str | None
     inputs: list[Operand]
-    output: Operand
+    outputs: list[Operand]
+    axes: list[int] = field(default_factory=list)  # Only a reduction has any.
 
     def traffic(self) -> int:
         """Bytes moved if each distinct element moves once."""
-        return sum(operand.traffic() for operand in [*self.inputs, self.output])
+        return sum(operand.traffic() for operand in [*self.inputs, *self.outputs])
 
 
 def read_manifest(path: Path) -> list[Call]:
@@ -96,12 +97,13 @@ def read_manifest(path: Path) -> list[Call]:
         if not line.strip() or line.startswith("#"):
             continue
         entry = json.loads(line)
-        if len(entry["out"]) != 1:
-            raise ValueError(f"{path}:{number}: only calls with one output can be compared")
+        if len(entry["out"]) != 1 and "axes" not in entry:
+            raise ValueError(f"{path}:{number}: only a reduction may have several outputs here")
         inputs = [Operand.parse(text, f"x{i}") for i, text in enumerate(entry["in"])]
         name = entry.get("name", f"{path.stem}:{number}")
-        output = Operand.parse(entry["out"][0], "y")
-        calls.append(Call(name, entry.get("op"), entry.get("expr"), inputs, output))
+        outputs = [Operand.parse(text, "y") for text in entry["out"]]
+        axes = entry.get("axes", [])
+        calls.append(Call(name, entry.get("op"), entry.get("expr"), inputs, outputs, axes))
     return calls
 
 
@@ -110,19 +112,20 @@ class Arrays:
 
     def __init__(self, call: Call, random: bool = True) -> None:
         self.call = call
-        self.output = call.output.allocate()
+        self.outputs = [operand.allocate() for operand in call.outputs]
+        makes_floats = self.outputs[0].is_floating_point() or bool(call.axes)
         self.inputs = [operand.allocate() for operand in call.inputs]
         for storage in self.inputs if random else []:
             values = torch.randn(storage.shape, device="cuda")
-            if not (storage.is_floating_point() and self.output.is_floating_point()):
+            if not (storage.is_floating_point() and makes_floats):
                 values = values.mul_(30).abs_().clamp_(0, 127).round_()
             storage.copy_(values)
 
-    def views(self, framework: str) -> tuple[list[Any], Any]:
-        """The inputs and the output, for "torch" or "cupy". Scalars are Python numbers."""
+    def views(self, framework: str) -> tuple[list[Any], tuple[Any, ...]]:
+        """The inputs and the outputs, for "torch" or "cupy". Scalars are Python numbers."""
         view = Operand.torch_view if framework == "torch" else Operand.cupy_view
         inputs = [
             view(operand, storage) if operand.value is None else operand.value
             for operand, storage in zip(self.call.inputs, self.inputs, strict=True)
         ]
-        return inputs, view(self.call.output, self.output)
+        return inputs, tuple(map(view, self.call.outputs, self.outputs))

@@ -30,7 +30,7 @@ def compare_flat() -> None:
     output = Operand.parse("f32[32,32]", "y")
     rounds = []
     for i in range(ROUNDS + 1):
-        arrays = Arrays(Call("flat", None, f"y = a * k + b + {i + 1}.5f", inputs, output))
+        arrays = Arrays(Call("flat", None, f"y = a * k + b + {i + 1}.5f", inputs, [output]))
         rounds.append((milliseconds(with_kgen(arrays)), milliseconds(with_cupy(arrays))))
     ours, theirs = (statistics.median(column) for column in zip(*rounds[1:], strict=True))
     print(f"new flat kernel: kgen {ours:.1f} ms, CuPy {theirs:.1f} ms, {ours / theirs:.2f}x")
