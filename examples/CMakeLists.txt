@@ -1,4 +1,5 @@
 add_subdirectory(cublas)
+add_subdirectory(exported)
 
 # A program made of the sources in the folder of that name.
 function(kgen_add_example name)

@@ -29,7 +29,6 @@ typedef struct kgen_prepared kgen_prepared;   /* A call with its layout fixed an
 typedef struct kgen_module kgen_module;       /* A user's CUDA source, loaded. */
 typedef struct kgen_batch kgen_batch;         /* Recorded work: on a GPU, one CUDA graph. */
 typedef struct kgen_event kgen_event;         /* A point in a stream's work. */
-typedef struct kgen_bundle kgen_bundle;       /* Compiled kernels in memory. */
 
 /* Errors. Later versions may add codes. */
 
@@ -377,43 +376,6 @@ KGEN_API kgen_error* kgen_inspect(const kgen_engine* engine, const kgen_operatio
                                   const kgen_operand* outputs, size_t output_count,
                                   const char* arch, int32_t what, char** text);
 KGEN_API void kgen_text_free(char* text);
-
-/* Compiling ahead of time. Only kgen_context_preload_bundle needs a GPU. */
-
-/* The manifest line that asks for a call's kernels, or a line for each launch if an input overlaps
- * an output. An address of 0 is taken to be aligned and apart. Free it with kgen_text_free. */
-KGEN_API kgen_error* kgen_manifest_line(const kgen_operation* operation, const kgen_operand* inputs,
-                                        size_t input_count, const kgen_operand* outputs,
-                                        size_t output_count, char** text);
-
-/* The same for the operands of kgen_run_many. */
-KGEN_API kgen_error* kgen_manifest_lines(const kgen_operation* operation,
-                                         const kgen_operand* inputs, size_t input_count,
-                                         const kgen_operand* outputs, size_t output_count,
-                                         size_t set_count, char** text);
-
-/* Compiles manifest lines for `arches`, such as "sm_80,sm_90", as `kgen warm --bundle` does. */
-KGEN_API kgen_error* kgen_bundle_build(const kgen_engine* engine, const char* const* lines,
-                                       size_t line_count, const char* arches, kgen_bundle** bundle);
-
-enum { KGEN_NO_COPY = 1 }; /* The bytes outlive the engines that use them, and do not change. */
-
-/* Checks all of the bytes, and refuses any but one whole, intact bundle. */
-KGEN_API kgen_error* kgen_bundle_open(const void* bytes, size_t size, uint32_t flags,
-                                      kgen_bundle** bundle);
-
-/* The bytes live as long as the handle. */
-KGEN_API const void* kgen_bundle_data(const kgen_bundle* bundle);
-KGEN_API size_t kgen_bundle_size(const kgen_bundle* bundle);
-
-/* Writes the whole file or nothing, and replaces no file that is not a bundle. */
-KGEN_API kgen_error* kgen_bundle_save(const kgen_bundle* bundle, const char* path);
-KGEN_API void kgen_bundle_free(kgen_bundle* bundle);
-
-/* The engine searches the bundle from now on. The second also loads its kernels onto the device. */
-KGEN_API kgen_error* kgen_engine_add_bundle(const kgen_engine* engine, const kgen_bundle* bundle);
-KGEN_API kgen_error* kgen_context_preload_bundle(const kgen_context* context,
-                                                 const kgen_bundle* bundle);
 
 /* Kernels from a user's CUDA source. GPUs only. */
 

@@ -9,6 +9,7 @@
 #include "kgen/elementwise.hpp"
 #include "kgen/engine.hpp"
 #include "kgen/error.hpp"
+#include "kgen/exported_call.hpp"
 #include "kgen/handles.hpp"
 #include "kgen/inspection.hpp"
 #include "kgen/memory.hpp"

@@ -7,6 +7,8 @@
 
 #include "kgen/bundle.hpp"
 #include "kgen/context.hpp"
+#include "kgen/deploy.h"
+#include "kgen/exported_call.hpp"
 #include "kgen/kgen.h"
 
 struct kgen_error {
@@ -51,4 +53,9 @@ struct kgen_event {
 
 struct kgen_bundle {
   kgen::Bundle value;
+};
+
+struct kgen_export {
+  kgen::ExportedCall value;
+  std::string json = value.json();
 };

@@ -95,6 +95,22 @@ void add_inspections(CLI::App& app, Action& chosen) {
       "kgen explain 'y = 0.5 * x' --out 'y=f16[4096]' --in 'x=f16[4096]+1' --arch sm_90");
 }
 
+void add_export(CLI::App& app, Action& chosen) {
+  auto [command, exported] = add_command(
+      app, chosen, export_command, "export",
+      "Write a call's cubins and launch.json, for a runtime other than kgen",
+      "kgen export 'y = 2 * x' --out 'y=f32[1024]' --in 'x=f16[1024]' --arch sm_90 -o scale");
+  add_call_options(command, exported.call);
+  command.add_option("-o,--output", exported.folder, "A new or empty folder, or an earlier export")
+      ->required()
+      ->option_text("FOLDER");
+  option(command, "--arch", "ARCH", exported.arch,
+         "Such as sm_90; it needs no GPU. Default: the GPU's");
+  option(command, "--multiprocessors", "N", exported.multiprocessors,
+         "To size the grids for. Default: 128, or with no --arch the GPU's");
+  command.add_flag("--general", exported.general, "The slower kernel that takes any alignment");
+}
+
 void add_warm(CLI::App& app, Action& chosen) {
   auto [command, warm] = add_command(app, chosen, warm_command, "warm",
                                      "Compile the kernels of manifests into the cache, or a bundle",
@@ -176,7 +192,7 @@ int parse_and_run(int argc, char** argv) {
       "Example:\n  kgen run 'y = 2 * x' --out 'y=f32[8]' --in 'x=f32[8]'\n\n"
       "`kgen COMMAND --help` has an example of each command.");
   Action chosen;
-  for (const auto add : {add_run, add_inspections, add_warm, add_cache, add_bench})
+  for (const auto add : {add_run, add_inspections, add_export, add_warm, add_cache, add_bench})
     add(app, chosen);
   add_command(app, chosen, doctor_command, "doctor",
               "Say what was found where, and the cure for what was not", "kgen doctor");

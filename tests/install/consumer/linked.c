@@ -1,5 +1,5 @@
 /* Serves calls.jsonl from the bundle that is linked in, with no cache, compiler or fallback. */
-#include <kgen/kgen.h>
+#include <kgen/deploy.h>
 #include <stdio.h>
 
 #include "kernels.h"

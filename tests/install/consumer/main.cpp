@@ -17,6 +17,12 @@ int main() {
   y.download(values.data(), sizeof values);
   if (values != std::array<float, 6>{0, 4, 8, 2, 6, 10}) return 1;
 
+  const kgen::View anywhere(nullptr, kgen::Dtype::F32, {6}, context.device());
+  const std::string line = kgen::manifest_line(scale, {2.0F, anywhere}, {anywhere});
+  if (kgen::Bundle::build(engine, {line}, {"sm_90"}).manifest() != line + "\n") return 1;
+  const kgen::ExportedCall exported(engine, scale, {2.0F, anywhere}, {anywhere}, {"sm_90"});
+  if (!exported.cubins().at(0).bytes.starts_with("\177ELF")) return 1;
+
   try {
     context.copy(y.view(kgen::Dtype::F32, {2}), x.view(kgen::Dtype::F32, {3}));
   } catch (const kgen::InvalidArgument&) {

@@ -1,3 +1,4 @@
+#include "kgen/deploy.h"
 #include "tests/runtime/c_api/fixture.hpp"
 
 namespace kgen::test {
@@ -56,6 +57,47 @@ TEST_F(CHost, GivesTheLinesOfAMultiTensorCall) {
   const auto lines = make(kgen_text_free, kgen_manifest_lines, scale.get(), inputs.data(),
                           std::size_t{2}, outputs.data(), std::size_t{1}, outputs.size());
   EXPECT_THAT(lines.get(), ::testing::ContainsRegex("x=f32.1.*multi.*\n.*x=f32.2.*multi"));
+}
+
+TEST_F(CHost, ExportsWhatLaunchJsonSays) {
+  const std::int64_t count = 1024;
+  const kgen_operand view = kgen_view(nullptr, 0, KGEN_F32, 1, &count, nullptr);
+  const std::vector<kgen_operand> inputs{f32(2), view, f32(2), view};
+  const std::vector<kgen_operand> outputs{view, view};
+  const auto export_with = [&](const kgen_export_options* options) {
+    return make(kgen_export_free, kgen_export_create, engine.get(), scale.get(), inputs.data(),
+                std::size_t{2}, outputs.data(), std::size_t{1}, "sm_90", options);
+  };
+  const auto exported = export_with(nullptr);
+  const Scratch scratch;
+  ASSERT_TRUE(ok(kgen_export_save(exported.get(), scratch.path().c_str())));
+  EXPECT_EQ(read_file(scratch / "launch.json"), kgen_export_json(exported.get()));
+  EXPECT_EQ(kgen_export_scratch_bytes(exported.get()), 0U);
+  EXPECT_EQ(kgen_export_check_offset(exported.get()), -1);
+  ASSERT_EQ(kgen_export_launch_count(exported.get()), 1U);
+
+  auto launch = sized<kgen_exported_launch>();
+  ASSERT_TRUE(ok(kgen_export_launch(exported.get(), 0, &launch)));
+  EXPECT_TRUE(read_file(scratch / "0.cubin") ==
+              std::string_view(static_cast<const char*>(launch.cubin), launch.cubin_bytes));
+  EXPECT_THAT(kgen_export_json(exported.get()),
+              ::testing::HasSubstr(std::string(launch.symbol) + R"(", "grid": [)" +
+                                   std::to_string(launch.blocks[0])));
+  std::string patches;
+  auto patch = sized<kgen_exported_patch>();
+  for (std::size_t i = 0; i < launch.patch_count; ++i) {
+    ASSERT_TRUE(ok(kgen_export_patch(exported.get(), 0, i, &patch)));
+    patches += patch.operand + std::to_string(patch.at) + ":" + std::to_string(patch.bytes) + " ";
+  }
+  EXPECT_EQ(patches, "x8:8 y16:8 a0:4 ");
+  EXPECT_EQ(*static_cast<const float*>(launch.arguments), 2);
+  EXPECT_TRUE(refused(kgen_export_patch(exported.get(), 0, 3, &patch), "no patch 3"));
+  EXPECT_TRUE(refused(kgen_export_launch(exported.get(), 1, &launch), "no launch 1"));
+
+  auto options = sized<kgen_export_options>();
+  options.set_count = 2;
+  EXPECT_THAT(kgen_export_json(export_with(&options).get()),
+              ::testing::ContainsRegex("_multi_.*y.0.*y.1"));
 }
 
 }  // namespace

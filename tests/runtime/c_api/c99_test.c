@@ -1,6 +1,7 @@
 /* The header is strict C99, and its structs lie as bindings have copied them. */
 #include <stdio.h>
 
+#include "kgen/deploy.h"
 #include "kgen/kgen.h"
 
 static int failures = 0;

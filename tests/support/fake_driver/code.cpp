@@ -72,6 +72,8 @@ void Machine::launch(CUfunction handle, const CUlaunchConfig& config, void** par
     violate("a dependent launch that this GPU, or this driver's graphs, cannot do");
   }
 
+  if (on_launch) on_launch(record, parameters[0]);
+
   // A generated kernel's arguments start with its first operand.
   CUdeviceptr first = 0;
   if (function.name.starts_with("kgen")) std::memcpy(&first, parameters[0], sizeof first);

@@ -133,6 +133,9 @@ class Machine {
   /// The kernels that have run, in order.
   std::vector<LaunchRecord> ran() const;
 
+  /// If set, sees each kernel as it is queued, with its first parameter. Not thread-safe.
+  std::function<void(const LaunchRecord&, const void* parameter)> on_launch;
+
   template <class Body>
   CUresult call(std::string_view name, Body body);
 

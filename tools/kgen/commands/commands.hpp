@@ -31,6 +31,16 @@ int ptx_command(const InspectArguments& arguments);
 int sass_command(const InspectArguments& arguments);
 int explain_command(const InspectArguments& arguments);
 
+struct ExportArguments {
+  CallArguments call;
+  std::string arch;
+  std::string folder;
+  int multiprocessors = 0;
+  bool general = false;
+  bool json = false;
+};
+int export_command(const ExportArguments& arguments);
+
 struct WarmArguments {
   std::vector<std::string> manifests;
   std::vector<std::string> arches;

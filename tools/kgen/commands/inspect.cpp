@@ -11,18 +11,10 @@
 namespace kgen::cli {
 namespace {
 
-/// With no `arch`, it is for the first GPU, or for sm_90 if there is none.
 Inspection inspect(const CallArguments& call, const std::string& arch) {
   const NamedCall named = call.parse();
   const codegen::OwnedOperands bound = named.bind_placeholders();
-  InspectionTarget target{arch};
-  if (arch.empty()) {
-    const std::vector<DeviceProperties> found = gpus();
-    if (found.empty()) note("no GPU and no --arch, so using sm_90");
-    target = found.empty() ? InspectionTarget{"sm_90"}
-                           : InspectionTarget{arch_name(found[0]), found[0].multiprocessors};
-  }
-  return {Engine(), named.call.operation, bound.inputs, bound.outputs, target};
+  return {Engine(), named.call.operation, bound.inputs, bound.outputs, choose_target(arch)};
 }
 
 /// Prints a call's code, which `--json` gives under the name `field`.

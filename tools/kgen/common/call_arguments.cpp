@@ -7,6 +7,7 @@
 #include "runtime/device/target.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
+#include "tools/kgen/common/output.hpp"
 
 namespace kgen::cli {
 namespace {
@@ -88,6 +89,14 @@ Device parse_device(std::string_view text) {
     if (read.ec == std::errc() && read.ptr == end && ordinal >= 0) return Device::cuda(ordinal);
   }
   fail("--device takes host or cuda:N, not {}", quoted_excerpt(text));
+}
+
+InspectionTarget choose_target(const std::string& arch) {
+  if (!arch.empty()) return {arch};
+  const std::vector<DeviceProperties> found = gpus();
+  if (!found.empty()) return {arch_name(found[0]), found[0].multiprocessors};
+  note("no GPU and no --arch, so using sm_90");
+  return {"sm_90"};
 }
 
 std::string arch_name(const DeviceProperties& device) {

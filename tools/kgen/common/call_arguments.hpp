@@ -8,6 +8,7 @@
 
 #include "codegen/manifest/notation.hpp"
 #include "kgen/context.hpp"
+#include "kgen/inspection.hpp"
 
 namespace kgen::cli {
 
@@ -44,6 +45,9 @@ struct Assignment {
 
 /// Reads "host", "cuda" or "cuda:N".
 Device parse_device(std::string_view text);
+
+/// With no `arch`, it is the first GPU, or sm_90 if there is none.
+InspectionTarget choose_target(const std::string& arch);
 
 /// What `--arch` would say for this device.
 std::string arch_name(const DeviceProperties& device);
