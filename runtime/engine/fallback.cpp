@@ -25,7 +25,9 @@ KernelLookup Fallback::own_or_substitute(const KernelRequest& request, Target ta
   try {
     if (const auto own = store_.find_or_compile(request, target)) return *own;
   } catch (const Unavailable& error) {
-    if (policy_ == FallbackPolicy::Deny) refuse(request, target, error.what());
+    if (policy_ == FallbackPolicy::Deny) {
+      refuse(request, target, fmt::format("nothing can be compiled ({})", error.what()));
+    }
     const auto other = substitute(request, target, cache::kAnyProducer);
     if (!other) throw;
     if (other->general && !warned_about_general_.exchange(true)) {

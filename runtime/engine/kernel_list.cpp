@@ -4,6 +4,31 @@
 #include "codegen/kernels/general.hpp"
 
 namespace kgen::runtime {
+namespace {
+
+/// The plans that the tensors of a multi-tensor line have on their own. That plan decides a
+/// tensor's kernel in a group, and costs a tenth as much to make.
+class TensorPlans {
+ public:
+  /// False if the tensor needs no kernel that an earlier one did not.
+  bool add(const codegen::ManifestEntry& entry, const codegen::OwnedOperands& bound) {
+    const codegen::Schedule alone =
+        lower(codegen::Operation::of(entry.call()->operation), bound.operands());
+    if (alone.steps().size() != 1) return true;
+    const codegen::Step& step = alone.steps().front();
+    const std::uint64_t hash = codegen::KernelId::hash(step.call.operation, step.plan);
+    for (auto [known, end] = seen_.equal_range(hash); known != end; ++known) {
+      if (known->second.matches(step.call.operation, step.plan)) return false;
+    }
+    seen_.emplace(hash, codegen::KernelId(step.call.operation, step.plan));
+    return true;
+  }
+
+ private:
+  std::unordered_multimap<std::uint64_t, codegen::KernelId> seen_;
+};
+
+}  // namespace
 
 std::set<std::size_t> KernelList::add(const codegen::ManifestEntry& entry) {
   if (entry.source() != nullptr) {
@@ -11,13 +36,15 @@ std::set<std::size_t> KernelList::add(const codegen::ManifestEntry& entry) {
   }
   const std::size_t size_before = kernels_.size();
   std::set<std::size_t> positions;
+  TensorPlans tensors;
+  const auto add_call = [&](const codegen::ManifestEntry& call,
+                            const codegen::OwnedOperands& bound) {
+    if (call.multi && !entry.sizes.empty() && !tensors.add(call, bound)) return;
+    const codegen::Schedule schedule = lower(call, bound);
+    for (const codegen::Step& step : schedule.steps()) positions.insert(add_step(step, call));
+  };
   try {
-    for_each_call(entry,
-                  [&](const codegen::ManifestEntry& call, const codegen::OwnedOperands& bound) {
-                    const codegen::Schedule schedule = lower(call, bound);
-                    for (const codegen::Step& step : schedule.steps())
-                      positions.insert(add_step(step, call));
-                  });
+    for_each_call(entry, std::cref(add_call));
   } catch (...) {
     truncate(size_before);
     throw;

@@ -2,7 +2,9 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
+import pytest
 from conftest import Kgen
 
 
@@ -21,6 +23,19 @@ def test_a_range_needs_the_kernels_of_its_sizes_and_survives_a_rebuild(kgen: Kge
     kgen("warm a.kgb --arch sm_90 --bundle b.kgb")
     assert Path("a.kgb").read_bytes() == Path("b.kgb").read_bytes()
     assert b'"sizes": {"T": [1, 9]}' in Path("b.kgb").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "keys", [{"op": "abs", "multi": True}, {"op": "softmax", "axes": [-1]}], ids=["multi", "axes"]
+)
+def test_a_range_of_other_calls_needs_the_kernels_of_its_sizes(kgen: Kgen, keys: Any) -> None:
+    def line(size: int | str, **more: object) -> str:
+        return json.dumps({"out": [f"f32[{size}]"], "in": [f"f32[{size}]+{size}"], **keys, **more})
+
+    ranged = kgen.json("warm - --arch sm_90", stdin=line("T", sizes={"T": [1, 6]}))
+    listed = kgen.json("warm - --arch sm_90", stdin="\n".join(map(line, range(1, 7))))
+    assert ranged["kernels"] == listed["kernels"] > 1
+    assert listed["compiled"] == 0
 
 
 def test_a_bad_combination_fails_its_whole_line(kgen: Kgen) -> None:

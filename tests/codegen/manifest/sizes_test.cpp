@@ -2,6 +2,7 @@
 
 #include "codegen/manifest/manifest.hpp"
 #include "codegen/types/view.hpp"
+#include "kgen/error.hpp"
 #include "tests/support/throws.hpp"
 
 namespace kgen::codegen {
