@@ -123,10 +123,17 @@ TEST(BundleFromCode, ReplacesOnlyABundleAndEmptiesNone) {
   EXPECT_THAT(files_in(scratch.path()), ::testing::SizeIs(2));
 }
 
-TEST(BundleFromCode, OpensWhatAnEarlierReleaseStored) {
+TEST(BundleFromCode, OneOfAnEarlierReleaseOpensAndIsRebuilt) {
   const std::string bytes = read_file("tests/release/stored/model.kgb");
-  EXPECT_THAT(Bundle::view_of(bytes.data(), bytes.size()).manifest(),
-              ::testing::HasSubstr("\"out\""));
+  const Bundle stale = Bundle::view_of(bytes.data(), bytes.size());
+  const std::string line = stale.manifest().substr(0, stale.manifest().find('\n'));
+  const Engine engine = engine_that_cannot_compile();
+  engine.add_bundle(stale);
+  KGEN_EXPECT_THROW(engine.compile_ahead({line}, "sm_90").get(), Unavailable,
+                    "the bundle in memory was built by a release of kgen with other kernels");
+  engine.add_bundle(bundle_of({stale.manifest()}));
+  engine.compile_ahead({line}, "sm_90").get();
+  EXPECT_EQ(engine.counters().bundle_hits, 1U);
 }
 
 TEST(DeniedFallback, IsAnErrorThatGivesTheLine) {

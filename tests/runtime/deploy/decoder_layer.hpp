@@ -25,13 +25,12 @@ class DecoderLayer {
     };
     const View hidden = out({t, 512}, {512, 1});
     const View angles = in_.view(Dtype::F32, {t, 32});
-    context_.run(norm_, {in({t, 512}, {512, 1}), in_.view(Dtype::F32, {t, 1}), in({512}, {1})},
-                 {hidden});
+    context_.run(norm_, {in({t, 512}, {512, 1}), in({512}, {1})}, {hidden});
     context_.run(rope_,
                  {in({8, t, 32}, {64, 1536, 1}), in({8, t, 32}, {64, 1536, 1}, 32), angles, angles},
                  {out({8, t, 32}, {t * 64, 64, 1}), out({8, t, 32}, {t * 64, 64, 1}, 32)});
     context_.copy(out({8, 64, t}, {64 * t, t, 1}), in({8, 64, t}, {64, 1, 1536}, 512));
-    context_.run(mask_, {in({8, t}, {t, 1}), 0.125F, in({t}, {1})}, {out({8, t}, {t, 1})});
+    context_.run(softmax_, {in({8, t}, {t, 1}), 0.125F, in({t}, {1})}, {out({8, t}, {t, 1})});
     context_.reshape_copy(hidden, in({t, 8, 64}, {64, t * 64, 1}));
     context_.run(gate_, {in({t, 768}, {1536, 1}), in({t, 768}, {1536, 1}, 768)},
                  {out({t, 768}, {768, 1})});
@@ -47,9 +46,13 @@ class DecoderLayer {
   Context context_;
   Buffer in_;
   Buffer out_;
-  Elementwise norm_{"y = x * r * w", {"x", "r", "w"}, {"y"}};
+  Elementwise norm_ =
+      Elementwise("y = x * rsqrt(mean(x * x) + 1e-6f) * w", {"x", "w"}, {"y"}).over({-1});
   Elementwise rope_{"p = a * c - b * s; q = b * c + a * s", {"a", "b", "c", "s"}, {"p", "q"}};
-  Elementwise mask_{"y = s * a + m", {"s", "a", "m"}, {"y"}};
+  Elementwise softmax_ =
+      Elementwise("const float v = s * a + m; const float e = exp(v - amax(v)); y = e / sum(e)",
+                  {"s", "a", "m"}, {"y"})
+          .over({-1});
   Elementwise gate_{"y = silu(g) * u", {"g", "u"}, {"y"}};
   Elementwise add_ = Elementwise::builtin("add");
 };
