@@ -75,11 +75,14 @@ KernelWriter::KernelWriter(const Operation& operation, const Plan& plan)
   }
 }
 
+std::string KernelWriter::name_of(std::size_t operand) const {
+  return operand == plan_.variant.operands.size() ? "index" : operation_.operand_name(operand);
+}
+
 // An operand's name always gets a suffix, so that it can clash with no other name or macro.
 std::string KernelWriter::field_name(const Field& field) const {
   if (field.operand == Field::kNoOperand) return field.name;
-  const bool is_index = field.operand == plan_.variant.operands.size();
-  return (is_index ? "index" : operation_.operand_name(field.operand)) + "_" + field.name;
+  return name_of(field.operand) + "_" + field.name;
 }
 
 std::string KernelWriter::declare_struct(std::string_view name,
@@ -147,8 +150,7 @@ KernelWriter::Map KernelWriter::map_of(std::size_t operand) const {
   const Mapping mapping =
       is_index ? variant.traversal.index_mapping : variant.operands[operand].mapping;
   if (mapping != Mapping::Affine) return {mapping == Mapping::Linear ? "Linear" : "Fixed", "{}"};
-  const std::string field =
-      fmt::format("geometry.{}_map", is_index ? "index" : operation_.operand_name(operand));
+  const std::string field = fmt::format("geometry.{}_map", name_of(operand));
   if (!affine_wrapper.empty()) return {affine_wrapper, "{" + field + "}"};
   return {fmt::format("Affine<Index, {}>", variant.traversal.rank), field};
 }

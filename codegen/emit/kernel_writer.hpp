@@ -55,6 +55,7 @@ class KernelWriter {
   unsigned min_blocks = 1;  ///< Blocks that must fit on a multiprocessor, which bounds registers.
 
  private:
+  std::string name_of(std::size_t operand) const;
   std::string field_name(const Field& field) const;
   std::string declare_struct(std::string_view name, std::span<const Field> fields) const;
   std::string exact_geometry() const;

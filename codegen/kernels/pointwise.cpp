@@ -50,9 +50,9 @@ VectorSplit choose_split(const Layout& layout, const AxisList& axes) noexcept {
   const int widest = widest_vector(layout);
   const bool long_rows = layout.extents[0] >= tuning::kPeeledRowVectors * widest;
   for (int width = widest;; width /= 2) {
-    const bool fits_4_bytes = width * layout.first_output().size <= 4;
+    const bool is_narrow = width * layout.first_output().size <= tuning::kNarrowVectorBytes;
     const std::optional<VectorSplit> split = aligned_split(layout, axes, width);
-    if (split && (split->spanned_axes == 1 || (fits_4_bytes && !long_rows) ||
+    if (split && (split->spanned_axes == 1 || (is_narrow && !long_rows) ||
                   !crossing_scatters(layout, *split, long_rows))) {
       return *split;
     }
@@ -75,8 +75,8 @@ int choose_unroll(const Layout& layout, int width) noexcept {
   for (std::size_t i = 0; i < layout.inputs; ++i) {
     if (!layout.is_broadcast(layout.operands[i])) read += layout.operands[i].size;
   }
-  // A thread does not wait for its stores, so a kernel that only writes needs more in flight.
-  const int bytes = read != 0 ? width * read : width * layout.first_output().size / 2;
+  const int bytes =
+      read != 0 ? width * read : width * layout.first_output().size / tuning::kWriteOnlyScale;
   const int operands = static_cast<int>(layout.operands.size());
   int unroll = 1;
   while (unroll * bytes < tuning::kBytesInFlight && unroll < tuning::kMaxUnroll &&
@@ -113,7 +113,7 @@ void reorder_for_short_rows(Layout& layout) noexcept {
     std::int64_t part = 1;
     while (!is_enough(written * part)) part *= 2;
     const std::int64_t extent = layout.extents[to];
-    if (extent > 4 * part && extent % part == 0 && layout.rank() < kMaxRank) {
+    if (extent > tuning::kMinSplitPieces * part && extent % part == 0 && layout.rank() < kMaxRank) {
       layout.split(to, part);
       ++from;
     }
@@ -239,9 +239,9 @@ void plan_pointwise(Layout& layout, Plan& plan) {
 LaunchConfig configure_pointwise(const Plan& plan, const LaunchLimits& limits) {
   // Smaller blocks spread a small call over all the multiprocessors.
   unsigned threads = plan.variant.traversal.max_threads;
-  while (threads > kWarpThreads &&
-         (threads > limits.max_threads_per_block ||
-          (threads > 2 * kWarpThreads && plan.work < threads * limits.multiprocessors))) {
+  while (threads > kWarpThreads && (threads > limits.max_threads_per_block ||
+                                    (threads > tuning::kMinPointwiseThreads &&
+                                     plan.work < threads * limits.multiprocessors))) {
     threads /= 2;
   }
   return {(plan.work + threads - 1) >> std::countr_zero(threads), threads};

@@ -19,7 +19,7 @@ OperandSpec spec_of(const View& view) {
                    .strides = {view.strides().begin(), view.strides().end()}};
   if (view.size() > 0) {
     // The least offset that leaves room for reversed axes and is aligned as the pointer is.
-    const auto room = static_cast<std::uintptr_t>(-reach_of(view).low);
+    const auto room = static_cast<std::uintptr_t>(-byte_range_of(view).low);
     const std::uintptr_t lowest = reinterpret_cast<std::uintptr_t>(view.data()) - room;
     spec.offset = static_cast<std::int64_t>((room + lowest % kPlanAlignment) / size_of(spec.dtype));
   }
@@ -58,15 +58,15 @@ View OperandSpec::view_over(void* storage, Location location) const {
 std::size_t OperandSpec::storage_bytes() const {
   if (scalar) return 0;
   const View view(nullptr, dtype, shape, strides, Device::host());
-  const Reach reach = view.size() > 0 ? reach_of(view) : Reach{0, 0};
+  const ByteRange range = view.size() > 0 ? byte_range_of(view) : ByteRange{0, 0};
   const std::int64_t size = info(dtype).size;
-  if (const std::int64_t least = -reach.low / size; offset < least) {
+  if (const std::int64_t least = -range.low / size; offset < least) {
     fail("the view reaches before its storage; give it an offset of at least +{}", least);
   }
-  if (offset > (kMaxStorageBytes - reach.high) / size) {
+  if (offset > (kMaxStorageBytes - range.high) / size) {
     fail("with an offset of {} the storage is past the limit of 2^62 bytes", offset);
   }
-  return static_cast<std::size_t>(offset * size + reach.high);
+  return static_cast<std::size_t>(offset * size + range.high);
 }
 
 CallSpec CallSpec::of(const Operation& operation, Operands operands) {

@@ -54,7 +54,7 @@ void Arguments::add_dividers(const char* name, std::span<const std::int64_t> div
 }
 
 void Arguments::put_affine(const Layout& layout, const OperandLayout& operand, std::int64_t origin,
-                           PointShape point) {
+                           PointFormat point) {
   put(origin);
   std::uint64_t wrap = 0;
   for (std::size_t axis = 0; axis < layout.rank(); ++axis) {

@@ -134,19 +134,19 @@ class Arguments {
                     std::size_t capacity = 0);
 
   /// What an Affine needs to know of the Points that it will be given.
-  struct PointShape {
+  struct PointFormat {
     std::size_t rank;            ///< At least the layout's.
     std::uint32_t restarts = 1;  ///< A bit for each axis at which the quotients restart.
   };
 
   /// The offset map of one of the layout's operands.
-  void add_map(const Layout& layout, std::size_t operand, PointShape point) {
+  void add_map(const Layout& layout, std::size_t operand, PointFormat point) {
     declare(FieldType::Affine, "map", point.rank, operand);
     put_affine(layout, layout.operands[operand], layout.operands[operand].origin, point);
   }
 
   /// A map to the first output's address in elements, modulo `alignment`.
-  void add_address_map(const Layout& layout, int alignment, PointShape point) {
+  void add_address_map(const Layout& layout, int alignment, PointFormat point) {
     const OperandLayout& output = layout.first_output();
     declare(FieldType::Affine, "address", point.rank);
     put_affine(layout, output, output.address & (alignment - 1), point);
@@ -157,7 +157,7 @@ class Arguments {
 
  private:
   void put_affine(const Layout& layout, const OperandLayout& operand, std::int64_t origin,
-                  PointShape point);
+                  PointFormat point);
 
   SmallVector<std::uint64_t, 256> words_;
   SmallVector<Field, 64> fields_;

@@ -12,12 +12,6 @@ namespace {
 /// What 32-bit indices may count to. It leaves room for the last block's or tile's overshoot.
 constexpr std::int64_t kIndex32Limit = (std::int64_t{1} << 31) - (1 << 20);
 
-std::int64_t row_major_stride(const Domain& domain, std::size_t axis) noexcept {
-  std::int64_t stride = 1;
-  for (++axis; axis < domain.rank(); ++axis) stride *= domain.extents[axis];
-  return stride;
-}
-
 /// Lays an operand over the given axes of the domain. `flipped` has a bit for each of the domain's
 /// axes that is visited backwards.
 template <class StrideOf>
@@ -146,7 +140,7 @@ Layout make_layout(const Call& call) noexcept {
   }
   if (with_index) {
     lay_out(layout.operands.back(), domain, axes, flipped,
-            [&](std::size_t axis) { return row_major_stride(domain, axis); });
+            [&](std::size_t axis) { return domain.row_major_stride(axis); });
   }
 
   if (axes.empty() && !reduces) {

@@ -21,12 +21,11 @@ void Plan::begin(const Call& call, bool index64, bool has_phases) {
 void Plan::add_shape(const Call& call, std::size_t min_rank) {
   if (!call.operation.analysis.uses_coord) return;
   const Domain& domain = call.domain;
-  FixedVector<std::int64_t, kMaxRank> strides = domain.extents;
-  FixedVector<std::int64_t, kMaxRank> extents = domain.extents;
-  std::uint64_t stride = 1;
-  for (std::size_t axis = domain.rank(); axis-- > 0; stride *= extents[axis]) {
-    extents[axis] = std::max<std::int64_t>(extents[axis], 1);  // A row may be empty.
-    strides[axis] = static_cast<std::int64_t>(stride);
+  FixedVector<std::int64_t, kMaxRank> extents;
+  FixedVector<std::int64_t, kMaxRank> strides;
+  for (std::size_t axis = 0; axis < domain.rank(); ++axis) {
+    extents.push_back(std::max<std::int64_t>(domain.extents[axis], 1));  // A row may be empty.
+    strides.push_back(domain.row_major_stride(axis));
   }
   variant.traversal.shape_rank = static_cast<std::uint8_t>(std::max(domain.rank(), min_rank));
   arguments.add_index("shape_rank", domain.rank());

@@ -42,10 +42,20 @@ inline constexpr int kMaxUnroll = 4;
 inline constexpr int kGeneralUnroll = 2;
 /// Rows with at least this many vectors are worth peeling one by one.
 inline constexpr std::int64_t kPeeledRowVectors = 32;
+/// A vector up to this size may cross short rows even if an operand is then scattered: narrower
+/// stores would cost more than those loads.
+inline constexpr int kNarrowVectorBytes = 4;
+/// A thread does not wait for its stores, so a kernel that only writes needs this many times the
+/// bytes in flight.
+inline constexpr int kWriteOnlyScale = 2;
+/// A small call's blocks are halved to reach all multiprocessors, but not below this.
+inline constexpr int kMinPointwiseThreads = 2 * kWarpThreads;
 /// DRAM is slow at rows shorter than this, unless their neighbours are read at about the same time.
 inline constexpr std::int64_t kShortRowBytes = 256;
 /// Reordering axes for such rows must leave this much of the output contiguous.
 inline constexpr std::int64_t kMinWriteBytes = 256;
+/// An axis is split for that only into more pieces than this; a shorter one is taken whole.
+inline constexpr std::int64_t kMinSplitPieces = 4;
 /// The arguments of a multi-tensor launch: every driver takes this much, and more slows a launch.
 inline constexpr std::size_t kMultiTensorBytes = 4096;
 
@@ -92,6 +102,12 @@ inline constexpr int kTileStack = 8;
 /// needs a kernel of its own, which only a large call repays.
 inline constexpr std::int64_t kWholeExtent = 8;
 inline constexpr std::int64_t kWholeExtentIfLarge = 128;
+/// All whole axes together have at most this many cells, which leaves the tile room for its lines.
+inline constexpr std::int64_t kMaxWholeCells = 2 * kWholeExtentIfLarge;
+/// With up to this many, a warp reads only a few input lines, each thread from another bank.
+inline constexpr int kUnpaddedWholeCells = 4;
+/// An L2 prefetch is wasted on an input with more than one gap for every this many elements.
+inline constexpr std::int64_t kElementsPerGap = 4;
 
 // The row and column families.
 

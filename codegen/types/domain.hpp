@@ -38,6 +38,20 @@ struct Domain {
     return static_cast<std::int64_t>(product);
   }
 
+  /// The step in the row-major index along an axis. An empty axis counts as one position.
+  std::int64_t row_major_stride(std::size_t axis) const noexcept {
+    std::uint64_t stride = 1;
+    for (++axis; axis < rank(); ++axis) stride *= std::max<std::int64_t>(extents[axis], 1);
+    return static_cast<std::int64_t>(stride);
+  }
+
+  /// Whether a view broadcasts to this shape as it is.
+  bool covers(const View& view) const noexcept {
+    return view.rank() <= rank() &&
+           std::equal(view.shape().begin(), view.shape().end(), extents.end() - view.rank(),
+                      [](std::int64_t from, std::int64_t to) { return from == to || from == 1; });
+  }
+
   /// Broadcasts the domain with a view. Returns the view's first axis that conflicts, else -1.
   int include(const View& view) noexcept {
     if (const std::size_t old_rank = rank(); view.rank() > old_rank) {

@@ -100,14 +100,14 @@ bool may_cancel(MovingAxis top, std::span<const MovingAxis> smaller, std::uint64
 
 }  // namespace
 
-Reach reach_of(const View& view) noexcept {
-  Reach reach{0, 1};
+ByteRange byte_range_of(const View& view) noexcept {
+  ByteRange range{0, 1};
   for (std::size_t axis = 0; axis < view.rank(); ++axis) {
     const std::int64_t last = (view.shape()[axis] - 1) * view.strides()[axis];
-    (last < 0 ? reach.low : reach.high) += last;
+    (last < 0 ? range.low : range.high) += last;
   }
   const std::int64_t size = info(view.dtype()).size;
-  return {reach.low * size, reach.high * size};
+  return {range.low * size, range.high * size};
 }
 
 bool disjoint(const View& a, const View& b) noexcept {

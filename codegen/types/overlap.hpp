@@ -8,13 +8,13 @@
 namespace kgen::codegen {
 
 /// The bytes that a view spans, as the range [low, high) relative to its first element.
-struct Reach {
+struct ByteRange {
   std::int64_t low;
   std::int64_t high;
 };
 
 /// The view must not be empty.
-Reach reach_of(const View& view) noexcept;
+ByteRange byte_range_of(const View& view) noexcept;
 
 /// The addresses that a view spans.
 struct Interval {
@@ -26,8 +26,8 @@ struct Interval {
 
 inline Interval interval_of(const View& view) noexcept {
   const auto address = reinterpret_cast<std::uintptr_t>(view.data());
-  const Reach reach = reach_of(view);
-  return {address + reach.low, address + reach.high};
+  const ByteRange range = byte_range_of(view);
+  return {address + range.low, address + range.high};
 }
 
 /// Whether the views provably share no byte. False may also mean that it was too hard to tell.

@@ -16,11 +16,11 @@ using runtime::MemorySource;
 /// `layout` moved to `offset` elements into a buffer.
 View view_within(const Buffer& buffer, const View& layout, std::int64_t offset) {
   if (layout.size() == 0) return layout.at(buffer.data());
-  const codegen::Reach reach = codegen::reach_of(layout);
+  const codegen::ByteRange range = codegen::byte_range_of(layout);
   const auto size = static_cast<std::int64_t>(buffer.size());
   std::int64_t start = 0;
   if (offset < 0 || __builtin_mul_overflow(offset, size_of(layout.dtype()), &start) ||
-      start + reach.low < 0 || reach.high > size - start) {
+      start + range.low < 0 || range.high > size - start) {
     fail("a view of {} at element {} leaves its buffer of {} bytes", codegen::format_view(layout),
          offset, size);
   }

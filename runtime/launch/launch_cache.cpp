@@ -25,10 +25,10 @@ void CachedLaunch::assign(codegen::Operands operands, const codegen::Plan& plan,
   const std::span<const std::uint64_t> words = plan.arguments.words();
   for (const codegen::Field& field : plan.arguments.fields().first(operands.size())) {
     if (field.type != codegen::FieldType::Pointer) continue;
-    const codegen::Reach reach = codegen::reach_of(*operands.view(field.operand));
+    const codegen::ByteRange range = codegen::byte_range_of(*operands.view(field.operand));
     const std::uint32_t word = field.offset / 8;
-    views_.push_back({words[word], static_cast<std::uint64_t>(reach.low),
-                      static_cast<std::uint64_t>(reach.high - reach.low), word, 0});
+    views_.push_back({words[word], static_cast<std::uint64_t>(range.low),
+                      static_cast<std::uint64_t>(range.high - range.low), word, 0});
   }
   first_output_ = views_.size() - operands.outputs.size();
   config_ = config;

@@ -39,8 +39,8 @@ void choose_padding(const Tile& tile, int size, int cell_bytes, TransposedInput&
     if (short_lines) pad = elements_in(kAccessBytes, size);
     every = stride * writer.width;
     if ((every & (2 * pad - 1)) != 0) pad = 0;
-  } else if (stride < line && whole_cells <= 4) {
-    pad = 0;  // A warp reads only a few input lines, each thread from another bank.
+  } else if (stride < line && whole_cells <= tuning::kUnpaddedWholeCells) {
+    pad = 0;
   }
 
   const int cells = cells_in(extents, reader, 4);

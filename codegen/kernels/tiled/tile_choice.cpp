@@ -85,7 +85,7 @@ class TileChooser {
     // At least one axis must not be whole, since lines need one to run along.
     if (is_whole_[axis] || cells > longest || cells % width == 0 || next.empty() ||
         whole_axes_ + 1 == (tile_axes_.parts[kOuterAxis].empty() ? 2 : 3) ||
-        whole_cells_ * extent > 2 * tuning::kWholeExtentIfLarge ||
+        whole_cells_ * extent > tuning::kMaxWholeCells ||
         !layout_.continues(*choice.operand, tile_axes_.parts[axis].back(), next[0])) {
       return;
     }

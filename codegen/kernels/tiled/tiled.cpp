@@ -21,7 +21,7 @@ bool needs_guard(const OperandVariant& input, const TileSide& side) noexcept {
 bool inputs_have_few_gaps(const Layout& layout) noexcept {
   const OperandLayout* const inputs = layout.operands.begin();
   return std::all_of(inputs, inputs + layout.inputs, [&](const OperandLayout& input) {
-    return input.high - input.low - layout.count <= layout.count / 4;
+    return input.high - input.low - layout.count <= layout.count / tuning::kElementsPerGap;
   });
 }
 
@@ -85,7 +85,7 @@ void add_maps(Layout& layout, const TileAxes& axes, const Tile& tile, Plan& plan
   Arguments& arguments = plan.arguments;
   arguments.declare(FieldType::Divider, "by_previous_extent", layout.rank());
   AxisList order;
-  Arguments::PointShape point{.rank = layout.rank(), .restarts = 0};
+  Arguments::PointFormat point{.rank = layout.rank(), .restarts = 0};
   for (const AxisList& parts : axes.parts) {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (i == 0) point.restarts |= 1U << order.size();
