@@ -85,7 +85,13 @@ Axes Reduction::axes(nb::handle axis, nb::handle keepdims) const {
     axes.keepdims = static_cast<bool>(nb::bool_(keepdims));
   }
   if (axis.ptr() == Py_Ellipsis) return axes;
-  require_reduction("axis=");
+  if (!is_take(operation_)) {
+    require_reduction("axis=");
+  } else if (axis.is_none()) {
+    return {};
+  } else if (PyIndex_Check(axis.ptr()) == 0) {
+    throw nb::type_error("axis must be an int");
+  }
   axes.kind = axis.is_none() ? Axes::Kind::All : Axes::Kind::Listed;
   axes.listed = 0;
   if (PyTuple_Check(axis.ptr()) || PyList_Check(axis.ptr())) {

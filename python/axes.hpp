@@ -14,6 +14,11 @@
 
 namespace kgen::python {
 
+/// Whether it is `take` or `take_along_axis`.
+inline bool is_take(const Elementwise& operation) noexcept {
+  return !operation.builtin_name().empty() && operation.subscripts(0) != 0;
+}
+
 /// The values of the two keywords.
 struct Axes {
   enum class Kind : std::uint8_t { Missing, All, Listed };
@@ -26,7 +31,8 @@ struct Axes {
   nb::object to_python() const;
 };
 
-/// What an operation keeps for its reductions. One that has none refuses the keywords.
+/// What an operation keeps for its reductions. One that has none refuses the keywords, but
+/// `take` and `take_along_axis` have an axis too.
 class Reduction {
  public:
   /// For a built-in, the defaults are the array API's, and a softmax is over the last axis.
@@ -44,6 +50,11 @@ class Reduction {
 
   /// The operation over these axes of a call of this rank. It is made only once.
   const Elementwise& over(const Axes& axes, std::size_t rank);
+
+  /// For one with no reduction: itself, with the axis that it takes along, if it is given one.
+  const Elementwise& along(const Axes& axes) {
+    return axes.kind == Axes::Kind::Listed ? over(axes, 0) : operation_;
+  }
 
   /// Gives calls over all axes one rank, so that one operation serves them all.
   const Elementwise& over_all(std::span<OperandSet> calls);

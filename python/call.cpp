@@ -22,6 +22,17 @@ bool is_python_number(nb::handle value) {
   return PyFloat_CheckExact(object) || PyLong_Check(object) || PyComplex_CheckExact(object);
 }
 
+void check_dtype_count(const Elementwise& operation, nb::handle out_dtype) {
+  const std::size_t outputs = operation.outputs().size();
+  if (is_sequence(out_dtype) && nb::len(out_dtype) != outputs)
+    refuse("{}: {} dtypes for {} outputs", operation.label(), nb::len(out_dtype), outputs);
+}
+
+std::optional<Dtype> dtype_asked(nb::handle out_dtype, std::size_t output) {
+  const nb::object asked = is_sequence(out_dtype) ? out_dtype[output] : nb::borrow(out_dtype);
+  return asked.is_none() ? std::nullopt : std::optional(dtype_from(asked));
+}
+
 }  // namespace
 
 std::optional<Scalar> number_from(nb::handle value) {
@@ -41,13 +52,22 @@ Function::Function(Elementwise made)
     : operation(std::move(made)), rule(operation), reduction(operation), warnings(operation) {
   if (!operation.builtin_name().empty()) return;
   does_nothing = !operation.mentions("kgen_check") && !operation.mentions("printf");
-  for (const std::string& output : operation.outputs()) {
+  for (const std::string& declared : operation.outputs()) {
+    const std::string output = declared.substr(0, declared.find('['));
+    if (output != declared) indexed_output = output;
     if (operation.mentions(output)) {
       does_nothing = false;
     } else if (unassigned_output.empty()) {
       unassigned_output = output;
     }
   }
+}
+
+void Function::set_output_dtypes(nb::handle out_dtype) {
+  if (out_dtype.is_none()) return;
+  check_dtype_count(operation, out_dtype);
+  for (std::size_t i = 0; i < operation.outputs().size(); ++i)
+    output_dtypes.push_back(dtype_asked(out_dtype, i));
 }
 
 Call::Call(Function& function, Queue& queue, std::span<PyObject* const> arguments, nb::handle out,
@@ -66,8 +86,9 @@ Call::Call(Function& function, Queue& queue, std::span<PyObject* const> argument
   choose_dtypes(out_dtype);
   if (operation_->reduces()) {
     apply_axes(axes);
-  } else if (allocates) {
-    allocate_outputs(nullptr);
+  } else {
+    operation_ = &function.reduction.along(axes);
+    if (allocates) allocate_outputs(nullptr);
   }
 
   const auto is_float = [](const View& view) { return kind_of(view.dtype()) >= DtypeKind::Float; };
@@ -89,6 +110,10 @@ void Call::check_counts(std::size_t inputs, std::size_t outputs) const {
   if (!out_.is_none() && outputs != operation.outputs().size()) {
     refuse("{} takes {} outputs, but was given {}", operation.label(), operation.outputs().size(),
            outputs);
+  }
+  if (out_.is_none() && !function_->indexed_output.empty()) {
+    refuse("{}: the output {} is subscripted, so it must exist already; give out=",
+           operation.label(), function_->indexed_output);
   }
   // An array of the caller's keeps its values, but a new one would be returned uninitialised.
   const std::string& unassigned = function_->unassigned_output;
@@ -145,29 +170,24 @@ void Call::choose_dtypes(nb::handle out_dtype) {
   if (out_.is_none() && !first_array_.is_valid()) {
     refuse("{}: with no array among the inputs, give out=", operation.label());
   }
-  if (is_sequence(out_dtype) && nb::len(out_dtype) != dtypes.size()) {
-    refuse("{}: {} dtypes for {} outputs", operation.label(), nb::len(out_dtype), dtypes.size());
-  }
+  check_dtype_count(operation, out_dtype);
+  const auto& preset = function_->output_dtypes;
 
   for (std::size_t i = 0; i < dtypes.size(); ++i) {
-    const nb::object asked = is_sequence(out_dtype) ? out_dtype[i] : nb::borrow(out_dtype);
-    if (!out_.is_none()) {
-      dtypes[i] = outputs_[i].dtype();
-    } else if (!asked.is_none()) {
-      dtypes[i] = dtype_from(asked);
-    } else {
-      dtypes[i] = function_->rule.default_dtype(inputs, function_->warnings);
-    }
+    std::optional<Dtype> dtype = out_.is_none() ? dtype_asked(out_dtype, i) : outputs_[i].dtype();
+    if (!dtype && !preset.empty()) dtype = preset[i];
+    dtypes[i] = dtype ? *dtype : function_->rule.default_dtype(inputs, function_->warnings);
   }
-  const bool chosen = !out_.is_none() || !out_dtype.is_none();
+  const bool chosen = !out_.is_none() || !out_dtype.is_none() || !preset.empty();
   function_->rule.convert(inputs, dtypes, chosen, function_->warnings);
 }
 
 void Call::apply_axes(const Axes& axes) {
   Reduction& reduction = function_->reduction;
   std::size_t rank = 0;
-  for (const Input& input : inputs_) {
-    if (input.view() != nullptr) rank = std::max(rank, input.view()->rank());
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const std::size_t own = inputs_[i].view() != nullptr ? inputs_[i].view()->rank() : 0;
+    rank = std::max(rank, own - std::min(own, operation_->subscripts(i)));
   }
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     if (!reduction.is_reduced(i)) rank = std::max(rank, outputs_[i].rank());
@@ -183,7 +203,7 @@ void Call::apply_axes(const Axes& axes) {
 }
 
 void Call::allocate_outputs(const CallAxes* axes) {
-  const std::vector<std::int64_t> shape = result_shape(function_->operation, inputs());
+  const std::vector<std::int64_t> shape = result_shape(*operation_, inputs());
   const std::size_t count = function_->operation.outputs().size();
   nb::list arrays;
   for (std::size_t i = 0; i < count; ++i) {

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "kgen/result.hpp"
+#include "python/axes.hpp"
 
 namespace kgen::python {
 namespace {
@@ -100,6 +101,8 @@ std::vector<DtypeRule::Role> DtypeRule::roles_of(const Elementwise& operation) {
       {"nextafter", {Direction, Direction}},
       {"pow", {Arithmetic, Unbounded}},
       {"remainder", {Unbounded, Modulus}},
+      {"take", {Copied, Unbounded}},
+      {"take_along_axis", {Copied, Unbounded}},
       {"where", {Condition, Selected, Selected}},
   };
   const std::string& name = operation.builtin_name();
@@ -144,6 +147,7 @@ Dtype DtypeRule::promoted_dtype(Inputs inputs) const {
 
 Dtype DtypeRule::default_dtype(Inputs inputs, Warnings& warnings) const {
   if (!is_builtin_) return expression_dtype(inputs, warnings);
+  if (is_take(operation_)) return inputs.values[0].dtype();
   std::vector<Input> typed(inputs.values.begin(), inputs.values.end());
   for (std::size_t i = 0; i < typed.size(); ++i) {
     if (inputs.origins[i] != Origin::Typed) typed[i] = Scalar(false).cast(promoted_dtype(inputs));
@@ -157,13 +161,15 @@ Dtype DtypeRule::expression_dtype(Inputs inputs, Warnings& warnings) const {
   Dtype dtype = result_of(operation_, {inputs.values.data(), inputs.values.size()}).dtype;
   for (std::size_t i = 0; i < roles_.size(); ++i) {
     const Dtype other = inputs.values[i].dtype();
+    if (operation_.is_only_subscript(i)) continue;
     if (inputs.origins[i] == Origin::Typed && category(other) > category(dtype)) {
       dtype = promote(dtype, other);
     }
   }
 
-  const auto is_lost = [dtype](const Input& input) {
-    if (input.scalar() == nullptr) return false;
+  const auto is_lost = [&](const Input& input) {
+    if (input.scalar() == nullptr || operation_.is_only_subscript(&input - inputs.values.data()))
+      return false;
     if (is_inexact(input.dtype())) return category(input.dtype()) > category(dtype);
     return !is_inexact(dtype) && !IntegerRange(dtype).holds(integer_in(*input.scalar()));
   };

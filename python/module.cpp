@@ -202,6 +202,13 @@ nb::tuple save_function(nb::handle self) {
   saved["preamble"] = operation.options().preamble;
   saved["exact"] = operation.options().exact;
   saved["fast_math"] = operation.options().fast_math;
+  saved["name"] = operation.kernel_name();
+  nb::list dtypes;
+  for (const std::optional<Dtype> dtype : function.output_dtypes)
+    dtypes.append(dtype ? nb::cast(name_of(*dtype)) : nb::none());
+  if (dtypes.size() != 0) saved["out_dtype"] = dtypes;
+  if (is_take(operation) && function.reduction.defaults().kind == Axes::Kind::Listed)
+    saved["axis"] = function.reduction.defaults().to_python()[0];
   if (operation.reduces()) {
     saved["axis"] = function.reduction.defaults().to_python();
     saved["keepdims"] = function.reduction.defaults().keepdims;
@@ -211,19 +218,24 @@ nb::tuple save_function(nb::handle self) {
   return reduce_to(self, saved);
 }
 
+Elementwise with_name(const Elementwise& operation, const std::string& name) {
+  return name.empty() ? operation : operation.named(name);
+}
+
 void restore_function(nb::pointer_and_handle<Function> self, const nb::dict& saved) {
   const auto text = [&](const char* key) { return nb::cast<std::string>(saved[key]); };
   const ElementwiseOptions options{text("preamble"), nb::cast<bool>(saved["exact"]),
                                    nb::cast<bool>(saved["fast_math"])};
   if (nb::hasattr(self.h, "__dict__")) self.h.attr("__dict__").attr("update")(saved["attributes"]);
-  Function function(text("builtin").empty()
-                        ? Elementwise(text("expression"), nb::cast<Names>(saved["inputs"]),
-                                      nb::cast<Names>(saved["outputs"]), options)
-                        : Elementwise::builtin(text("builtin"), options));
-  if (function.operation.reduces()) {
-    function.reduction.set_defaults(saved["axis"], saved["keepdims"]);
-    function.reduction.set_reduced(nb::cast<Names>(saved["reduced"]));
-  }
+  const Elementwise operation =
+      text("builtin").empty() ? Elementwise(text("expression"), nb::cast<Names>(saved["inputs"]),
+                                            nb::cast<Names>(saved["outputs"]), options)
+                              : Elementwise::builtin(text("builtin"), options);
+  Function function(with_name(operation, saved.contains("name") ? text("name") : ""));
+  function.set_output_dtypes(saved.get("out_dtype", nb::none()));
+  function.reduction.set_defaults(saved.get("axis", nb::ellipsis()),
+                                  saved.get("keepdims", nb::none()));
+  if (operation.reduces()) function.reduction.set_reduced(nb::cast<Names>(saved["reduced"]));
   new (self.p) Function(std::move(function));
 }
 
@@ -238,15 +250,19 @@ void bind_elementwise(nb::module_& module) {
           "__init__",
           [](Function* self, const std::string& expression, const Names& inputs,
              const Names& outputs, const std::string& preamble, bool exact, bool fast_math,
-             nb::handle axis, nb::handle keepdims, const Names& reduced) {
-            Function function({expression, inputs, outputs, {preamble, exact, fast_math}});
+             nb::handle axis, nb::handle keepdims, const Names& reduced, nb::handle out_dtype,
+             const std::optional<std::string>& name) {
+            Function function(with_name({expression, inputs, outputs, {preamble, exact, fast_math}},
+                                        name.value_or("")));
+            function.set_output_dtypes(out_dtype);
             function.reduction.set_defaults(axis, keepdims);
             function.reduction.set_reduced(reduced);
             new (self) Function(std::move(function));
           },
           "expression"_a, "inputs"_a, "outputs"_a, nb::kw_only(), "preamble"_a = "",
           "exact"_a = false, "fast_math"_a = false, "axis"_a.none() = nb::ellipsis(),
-          "keepdims"_a = nb::none(), "reduced"_a = nb::tuple())
+          "keepdims"_a = nb::none(), "reduced"_a = nb::tuple(), "out_dtype"_a = nb::none(),
+          "name"_a = nb::none())
       .def_static(
           "builtin",
           [](const std::string& name, bool exact, bool fast_math, nb::handle axis,

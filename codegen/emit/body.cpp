@@ -53,8 +53,13 @@ std::string reduction_members(const ElementSignature& signature) {
   std::string slots;
   std::vector<std::string> arguments{"pass"};
   if (analysis.needs_element_index()) arguments.emplace_back("kgen::language::NoIndex()");
-  for (const Dtype dtype : signature.inputs)
-    arguments.push_back(fmt::format("kgen::{}()", storage_type(dtype)));
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
+    const std::string_view type = storage_type(signature.inputs[i]);
+    const int subscripts = signature.operation.subscripts[i];
+    arguments.push_back(subscripts != 0
+                            ? fmt::format("kgen::NoArray<kgen::{}, {}>()", type, subscripts)
+                            : fmt::format("kgen::{}()", type));
+  }
   for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
     slots +=
         fmt::format("    kgen::Slot<kgen::{}> out{};\n", storage_type(signature.outputs[i]), i);
@@ -77,11 +82,16 @@ std::string reduction_members(const ElementSignature& signature) {
                      with_list("    return apply", arguments, ";"));
 }
 
+// The template parameter for an indexed operand's type.
+std::string indexed_type(std::size_t operand) {
+  return fmt::format("kgen_Array{}", operand);
+}
+
 // The head of the expression's function, or of the one that calls it. Both may be given the pass
 // and the element's index before the operands. With `auto`, naming a call's type instantiates it.
 std::string function_head(const Operation& operation, std::string_view indent,
                           std::string_view name, std::vector<std::string> parameters) {
-  std::vector<std::string_view> types;
+  std::vector<std::string> types;
   if (operation.analysis.needs_element_index()) {
     types.emplace_back("class kgen_Index");
     parameters.insert(parameters.begin(), "const kgen_Index& kgen_at");
@@ -89,6 +99,9 @@ std::string function_head(const Operation& operation, std::string_view indent,
   if (operation.reduces()) {
     types.insert(types.begin(), "class kgen_Pass");
     parameters.insert(parameters.begin(), "const kgen_Pass& kgen_pass");
+  }
+  for (std::size_t i = 0; i < operation.names.size(); ++i) {
+    if (operation.is_indexed(i)) types.push_back("class " + indexed_type(i));
   }
   const std::string start =
       fmt::format("{}{}__device__ __forceinline__ {} {}", indent, indent.empty() ? "" : "static ",
@@ -100,13 +113,16 @@ std::string function_head(const Operation& operation, std::string_view indent,
 // The struct that kernels call. Its names are its own, so no user's name can clash.
 std::string element_struct(const ElementSignature& signature, std::string_view body) {
   std::vector<std::string> parameters;
-  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
-    parameters.push_back(fmt::format("kgen::{} in{}", storage_type(signature.inputs[i]), i));
-  }
-  for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
-    parameters.push_back(
-        fmt::format("kgen::Slot<kgen::{}>& out{}", storage_type(signature.outputs[i]), i));
-  }
+  const auto add = [&](const std::string& type, std::string_view prefix, std::size_t i) {
+    const std::size_t operand = parameters.size();
+    parameters.push_back(fmt::format(
+        "{} {}{}", signature.operation.is_indexed(operand) ? indexed_type(operand) : type, prefix,
+        i));
+  };
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i)
+    add(fmt::format("kgen::{}", storage_type(signature.inputs[i])), "in", i);
+  for (std::size_t i = 0; i < signature.outputs.size(); ++i)
+    add(fmt::format("kgen::Slot<kgen::{}>&", storage_type(signature.outputs[i])), "out", i);
   return fmt::format("struct kgen_element {{\n{}{}  }}\n{}}};\n",
                      function_head(signature.operation, "  ", "apply", parameters), body,
                      signature.operation.reduces() ? reduction_members(signature) : "");
@@ -119,16 +135,26 @@ std::string_view read_function(const Analysis& analysis, Dtype dtype) {
   return analysis.reads_signs ? "read_with_sign" : "read";
 }
 
+// An earlier pass may subscript with a result that is not known yet, so only the last one reports.
+std::string input_argument(const ElementSignature& signature, std::size_t i) {
+  const Operation& operation = signature.operation;
+  const std::string_view read = read_function(operation.analysis, signature.inputs[i]);
+  if (!operation.is_indexed(i)) return fmt::format("kgen::{}(in{})", read, i);
+  return fmt::format("kgen::indexed_input<{}>(in{}, [](kgen::{} x) {{ return kgen::{}(x); }})",
+                     operation.reduces() ? "kgen_Pass::kIsLast" : "true", i,
+                     storage_type(signature.inputs[i]), read);
+}
+
 std::string call_of_expression(const ElementSignature& signature) {
   std::vector<std::string> arguments;
   if (signature.operation.reduces()) arguments.emplace_back("kgen_pass");
   if (signature.operation.analysis.needs_element_index()) arguments.emplace_back("kgen_at");
-  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
-    arguments.push_back(fmt::format(
-        "kgen::{}(in{})", read_function(signature.operation.analysis, signature.inputs[i]), i));
-  }
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i)
+    arguments.push_back(input_argument(signature, i));
   for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
-    arguments.push_back(fmt::format("{{out{}}}", i));
+    arguments.push_back(signature.operation.is_indexed(signature.inputs.size() + i)
+                            ? fmt::format("kgen::indexed_output(out{})", i)
+                            : fmt::format("{{out{}}}", i));
   }
   return with_list(fmt::format("    {}::kgen_expression", kUserNamespace), arguments, ";");
 }
@@ -139,6 +165,9 @@ std::vector<std::string> parameter_types(const ElementSignature& signature) {
   for (const Dtype dtype : signature.inputs) types.push_back("const " + read_type(dtype));
   for (const Dtype dtype : signature.outputs) {
     types.push_back(fmt::format("kgen::Output<kgen::{}>", storage_type(dtype)));
+  }
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (signature.operation.is_indexed(i)) types[i] = indexed_type(i);
   }
   return types;
 }
@@ -154,7 +183,7 @@ std::string reduction_macros(const Analysis& analysis) {
         "take<{0}>(kgen::language::{2}(__VA_ARGS__))\n",
         i, function.name, function.reducer);
   }
-  if (!analysis.can_fail) return text;
+  if (!analysis.has_checks) return text;
   return text +
          "#define kgen_check(...) do { if (!(__VA_ARGS__) && kgen_Pass::kChecks) \\\n"
          "    return kgen_Pass::kIsLast ? kgen_at.fail() : void(); } while (0)\n";
@@ -165,11 +194,8 @@ std::string expression_opening(const ElementSignature& signature,
                                const std::vector<std::string>& types) {
   const Operation& operation = signature.operation;
   std::vector<std::string> parameters;
-  auto type = types.begin();
-  for (const auto* names : {&operation.inputs, &operation.outputs}) {
-    for (const std::string& name : *names)
-      parameters.push_back(fmt::format("{} {}", *type++, name));
-  }
+  for (std::size_t i = 0; i < types.size(); ++i)
+    parameters.push_back(fmt::format("{} {}", types[i], operation.names[i]));
   std::string text = function_head(operation, "", "kgen_expression", parameters);
   if (operation.analysis.uses_index && !operation.analysis.declares_index) {
     text += "  [[maybe_unused]] const auto index = kgen_at.index();\n";
@@ -177,8 +203,12 @@ std::string expression_opening(const ElementSignature& signature,
   if (operation.analysis.uses_coord) {
     text += "  const auto coord = [&](long long kgen_axis) { return kgen_at.coord(kgen_axis); };\n";
   }
+  if (operation.analysis.uses_extent) {
+    text +=
+        "  const auto extent = [&](long long kgen_axis) { return kgen_at.extent(kgen_axis); };\n";
+  }
   if (operation.reduces()) return text + reduction_macros(operation.analysis);
-  if (operation.analysis.can_fail) {
+  if (operation.analysis.has_checks) {
     text += "#define kgen_check(...) do { if (!(__VA_ARGS__)) return kgen_at.fail(); } while (0)\n";
   }
   return text;
@@ -193,6 +223,11 @@ std::string builtin_statement(const Builtin& builtin, const Reductions& reductio
   }
   return fmt::format("  y = {}({});\n", builtin.name, builtin.parameters);
 }
+
+// With no cast, `take` keeps every bit, as `copy` does.
+constexpr std::string_view kTakeAsStored =
+    "    const auto x = kgen::indexed_input<true>(in0, [](auto stored) { return stored; });\n"
+    "    out0 = {x[in1 < 0 ? in1 + x.extent(0) : in1], true};\n";
 
 // Stands for the `#line` that ends a user's text, whose number is known only in the finished
 // source.
@@ -239,10 +274,8 @@ std::string users_code(const ElementSignature& signature) {
     text += fmt::format("#define {0} {1}{0}\n", name, kRefusedPrefix);
   }
   if (!preamble.empty()) text += users_text("preamble", preamble);
-  for (const auto* names : {&operation.inputs, &operation.outputs}) {
-    for (const std::string& name : *names) {
-      if (may_be_macro(name) || is_macro(name)) text += undefine(name);
-    }
+  for (const std::string& name : operation.names) {
+    if (may_be_macro(name) || is_macro(name)) text += undefine(name);
   }
   text += expression_opening(signature, types) +
           users_text("expression", with_numbered_calls(operation.expression, analysis.reductions) +
@@ -278,6 +311,10 @@ std::vector<std::string_view> prelude_facts(const ElementSignature& signature) {
   std::vector<std::string_view> facts;
   if (std::any_of(outputs.begin(), outputs.end(), is_integer_dtype))
     facts.emplace_back("integer_output");
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (operation.is_indexed(inputs.size() + i))
+      facts.insert(facts.end(), {"atomic_add", storage_type(outputs[i])});
+  }
   // A built-in's result depends on its inputs' dtypes alone.
   if (operation.builtin.empty() && (has_f64(inputs) || has_f64(outputs)))
     facts.emplace_back("KGEN_HAS_F64");
@@ -314,6 +351,8 @@ std::string render_body(const Operation& operation, std::span<const Dtype> input
     if (builtin.rule == ResultRule::Same && result == outputs[0]) {
       return with_prelude(element_struct(signature, "    out0 = {in0, true};\n"), form);
     }
+    if (builtin.rule == ResultRule::Taken && result == outputs[0])
+      return with_prelude(element_struct(signature, kTakeAsStored), form);
     code = expression_opening(signature, parameter_types(signature)) +
            builtin_statement(builtin, operation.analysis.reductions, result) + "}\n";
   }

@@ -21,8 +21,9 @@ std::string_view storage_type(Dtype dtype);
 ///     };
 ///
 /// Inputs arrive as stored. `Slot<T>` is `{T value; bool assigned;}`, and `apply` sets both when
-/// the expression assigns. If the operation needs a place, one of
-/// templates/access/element_index.cuh comes first. Throws InvalidArgument if a built-in refuses the
+/// the expression assigns. If the operation needs one, an ElementIndex of
+/// templates/access/element_index.cuh comes first. An indexed operand arrives as an Array of
+/// templates/access/indexed.cuh. Throws InvalidArgument if a built-in refuses the
 /// dtypes.
 std::string render_body(const Operation& operation, std::span<const Dtype> inputs,
                         std::span<const Dtype> outputs, SourceForm form = SourceForm::Full);

@@ -1,6 +1,7 @@
 #include "codegen/emit/kernel_writer.hpp"
 
 #include "codegen/emit/body.hpp"
+#include "codegen/plan/tuning.hpp"
 #include "support/digest.hpp"
 #include "support/text.hpp"
 
@@ -32,7 +33,9 @@ std::string kernel_name(const Operation& operation, const Variant& variant, std:
                         std::string_view descriptor) {
   constexpr std::size_t kDtypesShown = 6;
   constexpr std::size_t kDigitsShown = 12;
-  std::string name = "kgen_" + (operation.builtin.empty() ? "expr" : operation.builtin);
+  std::string name = "kgen_" + (!operation.kernel_name.empty() ? operation.kernel_name
+                                : operation.builtin.empty()    ? "expr"
+                                                               : operation.builtin);
   const std::size_t inputs = operation.inputs.size();
   for (std::size_t i = 0; i < variant.operands.size(); ++i) {
     if (i == inputs) name += "_to";
@@ -69,7 +72,10 @@ KernelWriter::KernelWriter(const Operation& operation, const Plan& plan)
       })) {
     include({"access/unaligned.cuh"});
   }
-  if (operation.analysis.needs_element_index()) include({"access/element_index.cuh"});
+  if (operation.analysis.uses_index || operation.analysis.can_fail)
+    include({"access/element_index.cuh"});
+  if (operation.indexed != 0) include({"access/indexed.cuh"});
+  if (operation.indexed >> operation.inputs.size() != 0) include({"access/indexed_output.cuh"});
   if (operation.analysis.uses_index && operation.analysis.uses_random) {
     include({"access/consecutive_indices.cuh"});
   }
@@ -155,9 +161,34 @@ KernelWriter::Map KernelWriter::map_of(std::size_t operand) const {
   return {fmt::format("Affine<Index, {}>", variant.traversal.rank), field};
 }
 
+/// The template arguments that an indexed operand's object has beyond an ordinary one's.
+std::string KernelWriter::indexed_arguments(std::size_t operand) const {
+  const Access access = plan_.variant.operands[operand].access;
+  const bool loads_vectors =
+      access != Access::Scattered && plan_.variant.traversal.vector_width > 1;
+  const std::size_t depth = std::clamp<std::size_t>(operation_.analysis.subscripts.places(operand),
+                                                    1, tuning::kMaxIndexedVectors);
+  return fmt::format(",\n          OwnAxes<Index, /*Subscripts=*/{}{}>, /*Depth=*/{}",
+                     operation_.subscripts[operand],
+                     access == Access::Empty ? ", /*Unused=*/true" : "",
+                     loads_vectors || operand >= operation_.inputs.size() ? depth : 0);
+}
+
+/// And the value of its OwnAxes.
+std::string KernelWriter::indexed_values(std::size_t operand) const {
+  const std::string& name = operation_.operand_name(operand);
+  return fmt::format(
+      ",\n          {{geometry.{0}_extents, geometry.{0}_strides, /*rank=*/{1}, arguments.report, "
+      "/*operand=*/{2}}}",
+      name,
+      operation_.analysis.uses_own_extents ? fmt::format("geometry.{}_own_rank", name)
+                                           : std::to_string(operation_.subscripts[operand]),
+      operand);
+}
+
 std::string KernelWriter::direct_operand(std::size_t operand, std::string_view load) const {
-  constexpr std::array<std::string_view, 6> kLoads{"",         "Aligned", "Unaligned",
-                                                   "Repeated", "PerRow",  "Scattered"};
+  constexpr std::array<std::string_view, 7> kLoads{"",       "Aligned",   "Unaligned", "Repeated",
+                                                   "PerRow", "Scattered", "Scattered"};
   const OperandVariant& variant = plan_.variant.operands[operand];
   const std::string& name = operation_.operand_name(operand);
   const std::string_view type = storage_type(variant.dtype);
@@ -165,11 +196,19 @@ std::string KernelWriter::direct_operand(std::size_t operand, std::string_view l
     return fmt::format("Uniform<{}>{{arguments.{}_value.get()}}", type, name);
   }
   const Map map = map_of(operand);
-  return fmt::format("{}<Traversal, {}, {}, {}{}>{{{}.{}_data, {}}}",
-                     operand < operation_.inputs.size() ? "InputArray" : "OutputArray", type,
-                     load.empty() ? kLoads[static_cast<std::size_t>(variant.access)] : load,
-                     map.type, variant.reversed ? ", /*Reversed=*/true" : "", pointer_owner, name,
-                     map.value);
+  const bool is_indexed = variant.is_indexed();
+  const std::string object_type = fmt::format(
+      "{}{}<Traversal, {}, {}, {}{}{}>", is_indexed ? "Indexed" : "",
+      operand < operation_.inputs.size() ? "InputArray" : "OutputArray", type,
+      load.empty() ? kLoads[static_cast<std::size_t>(variant.access)] : load, map.type,
+      is_indexed ? indexed_arguments(operand) : "", variant.reversed ? ", /*Reversed=*/true" : "");
+  const std::string values = fmt::format("{{{}.{}_data, {}{}}}", pointer_owner, name, map.value,
+                                         is_indexed ? indexed_values(operand) : "");
+  const bool is_guard = (operation_.analysis.subscripts.also_outside >> operand & 1) != 0 &&
+                        variant.access == Access::Repeated &&
+                        info(variant.dtype).kind == DtypeKind::Signed && !is_indexed &&
+                        !operation_.reduces();
+  return is_guard ? fmt::format("Guard<{}>{{{}}}", object_type, values) : object_type + values;
 }
 
 void KernelWriter::call(std::string_view start, std::vector<std::string> operands) {
@@ -177,7 +216,7 @@ void KernelWriter::call(std::string_view start, std::vector<std::string> operand
     const Map map = map_of(operands.size());
     operands.insert(operands.begin(),
                     fmt::format("IndexOperand<{}, Geometry>{{{}, {}{}}}", map.type, map.value,
-                                analysis.uses_coord ? "&geometry" : "nullptr",
+                                analysis.needs_shape() ? "&geometry" : "nullptr",
                                 analysis.can_fail ? ", arguments.report" : ""));
   }
   add_local(plan_.variant.traversal.exact

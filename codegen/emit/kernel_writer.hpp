@@ -56,6 +56,8 @@ class KernelWriter {
 
  private:
   std::string name_of(std::size_t operand) const;
+  std::string indexed_arguments(std::size_t operand) const;
+  std::string indexed_values(std::size_t operand) const;
   std::string field_name(const Field& field) const;
   std::string declare_struct(std::string_view name, std::span<const Field> fields) const;
   std::string exact_geometry() const;

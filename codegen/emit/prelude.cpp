@@ -17,13 +17,27 @@ namespace kgen::codegen {
 namespace {
 
 // Each file may use those before it.
-constexpr auto kPreludeFiles = std::to_array<std::string_view>(
-    {"host/vector_types.hpp", "host/math_functions.hpp", "host/intrinsics.hpp", "host/simd.hpp",
-     "numeric/formats.cuh", "numeric/casts.cuh", "numeric/promotion.cuh", "numeric/complex.cuh",
-     "numeric/constants.cuh", "numeric/cuda_constants.cuh", "numeric/maths.cuh",
-     "numeric/operators.cuh", "numeric/functions.cuh", "numeric/bits.cuh", "numeric/random.cuh",
-     "numeric/complex_functions.cuh", "numeric/complex_libraries.cuh", "numeric/std.cuh",
-     "numeric/reducers.cuh"});
+constexpr auto kPreludeFiles = std::to_array<std::string_view>({"host/vector_types.hpp",
+                                                                "host/math_functions.hpp",
+                                                                "host/intrinsics.hpp",
+                                                                "host/simd.hpp",
+                                                                "numeric/formats.cuh",
+                                                                "numeric/casts.cuh",
+                                                                "numeric/promotion.cuh",
+                                                                "numeric/complex.cuh",
+                                                                "numeric/constants.cuh",
+                                                                "numeric/cuda_constants.cuh",
+                                                                "numeric/maths.cuh",
+                                                                "numeric/operators.cuh",
+                                                                "numeric/functions.cuh",
+                                                                "numeric/bits.cuh",
+                                                                "numeric/random.cuh",
+                                                                "numeric/complex_functions.cuh",
+                                                                "numeric/complex_libraries.cuh",
+                                                                "numeric/std.cuh",
+                                                                "numeric/reducers.cuh",
+                                                                "numeric/subscripts.cuh",
+                                                                "numeric/atomics.cuh"});
 
 constexpr std::string_view kSectionMarker = "//:";
 constexpr std::string_view kMacroPrefix = "KGEN_";

@@ -18,7 +18,7 @@ void add_costs(const std::string& name, const OperandVariant& operand,
     return std::count(laid_out.strides.begin(), laid_out.strides.begin() + layout.rank(), stride) !=
            0;
   };
-  if (operand.access == Access::Scalar || !is_large) return;
+  if (operand.access == Access::Scalar || operand.is_indexed() || !is_large) return;
   if (!has_stride(1) && !has_stride(-1)) {
     costs.push_back(fmt::format(
         "{} has no axis of stride 1, so memory also moves the gaps between its elements", name));

@@ -52,12 +52,12 @@ std::string describe_access(const Variant& variant, std::size_t operand) {
       break;
     case Access::Repeated:
     case Access::PerRow:
-      return "broadcast along rows";
+      return chosen.is_indexed() ? "indexed, one element at a time" : "broadcast along rows";
     case Access::Scattered:
       text = fmt::format("scattered, {} bytes an access", size);
       break;
   }
-  return text + (chosen.reversed ? ", reversed" : "") +
+  return (chosen.is_indexed() ? "indexed, " : "") + text + (chosen.reversed ? ", reversed" : "") +
          (chosen.through_shared() ? ", through shared memory" : "");
 }
 

@@ -35,7 +35,8 @@ bool TensorGroup::make_key(const Call& call, const Plan& plan, std::string& key)
   const Variant& variant = plan.variant;
   const Traversal& traversal = variant.traversal;
   if (traversal.family != &kFlat || traversal.index64 || traversal.exact ||
-      traversal.shape_rank != 0) {
+      traversal.shape_rank != 0 ||
+      2 * plan.arguments.words().size_bytes() > tuning::kMultiTensorBytes) {
     return false;
   }
   const auto append = [&](const auto* items, std::size_t count) {

@@ -11,7 +11,7 @@ namespace {
 
 /// The widest vector for which each operand that moves along a row needs only one access.
 int widest_vector(const Layout& layout) noexcept {
-  if (layout.first_output().strides[0] != 1) return 1;
+  if (layout.primary().strides[0] != 1) return 1;
   int width = kAccessBytes;
   for (const OperandLayout& operand : layout.operands) {
     while (operand.strides[0] != 0 && width * operand.size > kAccessBytes) width /= 2;
@@ -20,10 +20,10 @@ int widest_vector(const Layout& layout) noexcept {
   return width;
 }
 
-/// Splits the domain into back-to-back vectors, if all can then be aligned in the first output.
+/// Splits the domain into back-to-back vectors, if all can then be aligned in the primary operand.
 std::optional<VectorSplit> aligned_split(const Layout& layout, const AxisList& axes,
                                          int width) noexcept {
-  const OperandLayout& output = layout.first_output();
+  const OperandLayout& output = layout.primary();
   VectorSplit split = split_evenly(layout, axes, layout.rank(), width);
   if (const std::int64_t peeled = -output.address & (width - 1); peeled != 0) {
     split = {&axes, width, layout.rank(), false, std::min(peeled, layout.count)};
@@ -42,7 +42,8 @@ bool loads_per_row(const Layout& layout, const OperandLayout& operand,
 bool crossing_scatters(const Layout& layout, const VectorSplit& split, bool can_peel) noexcept {
   return std::any_of(layout.operands.begin(), layout.operands.end(), [&](const OperandLayout& o) {
     return o.size != 0 && choose_access(layout, o, split).access == Access::Scattered &&
-           !loads_per_row(layout, o, split) && (can_peel || !layout.is_broadcast(o));
+           !loads_per_row(layout, o, split) &&
+           (can_peel || o.is_indexed || !layout.is_broadcast(o));
   });
 }
 
@@ -50,7 +51,7 @@ VectorSplit choose_split(const Layout& layout, const AxisList& axes) noexcept {
   const int widest = widest_vector(layout);
   const bool long_rows = layout.extents[0] >= tuning::kPeeledRowVectors * widest;
   for (int width = widest;; width /= 2) {
-    const bool is_narrow = width * layout.first_output().size <= tuning::kNarrowVectorBytes;
+    const bool is_narrow = width * layout.primary().size <= tuning::kNarrowVectorBytes;
     const std::optional<VectorSplit> split = aligned_split(layout, axes, width);
     if (split && (split->spanned_axes == 1 || (is_narrow && !long_rows) ||
                   !crossing_scatters(layout, *split, long_rows))) {
@@ -69,14 +70,16 @@ Mapping mapping_of(const Layout& layout, const OperandLayout& operand) noexcept 
   return Mapping::Linear;
 }
 
-/// Enough vectors per thread to keep memory busy. Broadcast inputs hit the cache and do not count.
+/// Enough vectors per thread to keep memory busy. Broadcast inputs hit the cache and do not count,
+/// but the rows of an indexed one do.
 int choose_unroll(const Layout& layout, int width) noexcept {
   int read = 0;
   for (std::size_t i = 0; i < layout.inputs; ++i) {
-    if (!layout.is_broadcast(layout.operands[i])) read += layout.operands[i].size;
+    const OperandLayout& input = layout.operands[i];
+    if (input.is_indexed ? input.strides[0] != 0 : !layout.is_broadcast(input)) read += input.size;
   }
   const int bytes =
-      read != 0 ? width * read : width * layout.first_output().size / tuning::kWriteOnlyScale;
+      read != 0 ? width * read : width * layout.primary().size / tuning::kWriteOnlyScale;
   const int operands = static_cast<int>(layout.operands.size());
   int unroll = 1;
   while (unroll * bytes < tuning::kBytesInFlight && unroll < tuning::kMaxUnroll &&
@@ -105,7 +108,7 @@ std::size_t axis_after_short_rows(const Layout& layout) noexcept {
 void reorder_for_short_rows(Layout& layout) noexcept {
   std::size_t from = axis_after_short_rows(layout);
   std::size_t to = 1;
-  std::int64_t written = layout.extents[0] * layout.first_output().size;
+  std::int64_t written = layout.extents[0] * layout.primary().size;
   const auto is_enough = [](std::int64_t bytes) {
     return bytes >= tuning::kMinWriteBytes && bytes % kSectorBytes == 0;
   };
@@ -216,7 +219,8 @@ void plan_pointwise(Layout& layout, Plan& plan) {
   for (std::size_t i = 0; i < variant.operands.size(); ++i) {
     OperandVariant& operand = variant.operands[i];
     set_access(layout, i, split, operand);
-    if (operand.access == Access::Scattered && loads_per_row(layout, layout.operands[i], split)) {
+    if (i < layout.inputs && operand.access == Access::Scattered &&
+        loads_per_row(layout, layout.operands[i], split)) {
       operand.access = Access::PerRow;
     }
   }

@@ -10,39 +10,45 @@
 namespace kgen::codegen {
 namespace {
 
-bool broadcasts(const View& input, const View& output) noexcept {
-  if (input.rank() > output.rank()) return false;
-  const auto target = output.shape().last(input.rank());
-  return std::equal(target.begin(), target.end(), input.shape().begin(),
-                    [](std::int64_t to, std::int64_t from) { return from == to || from == 1; });
-}
-
 class CallChecker {
  public:
   explicit CallChecker(const Call& call) noexcept
-      : operation_(call.operation), operands_(call.operands), domain_(call.domain) {}
+      : call_(call),
+        operation_(call.operation),
+        operands_(call.operands),
+        domain_(call.domain),
+        first_output_(call.first_plain_output()) {}
 
   void check() const {
-    check_counts();
     if (operation_.reduces()) return check_reduction();
+    // The outputs give the call its shape, unless all are indexed.
+    Domain shape;
+    if (first_output_ < operands_.size()) {
+      shape.include(first_output());
+    } else {
+      shape = domain_;
+      check_count();
+    }
+    const bool is_empty = shape.has_no_rows();
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const View* view = operands_.view(i);
       if (view == nullptr) {
         check_scalar();
         continue;
       }
-      if (i < operands_.inputs.size()) {
-        check_input(i, *view);
+      if (i >= operands_.inputs.size()) check_output(i, *view, shape);
+      if (operation_.reshapes) {
+        check_reshaped(i, *view);
       } else {
-        check_output(i, *view);
+        call_.with_part(i, [&](const View& part) { check_broadcast(i, part, shape); });
       }
-      if (first_output().size() != 0) check_pointer(i, *view);
+      if (!is_empty && view->size() != 0) check_pointer(i, *view);
     }
-    if (first_output().size() != 0) check_writes();
+    if (!is_empty) check_writes();
   }
 
  private:
-  const View& first_output() const noexcept { return operands_.outputs.front(); }
+  const View& first_output() const noexcept { return *operands_.view(first_output_); }
 
   /// Such as "input x=f32[8]".
   std::string describe(std::size_t i) const {
@@ -52,14 +58,19 @@ class CallChecker {
                        info(view.dtype()).name, fmt::join(view.shape(), ","));
   }
 
-  void check_counts() const {
-    if (operands_.inputs.size() == operation_.inputs.size() &&
-        operands_.outputs.size() == operation_.outputs.size()) {
-      return;
-    }
-    fail("{}: takes {} input(s) and {} output(s), but was given {} and {}", operation_.label(),
-         operation_.inputs.size(), operation_.outputs.size(), operands_.inputs.size(),
-         operands_.outputs.size());
+  /// The same, with what is broadcast of it if that is not the whole.
+  std::string describe_part(std::size_t i, const View& part) const {
+    const auto shape = operands_.view(i)->shape();
+    if (std::equal(shape.begin(), shape.end(), part.shape().begin(), part.shape().end()))
+      return describe(i);
+    return fmt::format("{}, which {} [{}],", describe(i),
+                       operation_.is_indexed(i) ? "once subscripted is" : "counts as",
+                       fmt::join(part.shape(), ","));
+  }
+
+  /// Views are within the limit on elements, but their broadcast need not be.
+  void check_count() const {
+    static_cast<void>(View(nullptr, Dtype::U8, domain_.extents, Device::host()));
   }
 
   void check_reduction() const {
@@ -70,14 +81,16 @@ class CallChecker {
       if (view == nullptr) continue;
       if (i >= operands_.inputs.size()) {
         check_reduction_output(i, *view);
-      } else if (so_far.include(*view) >= 0) {
-        fail("{}: {} does not broadcast with the inputs before it", operation_.label(),
-             describe(i));
+      } else {
+        call_.with_part(i, [&](const View& part) {
+          if (so_far.include(part) < 0) return;
+          fail("{}: {} does not broadcast with the inputs before it", operation_.label(),
+               describe_part(i, part));
+        });
       }
       if (view->size() != 0 && !domain_.has_no_rows()) check_pointer(i, *view);
     }
-    // Views are within the limit on elements, but their broadcast need not be.
-    static_cast<void>(View(nullptr, Dtype::U8, domain_.extents, Device::host()));
+    check_count();
     check_writes();
   }
 
@@ -109,28 +122,29 @@ class CallChecker {
          describe(operands_.inputs.size()), first_output().size());
   }
 
-  void check_input(std::size_t i, const View& view) const {
-    const std::size_t output = operands_.inputs.size();
-    if (operation_.reshapes) {
-      if (view.size() == first_output().size()) return;
-      fail("{}: {} has {} elements, but {} has {}", operation_.label(), describe(i), view.size(),
-           describe(output), first_output().size());
-    }
-    if (!broadcasts(view, first_output())) {
-      fail(
-          "{}: {} does not broadcast to {}; counting from the last axis, each of its extents must "
-          "be the output's or 1",
-          operation_.label(), describe(i), describe(output));
-    }
+  void check_reshaped(std::size_t i, const View& view) const {
+    if (view.size() == first_output().size()) return;
+    fail("{}: {} has {} elements, but {} has {}", operation_.label(), describe(i), view.size(),
+         describe(first_output_), first_output().size());
   }
 
-  void check_output(std::size_t i, const View& view) const {
+  void check_broadcast(std::size_t i, const View& part, const Domain& shape) const {
+    if (shape.covers(part)) return;
+    const bool has_output = first_output_ < operands_.size();
+    fail(
+        "{}: {} does not broadcast to {}; counting from the last axis, each of its extents must "
+        "be {} or 1",
+        operation_.label(), describe_part(i, part),
+        has_output ? describe(first_output_)
+                   : fmt::format("the call's shape [{}]", fmt::join(shape.extents, ",")),
+        has_output ? "the output's" : "the call's");
+  }
+
+  void check_output(std::size_t i, const View& view, const Domain& shape) const {
     if (view.read_only()) fail("{}: {} is read-only", operation_.label(), describe(i));
-    const auto shape = first_output().shape();
-    if (&view != &first_output() &&
-        !std::equal(shape.begin(), shape.end(), view.shape().begin(), view.shape().end())) {
+    if (i != first_output_ && !operation_.is_indexed(i) && !shape.is_shape_of(view)) {
       fail("{}: all outputs must have one shape, but there are {} and {}", operation_.label(),
-           describe(operands_.inputs.size()), describe(i));
+           describe(first_output_), describe(i));
     }
   }
 
@@ -160,9 +174,11 @@ class CallChecker {
     }
   }
 
+  const Call& call_;
   const Operation& operation_;
   Operands operands_;
   const Domain& domain_;
+  std::size_t first_output_;  // That is not indexed.
 };
 
 }  // namespace
@@ -174,10 +190,11 @@ void check_call(const Call& call) {
 void check_independent(const Operation& operation, std::span<const Operands> sets) {
   std::vector<ViewUse> uses;
   for (std::size_t set = 0; set < sets.size(); ++set) {
-    if (sets[set].outputs.front().size() == 0) continue;
+    if (Call(operation, sets[set]).domain.has_no_rows()) continue;
     for (std::size_t i = 0; i < sets[set].size(); ++i) {
       const View* view = sets[set].view(i);
-      if (view != nullptr) uses.push_back({view, set, i >= sets[set].inputs.size()});
+      if (view != nullptr && view->size() != 0)
+        uses.push_back({view, set, i >= sets[set].inputs.size()});
     }
   }
   if (const std::optional<Conflict> conflict = find_conflict(uses)) {
@@ -186,18 +203,24 @@ void check_independent(const Operation& operation, std::span<const Operands> set
   }
 }
 
+bool may_be_in_place(const Call& call, std::size_t input, std::size_t output) noexcept {
+  // Many threads read a reduced output's twin, and one of them may write it first.
+  return !call.operation.is_indexed(input) && !call.operation.is_indexed(output) &&
+         (call.domain.reduced == 0 || call.domain.is_shape_of(*call.operands.view(output)));
+}
+
 std::uint64_t overwritten_inputs(const Call& call) noexcept {
   const Operands operands = call.operands;
   std::uint64_t overwritten = 0;
-  for (const View& output : operands.outputs) {
+  for (std::size_t o = operands.inputs.size(); o < operands.size(); ++o) {
+    const View& output = *operands.view(o);
     if (output.size() == 0) continue;
     const Interval written = interval_of(output);
-    // Many threads read a reduced output's twin, and one of them may write it first.
-    const bool allows_in_place = call.domain.reduced == 0 || call.domain.is_shape_of(output);
     for (std::size_t i = 0; i < operands.inputs.size(); ++i) {
       const View* input = operands.inputs[i].view();
       if (input != nullptr && input->size() != 0 && interval_of(*input).meets(written) &&
-          !(allows_in_place && same_elements(*input, output)) && !disjoint(*input, output)) {
+          !(may_be_in_place(call, i, o) && same_elements(*input, output)) &&
+          !disjoint(*input, output)) {
         overwritten |= std::uint64_t{1} << i;
       }
     }

@@ -5,12 +5,15 @@
 
 namespace kgen::codegen {
 
-/// Throws InvalidArgument unless the operands are as many as the operation takes, their shapes
+/// Throws InvalidArgument unless the operands' shapes
 /// agree, their pointers are aligned and the outputs can be written, each address once.
 void check_call(const Call& call);
 
 /// Throws InvalidArgument if one set of a multi-tensor call writes what another reads or writes.
 void check_independent(const Operation& operation, std::span<const Operands> sets);
+
+/// Whether an input needs no copy if it is the very same view as an output. Both are numbers.
+bool may_be_in_place(const Call& call, std::size_t input, std::size_t output) noexcept;
 
 /// One bit for each input of a checked, non-empty call that writing the outputs might change
 /// before it is read.

@@ -50,7 +50,8 @@ void lower_with_copies(const Call& call, std::uint64_t overwritten, Schedule& sc
     const std::size_t temporary = add_temporary(call.operation, copy.source, schedule);
     schedule.add_step(copy_operation(), OwnedOperands{{copy.source}, {copy.target}},
                       std::vector<Step::TemporaryUse>{{1, temporary}});
-    operands.inputs[i] = copy.target;
+    operands.inputs[i] = View(copy.target.data(), copy.target.dtype(),
+                              call.operands.view(i)->shape(), copy.target.strides(), device);
     uses.push_back({i, temporary});
   }
   schedule.add_step(call.operation, std::move(operands), std::move(uses));

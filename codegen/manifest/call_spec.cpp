@@ -55,10 +55,16 @@ View OperandSpec::view_over(void* storage, Location location) const {
   return {reinterpret_cast<void*>(first), dtype, shape, strides, location};
 }
 
+std::string OperandSpec::declaration() const {
+  std::string text = name;
+  for (std::size_t i = 0; i < subscripts; ++i) text += "[]";
+  return text;
+}
+
 std::size_t OperandSpec::storage_bytes() const {
   if (scalar) return 0;
   const View view(nullptr, dtype, shape, strides, Device::host());
-  const ByteRange range = view.size() > 0 ? byte_range_of(view) : ByteRange{0, 0};
+  const ByteRange range = byte_range_of(view);
   const std::int64_t size = info(dtype).size;
   if (const std::int64_t least = -range.low / size; offset < least) {
     fail("the view reaches before its storage; give it an offset of at least +{}", least);
@@ -77,9 +83,11 @@ CallSpec CallSpec::of(const Operation& operation, Operands operands) {
   }
   for (const View& output : operands.outputs) call.outputs.push_back(spec_of(output));
   if (operation.builtin.empty()) {
-    for (std::size_t i = 0; i < call.inputs.size(); ++i) call.inputs[i].name = operation.inputs[i];
-    for (std::size_t i = 0; i < call.outputs.size(); ++i) {
-      call.outputs[i].name = operation.outputs[i];
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      OperandSpec& spec =
+          i < call.inputs.size() ? call.inputs[i] : call.outputs[i - call.inputs.size()];
+      spec.name = operation.names[i];
+      spec.subscripts = operation.subscripts[i];
     }
   }
   return call;

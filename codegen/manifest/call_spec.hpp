@@ -25,6 +25,7 @@ struct OperandSpec {
   std::vector<std::int64_t> shape;
   std::vector<std::int64_t> strides;
   std::int64_t offset = 0;  ///< Elements from the start of the storage to the first element.
+  std::size_t subscripts = 0;
   /// Null unless the layout names sizes. The three fields above are then for their least values.
   std::shared_ptr<const LayoutFormula> formula{};
 
@@ -33,6 +34,9 @@ struct OperandSpec {
   void lay_out(const LayoutFormula& layout, std::span<const std::int64_t> sizes);
 
   View view_over(void* storage, Location location) const;
+
+  /// The name as an operation declares it, such as `table[]`.
+  std::string declaration() const;
 
   /// From the start of the storage to the end of the last element reached.
   std::size_t storage_bytes() const;

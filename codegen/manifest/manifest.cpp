@@ -16,9 +16,9 @@
 namespace kgen::codegen {
 namespace {
 
-constexpr std::array<std::string_view, 14> kKeys{"op",       "expr",  "source",    "out",   "in",
-                                                 "preamble", "exact", "fast_math", "multi", "name",
-                                                 "group",    "count", "axes",      "sizes"};
+constexpr std::array<std::string_view, 15> kKeys{
+    "op",    "expr", "source", "out",   "in",   "preamble", "exact",      "fast_math",
+    "multi", "name", "group",  "count", "axes", "sizes",    "kernel_name"};
 
 /// Data frames write a column with gaps as floats.
 bool is_count(const Json& value) {
@@ -141,7 +141,8 @@ std::variant<CallSpec, UserSource> work_of(const Json& line, std::span<const Siz
     fail(R"(a line needs exactly one of "op", "expr" and "source")");
   }
   if (line.contains("source")) {
-    for (const char* key : {"out", "in", "preamble", "exact", "multi", "axes", "sizes"}) {
+    for (const char* key :
+         {"out", "in", "preamble", "exact", "multi", "axes", "sizes", "kernel_name"}) {
       if (line.contains(key)) fail(R"("{}" does not go with "source")", key);
     }
     return UserSource{line.value("source", ""), line.value("fast_math", false)};
@@ -160,6 +161,7 @@ std::variant<CallSpec, UserSource> work_of(const Json& line, std::span<const Siz
   call.options.exact = line.value("exact", false);
   call.options.fast_math = line.value("fast_math", false);
   if (line.contains("axes")) call.axes.emplace(line["axes"].begin(), line["axes"].end());
+  call.kernel_name = line.value("kernel_name", "");
   call.sizes = sizes;
   return parse_call(call, known);
 }
@@ -203,6 +205,7 @@ std::string format_manifest_line(const ManifestEntry& entry) {
     line["in"] = operand_list(call->inputs, entry.sizes);
     for (const SizeRange& size : entry.sizes)
       line["sizes"][size.name] = {size.least, size.greatest};
+    if (!operation.kernel_name.empty()) line["kernel_name"] = operation.kernel_name;
     if (!options.preamble.empty()) line["preamble"] = options.preamble;
     if (options.exact) line["exact"] = true;
     if (options.fast_math) line["fast_math"] = true;

@@ -126,12 +126,16 @@ void read_layout(Tokens& tokens, OperandSpec& operand) {
 
 OperandSpec read_operand(Tokens tokens) {
   OperandSpec operand;
-  std::string_view word = tokens.until("=[(");
-  if (tokens.accept('=')) {
-    if (word.empty()) fail("expected a name before '='");
-    operand.name = word;
-    word = tokens.until("[(");
+  if (Tokens named = tokens; named.until("=("), named.accept('=')) {
+    const Declaration declaration(tokens.until("="));
+    if (declaration.name.empty()) fail("expected a name before '='");
+    if (declaration.name.find('[') != std::string_view::npos)
+      fail("expected an empty [] for each subscript before '=', as in table[][]=f32[8,8]");
+    operand.name = trimmed(declaration.name);
+    operand.subscripts = declaration.subscripts;
+    tokens.accept('=');
   }
+  const std::string_view word = tokens.until("[(");
   if (word.empty()) tokens.expected("a dtype");
   operand.dtype = parse_dtype(word);
   if (tokens.done()) tokens.expected("a shape, such as [64,128], or a value, such as (2),");
@@ -186,7 +190,7 @@ OperandSpec parse_operand(std::string_view text, std::span<const SizeRange> size
 }
 
 std::string format_operand(const OperandSpec& operand, std::span<const SizeRange> sizes) {
-  std::string text = operand.name.empty() ? "" : operand.name + "=";
+  std::string text = operand.name.empty() ? "" : operand.declaration() + "=";
   if (operand.scalar) return text + operand.scalar->text();
   if (operand.formula) return text.append(info(operand.dtype).name) + operand.formula->text(sizes);
   text += format_view({nullptr, operand.dtype, operand.shape, operand.strides, Device::host()});
@@ -198,7 +202,7 @@ std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, cons
   names.reserve(operands.size());
   for (OperandSpec& operand : operands) {
     if (operand.name.empty()) operand.name = prefix + std::to_string(names.size());
-    names.push_back(operand.name);
+    names.push_back(operand.declaration());
   }
   return names;
 }
@@ -220,6 +224,7 @@ CallSpec parse_call(const CallText& text, KnownOperations* known) {
       text.is_builtin ? Elementwise::builtin(lower_case(trimmed(text.operation)), text.options)
                       : expression_of(text, complete_names(inputs, "in"),
                                       complete_names(outputs, "out"), known);
+  if (!text.kernel_name.empty()) operation = operation.named(text.kernel_name);
   if (text.axes) operation = operation.over(*text.axes);
   return {std::move(operation), std::move(inputs), std::move(outputs)};
 }

@@ -1,6 +1,6 @@
 // The notation for operands that the command line, manifests, messages and logs share.
 //
-//     operand = [name "="] dtype (view | "(" number ")")
+//     operand = [name {"[]"} "="] dtype (view | "(" number ")")
 //     view    = list [":" list] ["+" product]              shape, strides, offset
 //     list    = "[" [product {"," product}] "]"
 //     product = factor {"*" factor}
@@ -24,7 +24,8 @@ OperandSpec parse_operand(std::string_view text, std::span<const SizeRange> size
 /// formula needs the sizes that it was read with.
 std::string format_operand(const OperandSpec& operand, std::span<const SizeRange> sizes = {});
 
-/// Names unnamed operands by a prefix and their position, as in `in0`, and returns all the names.
+/// Names unnamed operands by a prefix and their position, as in `in0`, and returns all the
+/// declarations.
 std::vector<std::string> complete_names(std::vector<OperandSpec>& operands, const char* prefix);
 
 /// A call as people write it.
@@ -35,6 +36,7 @@ struct CallText {
   std::vector<std::string> outputs;
   ElementwiseOptions options;
   std::optional<std::vector<int>> axes{};
+  std::string kernel_name{};
   std::span<const SizeRange> sizes{};
 };
 

@@ -42,6 +42,35 @@ bool has_outer_local(const std::vector<Token>& tokens, std::string_view name) no
   return false;
 }
 
+/// Whether the code calls `extent`, and has no operand, local or helper of that name.
+bool calls_extent(const std::vector<Token>& expression, const std::vector<Token>& preamble,
+                  std::span<const std::string> operands) {
+  constexpr std::string_view kName = "extent";
+  const auto is_call = [](const std::vector<Token>& tokens, std::size_t i) {
+    const bool follows_type = i > 0 && tokens[i - 1].kind == Token::Kind::Name &&
+                              !tokens[i].in_directive && !tokens[i - 1].in_directive &&
+                              !is_one_of(tokens[i - 1].text, {"return", "else", "and", "or"});
+    return text_at(tokens, i + 1) == "(" && !follows_type &&
+           !is_one_of(text_at(tokens, i - 1), {"::", "define"});
+  };
+  if (std::find(operands.begin(), operands.end(), kName) != operands.end()) return false;
+  bool is_in_macro = false;
+  int depth = 0;
+  for (std::size_t i = 0; i < preamble.size(); ++i) {
+    if (!preamble[i].in_directive) depth += bracket_depth_change(preamble[i].text);
+    if (!preamble[i].is_free_name() || preamble[i].text != kName) continue;
+    if (preamble[i].in_directive && is_call(preamble, i)) {
+      is_in_macro = true;
+    } else if (depth == 0 || text_at(preamble, i + 1) == "(") {
+      return false;
+    }
+  }
+  for (std::size_t i = 0; i < expression.size(); ++i) {
+    if (expression[i].is_free_name() && expression[i].text == kName) return is_call(expression, i);
+  }
+  return is_in_macro;
+}
+
 /// The last `;` may be left out, and must not be added inside a comment or a directive.
 std::string_view terminator_of(std::string_view expression, const std::vector<Token>& tokens) {
   if (tokens.empty() || (tokens.back().text == ";" && !tokens.back().in_directive)) return "";
@@ -73,6 +102,7 @@ bool is_float_function(std::string_view name) noexcept {
 void note_library_names(const Mentions& mentions, Analysis& analysis) {
   analysis.reads_signs =
       mentions.name("signbit") || mentions.name("copysign") || mentions.name("copysignf");
+  analysis.uses_own_extents = mentions.member("extent") || mentions.name("extent");
   analysis.reads_bits = mentions.name("bits_of");
   const bool draws_floats =
       mentions.followed_by("uniform", "(") || mentions.followed_by("normal", "(");
@@ -90,7 +120,7 @@ void note_library_names(const Mentions& mentions, Analysis& analysis) {
 }  // namespace
 
 Analysis analyse(std::string_view expression, std::string_view preamble,
-                 std::span<const std::string> operands) {
+                 std::span<const std::string> operands, std::span<const std::uint8_t> subscripts) {
   const std::vector<Token> statements = tokenize(expression);
   const std::vector<Token> helpers = tokenize(preamble);
   // The preamble's functions cannot see these names, but its macros can carry them in.
@@ -105,7 +135,12 @@ Analysis analyse(std::string_view expression, std::string_view preamble,
   Analysis analysis;
   analysis.uses_coord = uses("coord");
   analysis.uses_index = analysis.uses_coord || uses("index");
-  analysis.can_fail = analysis.uses_coord || uses("kgen_check");
+  analysis.uses_extent = calls_extent(statements, helpers, operands);
+  analysis.has_checks = analysis.needs_shape() || uses("kgen_check");
+  const bool is_indexed =
+      std::any_of(subscripts.begin(), subscripts.end(), [](std::uint8_t n) { return n != 0; });
+  analysis.can_fail = analysis.has_checks || is_indexed;
+  if (is_indexed) analysis.subscripts = find_subscripts(statements, operands, subscripts);
   analysis.declares_index = has_outer_local(statements, "index");
   analysis.terminator = terminator_of(expression, statements);
   analysis.preamble_macros = macros_of(helpers);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "codegen/ops/lexer.hpp"
 #include "codegen/types/dtype.hpp"
 #include "codegen/types/promotion.hpp"
 #include "kgen/elementwise.hpp"
@@ -132,6 +131,14 @@ constexpr auto make_reduction_table() {
   });
 }
 
+constexpr std::string_view kTakeCode = "y = x[indices < 0 ? indices + x.extent(0) : indices];";
+
+constexpr auto kTakingBuiltins = std::to_array<Builtin>({
+    {"take", "x[], indices", DtypeSet::Integer, ResultRule::Taken,
+     "The slices of `x` along an axis that `indices` picks", kTakeCode},
+    {"take_along_axis", "x[], indices", DtypeSet::Integer, ResultRule::Taken,
+     "For each position, the element along an axis that `indices` picks", kTakeCode},
+});
 constexpr auto kBuiltins = make_builtin_table();
 constexpr auto kReducingBuiltins = make_reduction_table();
 
@@ -157,6 +164,7 @@ bool contains(DtypeSet accepts, DtypeKind kind) noexcept {
 // The dtype that a built-in computes in, which must be in its `accepts`.
 Dtype working_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
   if (builtin.rule == ResultRule::Same || builtin.rule == ResultRule::Truth) return inputs[0];
+  if (builtin.rule == ResultRule::Taken) return inputs[1];
   return promote_all(builtin.name, inputs.subspan(builtin.rule == ResultRule::Selected ? 1 : 0));
 }
 
@@ -164,9 +172,7 @@ Dtype working_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
 
 std::vector<std::string> Builtin::input_names() const {
   std::vector<std::string> names;
-  for (const Token& token : tokenize(parameters)) {
-    if (token.kind == Token::Kind::Name) names.emplace_back(token.text);
-  }
+  for (const std::string_view text : split(parameters, ',')) names.emplace_back(trimmed(text));
   return names;
 }
 
@@ -178,8 +184,12 @@ std::span<const Builtin> reducing_builtins() noexcept {
   return kReducingBuiltins;
 }
 
+std::span<const Builtin> taking_builtins() noexcept {
+  return kTakingBuiltins;
+}
+
 const Builtin& builtin_named(std::string_view name) {
-  for (const auto table : {builtins(), reducing_builtins()}) {
+  for (const auto table : {builtins(), reducing_builtins(), taking_builtins()}) {
     for (const Builtin& builtin : table) {
       if (builtin.name == name) return builtin;
     }
@@ -197,6 +207,8 @@ Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
   const Dtype working = working_dtype(builtin, inputs);
   const DtypeKind kind = info(working).kind;
   if (!contains(builtin.accepts, kind)) {
+    if (builtin.rule == ResultRule::Taken)
+      fail("{} takes integer indices, not {}", builtin.name, info(working).name);
     // The promoted dtype may be none of the inputs', so name an input.
     const auto refused = std::find_if(inputs.begin(), inputs.end(),
                                       [kind](Dtype input) { return info(input).kind == kind; });
@@ -212,6 +224,8 @@ Dtype result_dtype(const Builtin& builtin, std::span<const Dtype> inputs) {
     case ResultRule::Widened:
       if (kind >= DtypeKind::Float) return working;
       return kind == DtypeKind::Unsigned ? Dtype::U64 : Dtype::I64;
+    case ResultRule::Taken:
+      return inputs[0];
     case ResultRule::Counted:
       return Dtype::I64;
     case ResultRule::Compared:
@@ -233,7 +247,8 @@ std::string_view describe(DtypeSet accepts) noexcept {
 
 std::vector<std::string_view> kgen::Elementwise::builtin_names() {
   std::vector<std::string_view> names;
-  for (const auto table : {codegen::builtins(), codegen::reducing_builtins()}) {
+  for (const auto table :
+       {codegen::builtins(), codegen::reducing_builtins(), codegen::taking_builtins()}) {
     for (const codegen::Builtin& entry : table) names.push_back(entry.name);
   }
   std::sort(names.begin(), names.end());

@@ -1,5 +1,5 @@
-// The one table of built-ins. Each that does not reduce is also a function of the same name in the
-// prelude.
+// The one table of built-ins. Each that works element by element is also a function of the same
+// name in the prelude.
 #pragma once
 
 #include <cstdint>
@@ -26,6 +26,7 @@ enum class ResultRule : std::uint8_t {
   Truth,     ///< bool, with no promotion.
   Widened,   ///< As Promoted, but i64 for bool and signed integers, and u64 for unsigned ones.
   Counted,   ///< i64.
+  Taken,     ///< The first input's own. `accepts` is for the second, which holds subscripts.
 };
 
 struct Builtin {
@@ -34,15 +35,17 @@ struct Builtin {
   DtypeSet accepts;
   ResultRule rule;
   std::string_view summary;  ///< In Markdown.
-  std::string_view code{};   ///< Only if it reduces: its expression.
+  std::string_view code{};   ///< Only if it reduces or takes: its expression.
   bool keeps_shape = false;  ///< It reduces, but its output has the call's shape.
 
   std::vector<std::string> input_names() const;
 };
 
-/// Those that work element by element, and those that reduce. Each is in the order of their names.
+/// Those that work element by element, that reduce and that take. Each is in the order of their
+/// names.
 std::span<const Builtin> builtins() noexcept;
 std::span<const Builtin> reducing_builtins() noexcept;
+std::span<const Builtin> taking_builtins() noexcept;
 
 /// Throws InvalidArgument, with the nearest name, if there is none.
 const Builtin& builtin_named(std::string_view name);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "codegen/ops/operation.hpp"
 #include "codegen/types/domain.hpp"
 #include "codegen/types/operands.hpp"
@@ -10,20 +12,50 @@ namespace kgen::codegen {
 /// no axes, or one is out of range or repeated.
 std::uint32_t reduced_axes(const Operation& operation, const Domain& domain);
 
+/// The first of an indexed operand's subscripted axes: 0, except in `take` and `take_along_axis`.
+std::size_t subscripted_axis(const Operation& operation, const View& view);
+
+/// The part of an array that is broadcast against the call's shape: for an indexed operand, what
+/// its subscripts leave. `i` is its number. Throws InvalidArgument if an indexed operand is a
+/// scalar or has too few axes. Nothing for any other scalar.
+std::optional<View> broadcast_part(const Operation& operation, Operands operands, std::size_t i);
+
 /// An operation on operands, both borrowed: what every later phase reads. The domain means
 /// something only if the call passes `check_call`.
 struct Call {
   Call(const Operation& what, Operands on) : operation(what), operands(on) {
-    for (const Input& input : operands.inputs) {
-      if (input.view() != nullptr && !operation.reshapes) domain.include(*input.view());
+    if (operands.inputs.size() != operation.inputs.size() ||
+        operands.outputs.size() != operation.outputs.size()) {
+      refuse_counts();
     }
-    for (const View& output : operands.outputs) domain.include(output);
+    for (std::size_t i = operation.reshapes ? 1 : 0; i < operands.size(); ++i)
+      with_part(i, [this](const View& part) { domain.include(part); });
     if (operation.reduces()) domain.reduced = reduced_axes(operation, domain);
+  }
+
+  /// Calls `visit` with an operand's broadcast part, unless it is a scalar.
+  template <class Visit>
+  void with_part(std::size_t i, Visit visit) const {
+    if (operation.indexed == 0) [[likely]] {
+      if (const View* view = operands.view(i)) visit(*view);
+    } else if (const std::optional<View> part = broadcast_part(operation, operands, i)) {
+      visit(*part);
+    }
+  }
+
+  /// The number of the first output that is not indexed, or of operands if all are.
+  std::size_t first_plain_output() const noexcept {
+    std::size_t i = operands.inputs.size();
+    while (i < operands.size() && operation.is_indexed(i)) ++i;
+    return i;
   }
 
   const Operation& operation;
   Operands operands;
   Domain domain;
+
+ private:
+  [[noreturn]] void refuse_counts() const;
 };
 
 }  // namespace kgen::codegen

@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kMaxCodeBytes = std::size_t{1} << 20;
 constexpr std::size_t kMaxNameBytes = 1024;
+constexpr std::size_t kMaxKernelNameBytes = 128;
 
 // Those of C++20, and the extension that GCC and NVRTC make one; each lies between spaces.
 constexpr std::string_view kKeywords =
@@ -41,7 +42,8 @@ bool is_well_formed_name(std::string_view name) noexcept {
 std::string_view objection_to(const std::string& name) {
   if (name.size() > kMaxNameBytes) return "is longer than the limit of 1024 bytes";
   if (!is_well_formed_name(name)) {
-    return "must be a letter followed by letters, digits and single underscores";
+    return "must be a letter followed by letters, digits and single underscores, and then a [] for "
+           "each subscript";
   }
   if (kKeywords.find(' ' + name + ' ') != std::string_view::npos) return "is a C++ keyword";
   if (std::any_of(kDtypes.begin(), kDtypes.end(),
@@ -54,24 +56,40 @@ std::string_view objection_to(const std::string& name) {
   return {};
 }
 
-void check_operand_names(const Operation& operation) {
+void declare_operands(Operation& operation) {
   const std::size_t count = operation.inputs.size() + operation.outputs.size();
   if (count > kMaxOperands) {
     fail("{} has {} operands; the limit is {}", operation.label(), count, kMaxOperands);
   }
   if (operation.outputs.empty()) fail("{} has no output; name at least one", operation.label());
-  std::vector<std::string_view> seen;
-  for (const auto* names : {&operation.inputs, &operation.outputs}) {
-    for (const std::string& name : *names) {
+  std::vector<std::string>& seen = operation.names;
+  for (const auto* texts : {&operation.inputs, &operation.outputs}) {
+    for (const std::string& text : *texts) {
+      const Declaration declaration(text);
+      const std::string name(declaration.name);
       if (const std::string_view objection = objection_to(name); !objection.empty()) {
-        fail("{}: the operand name {} {}", operation.label(), quoted_excerpt(name), objection);
+        fail("{}: the operand name {} {}", operation.label(), quoted_excerpt(text), objection);
       }
       if (std::find(seen.begin(), seen.end(), name) != seen.end()) {
         fail("{}: two operands are named {}; to update in place, pass the view under two names",
              operation.label(), quoted_excerpt(name));
       }
-      seen.emplace_back(name);
+      if (declaration.subscripts > kMaxRank) {
+        fail("{}: {} has {} subscripts; the limit is {}", operation.label(), quoted_excerpt(name),
+             declaration.subscripts, kMaxRank);
+      }
+      if (declaration.subscripts != 0) operation.indexed |= std::uint64_t{1} << seen.size();
+      operation.subscripts.push_back(static_cast<std::uint8_t>(declaration.subscripts));
+      seen.push_back(name);
     }
+  }
+}
+
+void check_indexed_outputs(const Operation& operation) {
+  for (std::size_t i = operation.inputs.size(); i < operation.names.size(); ++i) {
+    if (!operation.is_indexed(i) || !operation.reduces()) continue;
+    fail("{}: the indexed output {} cannot go with a reduction; make them two calls",
+         operation.label(), operation.names[i]);
   }
 }
 
@@ -105,6 +123,7 @@ void identify(Operation& operation) {
   }
   if (operation.options.exact) text += "\nexact";
   if (operation.options.fast_math) text += "\nfast_math";
+  if (!operation.kernel_name.empty()) text += "\nname " + operation.kernel_name;
   operation.digest = Digest::of(text);
 }
 
@@ -136,10 +155,10 @@ Elementwise::Elementwise(std::string expression, std::vector<std::string> inputs
   operation->outputs = std::move(outputs);
   operation->options = std::move(options);
   codegen::check_code(*operation);
-  codegen::check_operand_names(*operation);
-  std::vector<std::string> names = operation->inputs;
-  names.insert(names.end(), operation->outputs.begin(), operation->outputs.end());
-  operation->analysis = codegen::analyse(operation->expression, operation->options.preamble, names);
+  codegen::declare_operands(*operation);
+  operation->analysis = codegen::analyse(operation->expression, operation->options.preamble,
+                                         operation->names, operation->subscripts);
+  codegen::check_indexed_outputs(*operation);
   codegen::identify(*operation);
   operation_ = std::move(operation);
 }
@@ -155,7 +174,11 @@ Elementwise Elementwise::builtin(std::string_view name, ElementwiseOptions optio
   operation->outputs = {"y"};
   operation->options = std::move(options);
   operation->reshapes = builtin.name == "reshape_copy";
-  if (!builtin.code.empty()) operation->analysis = codegen::analyse(builtin.code, "", {});
+  codegen::declare_operands(*operation);
+  if (!builtin.code.empty())
+    operation->analysis =
+        codegen::analyse(builtin.code, "", operation->names, operation->subscripts);
+  operation->analysis.uses_own_extents = false;  // `take` needs only the subscripted one.
   operation->analysis.mentions_floats = builtin.rule == codegen::ResultRule::Floating;
   operation->analysis.reads_signs = builtin.name == "signbit" || builtin.name == "copysign";
   codegen::identify(*operation);
@@ -163,7 +186,9 @@ Elementwise Elementwise::builtin(std::string_view name, ElementwiseOptions optio
 }
 
 Elementwise Elementwise::over(List<int> axes) const {
-  if (!operation_->reduces()) {
+  if (operation_->takes() && axes.size() != 1)
+    fail("{} takes along one axis, but was given {}", operation_->label(), axes.size());
+  if (!operation_->reduces() && !operation_->takes()) {
     fail("{} has no reduction, such as sum or amax, and so takes no axes", operation_->label());
   }
   if (axes.empty()) fail("{}: a reduction needs axes, but the list is empty", operation_->label());
@@ -181,6 +206,20 @@ Elementwise Elementwise::over(List<int> axes) const {
       fail("{}: axis {} is given twice", operation->label(), axis);
     operation->axis_bits |= bit;
   }
+  return Elementwise(std::move(operation));
+}
+
+Elementwise Elementwise::named(std::string kernel_name) const {
+  if (kernel_name.size() > codegen::kMaxKernelNameBytes ||
+      !codegen::is_well_formed_name(kernel_name)) {
+    fail(
+        "{}: the kernel name {} must be a letter followed by letters, digits and single "
+        "underscores, up to {} in all",
+        operation_->label(), quoted_excerpt(kernel_name), codegen::kMaxKernelNameBytes);
+  }
+  auto operation = std::make_shared<codegen::Operation>(*operation_);
+  operation->kernel_name = std::move(kernel_name);
+  codegen::identify(*operation);
   return Elementwise(std::move(operation));
 }
 

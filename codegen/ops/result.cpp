@@ -16,11 +16,13 @@ Dtype output_dtype(const Operation& operation, List<Input> inputs) {
                                     [](const Input& input) { return input.view() != nullptr; });
   const bool is_builtin = !operation.builtin.empty();
   std::vector<Dtype> dtypes;
-  for (const Input& input : inputs) {
-    if (is_builtin || !has_view || input.view() != nullptr) dtypes.push_back(input.dtype());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const bool is_subscript = (operation.analysis.subscripts.only_inside >> i & 1) != 0;
+    if (is_builtin || !has_view || (inputs[i].view() != nullptr && !is_subscript))
+      dtypes.push_back(inputs[i].dtype());
   }
   if (is_builtin) return result_dtype(builtin_named(operation.builtin), dtypes);
-  if (inputs.empty()) {
+  if (dtypes.empty()) {
     fail("{} has no input to take a result dtype from; give it an output", operation.label());
   }
   return promote_all(operation.label(), dtypes);
@@ -29,14 +31,14 @@ Dtype output_dtype(const Operation& operation, List<Input> inputs) {
 std::vector<std::int64_t> broadcast_inputs(const Operation& operation, List<Input> inputs) {
   Domain domain;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const View* view = inputs[i].view();
-    const int axis = view != nullptr ? domain.include(*view) : -1;
-    if (axis < 0) continue;
+    const std::optional<View> view = broadcast_part(operation, {inputs, {}}, i);
+    const int axis = view ? domain.include(*view) : -1;
+    if (!view || axis < 0) continue;
     fail("{}: {}={} does not broadcast with the inputs before it: an extent of {} meets {}",
-         operation.label(), operation.inputs[i], format_view(*view), view->shape()[axis],
-         domain.extents[domain.rank() - view->rank() + axis]);
+         operation.label(), operation.inputs[i], format_view(*inputs[i].view()),
+         view->shape()[axis], domain.extents[domain.rank() - view->rank() + axis]);
   }
-  if (!operation.builtin.empty() && !operation.axes.empty() &&
+  if (!operation.builtin.empty() && operation.reduces() && !operation.axes.empty() &&
       !builtin_named(operation.builtin).keeps_shape) {
     const std::uint32_t reduced = reduced_axes(operation, domain);
     for (std::size_t axis = 0; axis < domain.rank(); ++axis) {

@@ -40,9 +40,9 @@ void Arguments::begin_geometry(bool index64) {
 }
 
 void Arguments::add_indices(const char* name, std::span<const std::int64_t> values,
-                            std::size_t capacity) {
+                            std::size_t capacity, std::size_t operand) {
   capacity = std::max(capacity, values.size());
-  if (capacity != 0) declare(FieldType::Index, name, capacity);
+  if (capacity != 0) declare(FieldType::Index, name, capacity, operand);
   for (std::size_t i = 0; i < capacity; ++i) put(i < values.size() ? values[i] : 0);
 }
 

@@ -28,6 +28,9 @@ inline Divider make_divider(std::uint64_t divisor, bool index64) noexcept {
 
 /// A failing `kgen_check` stores the operation's number at `flag`, which the device can write.
 struct CheckReport {
+  /// A subscript that is out of range adds its operand's number plus 1, shifted by this.
+  static constexpr int kOperandShift = 24;
+
   std::uint32_t* flag;
   std::uint32_t operation;
 };
@@ -128,8 +131,8 @@ class Arguments {
   }
 
   /// Arrays with room for at least `capacity` values. An empty one adds no field.
-  void add_indices(const char* name, std::span<const std::int64_t> values,
-                   std::size_t capacity = 0);
+  void add_indices(const char* name, std::span<const std::int64_t> values, std::size_t capacity = 0,
+                   std::size_t operand = Field::kNoOperand);
   void add_dividers(const char* name, std::span<const std::int64_t> divisors,
                     std::size_t capacity = 0);
 
@@ -145,9 +148,9 @@ class Arguments {
     put_affine(layout, layout.operands[operand], layout.operands[operand].origin, point);
   }
 
-  /// A map to the first output's address in elements, modulo `alignment`.
+  /// A map to the primary operand's address in elements, modulo `alignment`.
   void add_address_map(const Layout& layout, int alignment, PointFormat point) {
-    const OperandLayout& output = layout.first_output();
+    const OperandLayout& output = layout.primary();
     declare(FieldType::Affine, "address", point.rank);
     put_affine(layout, output, output.address & (alignment - 1), point);
   }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "codegen/types/dtype.hpp"
+#include "codegen/types/overlap.hpp"
 
 namespace kgen::codegen {
 namespace {
@@ -33,6 +34,22 @@ void lay_out(OperandLayout& operand, const Domain& domain, const AxisList& axes,
   operand.low = low;
   operand.high = high;
   operand.size = 0;
+  operand.is_indexed = false;
+  operand.subscript_strides = 0;
+}
+
+void add_subscripts(const Call& call, std::size_t i, Layout& layout) {
+  const View& view = *call.operands.view(i);
+  OperandLayout& operand = layout.operands[i];
+  operand.is_indexed = true;
+  operand.size = info(view.dtype()).size;
+  const std::size_t first = subscripted_axis(call.operation, view);
+  for (std::size_t axis = first; axis < first + call.operation.subscripts[i]; ++axis) {
+    if (view.shape()[axis] > 1) operand.subscript_strides |= view.strides()[axis];
+    layout.has_large_table |= view.shape()[axis] > kIndex32Limit;
+  }
+  const ByteRange range = byte_range_of(view);
+  layout.has_large_table |= std::max(-range.low, range.high) / operand.size > kIndex32Limit;
 }
 
 void merge_axes(Layout& layout) noexcept {
@@ -54,8 +71,35 @@ void merge_axes(Layout& layout) noexcept {
   if (layout.rank() > 0) layout.extents.resize(last + 1);
 }
 
-/// The reduced axes in row-major order, then the kept ones in the order of the largest operand.
-AxisList reduction_axes(const Call& call, Layout& layout) noexcept {
+/// The first of the arrays whose broadcast parts have the most elements.
+std::size_t largest_operand(const Call& call) {
+  std::size_t largest = 0;
+  std::int64_t size = -1;
+  for (std::size_t i = 0; i < call.operands.size(); ++i) {
+    call.with_part(i, [&](const View& part) {
+      if (part.size() > size) largest = i;
+      size = std::max(size, part.size());
+    });
+  }
+  return largest;
+}
+
+/// For a call whose outputs are all indexed.
+std::size_t primary_of_scatter(const Call& call) {
+  for (std::size_t i = call.operands.inputs.size(); i < call.operands.size(); ++i) {
+    bool has_rows = false;
+    call.with_part(i, [&](const View& part) {
+      const AxisList axes = axes_by_stride(part);
+      has_rows = !axes.empty() && std::abs(part.strides()[axes[0]]) == 1;
+    });
+    if (has_rows) return i;
+  }
+  return largest_operand(call);
+}
+
+/// The reduced axes in row-major order, then the kept ones as they lie in the given operands.
+AxisList ordered_axes(const Call& call, std::initializer_list<std::size_t> operands,
+                      Layout& layout) {
   const Domain& domain = call.domain;
   AxisList axes;
   std::uint32_t taken = 0;
@@ -68,15 +112,23 @@ AxisList reduction_axes(const Call& call, Layout& layout) noexcept {
   for (std::size_t axis = domain.rank(); axis-- > 0;) take(axis, true);
   layout.reduced_rank = axes.size();
 
-  const View* largest = &call.operands.outputs.front();
-  for (std::size_t i = call.operands.size(); i-- > 0;) {
-    const View* view = call.operands.view(i);
-    if (view != nullptr && view->size() >= largest->size()) largest = view;
+  for (const std::size_t i : operands) {
+    call.with_part(i, [&](const View& part) {
+      for (const std::size_t axis : axes_by_stride(part))
+        take(axis + domain.rank() - part.rank(), false);
+    });
   }
-  for (const std::size_t axis : axes_by_stride(*largest))
-    take(axis + domain.rank() - largest->rank(), false);
   for (std::size_t axis = domain.rank(); axis-- > 0;) take(axis, false);
   return axes;
+}
+
+AxisList choose_axes(const Call& call, Layout& layout) {
+  layout.primary_operand = call.first_plain_output();
+  if (call.domain.reduced != 0) return ordered_axes(call, {largest_operand(call)}, layout);
+  if (layout.primary_operand < call.operands.size())
+    return axes_by_stride(*call.operands.view(layout.primary_operand));
+  layout.primary_operand = primary_of_scatter(call);
+  return ordered_axes(call, {layout.primary_operand, largest_operand(call)}, layout);
 }
 
 }  // namespace
@@ -104,39 +156,46 @@ void Layout::split(std::size_t axis, std::int64_t extent) noexcept {
 }
 
 bool Layout::needs_index64() const noexcept {
-  return count > kIndex32Limit ||
+  return count > kIndex32Limit || has_large_table ||
          std::any_of(operands.begin(), operands.end(), [](const OperandLayout& operand) {
            return operand.high > kIndex32Limit || operand.low < -kIndex32Limit;
          });
 }
 
-Layout make_layout(const Call& call) noexcept {
+Layout make_layout(const Call& call) {
   const Domain& domain = call.domain;
-  const View& output = call.operands.outputs.front();
   const bool with_index = call.operation.analysis.uses_index;
   const bool reduces = domain.reduced != 0;
 
   Layout layout;
-  const AxisList axes = reduces ? reduction_axes(call, layout) : axes_by_stride(output);
+  const AxisList axes = choose_axes(call, layout);
   layout.inputs = call.operands.inputs.size();
   layout.count = domain.count();
   std::uint32_t flipped = 0;
-  for (const std::uint8_t axis : axes) {
-    layout.extents.push_back(domain.extents[axis]);
-    if (!reduces && output.strides()[axis] < 0) flipped |= 1U << axis;
-  }
+  call.with_part(layout.primary_operand, [&](const View& primary) {
+    for (const std::uint8_t axis : axes) {
+      layout.extents.push_back(domain.extents[axis]);
+      if (!reduces && domain.stride_of(primary, axis) < 0) flipped |= 1U << axis;
+    }
+  });
 
   layout.operands.resize(call.operands.size() + (with_index ? 1 : 0));
   for (std::size_t i = 0; i < call.operands.size(); ++i) {
     OperandLayout& operand = layout.operands[i];
-    const View* view = call.operands.view(i);
-    if (view != nullptr && view->size() == 0) view = nullptr;  // The rows are empty.
-    lay_out(operand, domain, axes, flipped,
-            [&](std::size_t axis) { return view != nullptr ? domain.stride_of(*view, axis) : 0; });
-    if (view == nullptr) continue;
-    operand.size = info(view->dtype()).size;
-    const auto low_bits = static_cast<std::uint8_t>(reinterpret_cast<std::uintptr_t>(view->data()));
-    operand.address += low_bits >> std::countr_zero(static_cast<unsigned>(operand.size));
+    const View* const view = call.operands.view(i);
+    if (view == nullptr || view->size() == 0) {
+      lay_out(operand, domain, axes, flipped, [](std::size_t) { return 0; });
+    } else {
+      call.with_part(i, [&](const View& part) {
+        lay_out(operand, domain, axes, flipped,
+                [&](std::size_t axis) { return domain.stride_of(part, axis); });
+      });
+      operand.size = info(view->dtype()).size;
+      const auto low_bits =
+          static_cast<std::uint8_t>(reinterpret_cast<std::uintptr_t>(view->data()));
+      operand.address += low_bits >> std::countr_zero(static_cast<unsigned>(operand.size));
+    }
+    if (call.operation.is_indexed(i)) add_subscripts(call, i, layout);
   }
   if (with_index) {
     lay_out(layout.operands.back(), domain, axes, flipped,
@@ -146,7 +205,8 @@ Layout make_layout(const Call& call) noexcept {
   if (axes.empty() && !reduces) {
     // One element counts as contiguous, and so shares the flat kernel.
     layout.extents.push_back(1);
-    for (OperandLayout& operand : layout.operands) operand.strides[0] = operand.size != 0 ? 1 : 0;
+    for (OperandLayout& operand : layout.operands)
+      operand.strides[0] = operand.size != 0 && !operand.is_indexed ? 1 : 0;
     if (with_index) layout.operands.back().strides[0] = 1;
   }
   merge_axes(layout);

@@ -8,7 +8,8 @@
 
 namespace kgen::codegen {
 
-/// One operand over a layout's axes. All numbers count elements.
+/// One operand, or what its subscripts leave of it, over a layout's axes. All numbers count
+/// elements.
 struct OperandLayout {
   std::array<std::int64_t, kMaxRank> strides;
   std::int64_t origin;   ///< From the operand's pointer to the element visited first.
@@ -16,6 +17,8 @@ struct OperandLayout {
   std::int64_t low;      ///< The least offset reached, from the pointer.
   std::int64_t high;     ///< The greatest.
   int size;              ///< Bytes in an element; 0 for a scalar and for the index.
+  bool is_indexed;
+  std::int64_t subscript_strides;  ///< Their OR, which shows the alignment that subscripts keep.
 };
 
 /// Axes are numbered fastest first. Without reductions there is at least one, of extent 1 only if
@@ -25,11 +28,17 @@ struct Layout {
   /// One for each operand, scalars included, and one more for the row-major index if it is used.
   FixedVector<OperandLayout, kMaxOperands + 1> operands;
   std::size_t inputs;
+  std::size_t primary_operand;
+  bool has_large_table = false;  ///< An indexed operand's own offsets or extents need 64 bits.
   std::size_t reduced_rank = 0;  ///< How many of the first axes are reduced.
   std::int64_t count;
 
   std::size_t rank() const noexcept { return extents.size(); }
-  const OperandLayout& first_output() const noexcept { return operands[inputs]; }
+
+  /// The operand whose order in memory the axes follow, and to which vectors are aligned: the first
+  /// output that is not indexed. If all are, it is the first one that has rows, or else the largest
+  /// input.
+  const OperandLayout& primary() const noexcept { return operands[primary_operand]; }
 
   /// The most multiplications that the offsets of all operands at one position take.
   std::size_t terms() const noexcept { return operands.size() * rank(); }
@@ -60,12 +69,12 @@ struct Layout {
   void split(std::size_t axis, std::int64_t extent) noexcept;
 };
 
-/// Broadcasts the inputs, drops axes of extent 1, flips and sorts the rest so that the first output
-/// is written in ascending order, and merges neighbours that are contiguous in every operand. The
-/// call must be checked and have rows.
+/// Broadcasts the inputs, drops axes of extent 1, flips and sorts the rest so that the primary
+/// operand is visited in ascending order, and merges neighbours that are contiguous in every
+/// operand. The call must be checked and have rows.
 ///
 /// A reduction's order is fixed, so its reduced axes come first as they are, and none is flipped.
 /// The kept axes are sorted by the largest operand. There may be no axes of either kind.
-Layout make_layout(const Call& call) noexcept;
+Layout make_layout(const Call& call);
 
 }  // namespace kgen::codegen

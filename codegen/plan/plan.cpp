@@ -1,6 +1,23 @@
 #include "codegen/plan/plan.hpp"
 
 namespace kgen::codegen {
+namespace {
+
+void add_own_axes(const Call& call, std::size_t operand, std::size_t min_rank, Plan& plan) {
+  const View& view = *call.operands.view(operand);
+  const std::size_t first = subscripted_axis(call.operation, view);
+  const std::size_t count = call.operation.subscripts[operand];
+  const bool all = call.operation.analysis.uses_own_extents;
+  const std::size_t room = all ? std::max(view.rank(), min_rank) : count;
+  plan.variant.operands[operand].own_axes = static_cast<std::uint8_t>(room);
+  Arguments& arguments = plan.arguments;
+  arguments.add_indices("extents", all ? view.shape() : view.shape().subspan(first, count), room,
+                        operand);
+  arguments.add_indices("strides", view.strides().subspan(first, count), count, operand);
+  if (all) arguments.add_index("own_rank", view.rank(), operand);
+}
+
+}  // namespace
 
 void Plan::begin(const Call& call, bool index64, bool has_phases) {
   for (const Input& input : call.operands.inputs) variant.operands.push_back({input.dtype()});
@@ -19,7 +36,9 @@ void Plan::begin(const Call& call, bool index64, bool has_phases) {
 }
 
 void Plan::add_shape(const Call& call, std::size_t min_rank) {
-  if (!call.operation.analysis.uses_coord) return;
+  for (std::uint64_t rest = call.operation.indexed; rest != 0; rest &= rest - 1)
+    add_own_axes(call, std::countr_zero(rest), min_rank, *this);
+  if (!call.operation.analysis.needs_shape()) return;
   const Domain& domain = call.domain;
   FixedVector<std::int64_t, kMaxRank> extents;
   FixedVector<std::int64_t, kMaxRank> strides;

@@ -18,7 +18,8 @@ struct Plan {
   /// `has_phases`, the address of scratch memory and the number of the phase come before that.
   void begin(const Call& call, bool index64, bool has_phases = false);
 
-  /// Adds what `coord` needs, if it is used: the domain's shape, with room for `min_rank` axes.
+  /// Adds the shapes that the expression reads: the domain's for `coord` and `extent`, and those of
+  /// indexed operands. Each has room for `min_rank` axes.
   void add_shape(const Call& call, std::size_t min_rank);
 };
 

@@ -29,6 +29,8 @@ inline constexpr int kMaxCopies = 32;
 /// These bound the terms for a vector, and for one cell of a tile, and so the compile time.
 inline constexpr std::size_t kMaxTermsInVector = 2048;
 inline constexpr std::size_t kMaxTermsInTile = 128;
+/// An element's first reads or writes of an indexed operand go through vectors in registers.
+inline constexpr std::size_t kMaxIndexedVectors = 8;
 
 // The flat, strided, general and multi-tensor families.
 

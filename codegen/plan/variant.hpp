@@ -36,7 +36,9 @@ struct OperandVariant {
   Mapping mapping = Mapping::Fixed;
   bool reversed = false;          ///< A vector's later elements are at lower addresses.
   std::uint8_t shared_width = 0;  ///< If it goes through shared memory, its vector width there.
+  std::uint8_t own_axes = 0;      ///< If it is indexed, the room for its own extents.
 
+  bool is_indexed() const noexcept { return own_axes != 0; }
   bool through_shared() const noexcept { return shared_width != 0; }
   friend bool operator==(const OperandVariant&, const OperandVariant&) = default;
 };
@@ -52,7 +54,7 @@ struct Traversal {
   bool index64 = false;
   bool exact = false;  ///< The geometry is part of the source.
   Mapping index_mapping = Mapping::Fixed;
-  std::uint8_t shape_rank = 0;  ///< Room for the caller's own axes, if `coord` is used.
+  std::uint8_t shape_rank = 0;  ///< Room for the caller's own axes, for `coord` and `extent`.
   std::array<std::byte, 70> family_bytes{};
 
   /// A struct of the family's own choices, which are hashed and compared as bytes.

@@ -20,7 +20,8 @@ struct VectorSplit {
 VectorSplit split_evenly(const Layout& layout, const AxisList& axes, std::size_t max_axes,
                          int width) noexcept;
 
-/// Vectors that start wherever the first output is aligned, in lines of the first `line_axes` axes.
+/// Vectors that start wherever the primary operand is aligned, in lines of the first `line_axes`
+/// axes.
 inline VectorSplit split_at_alignment(const AxisList& axes, std::size_t line_axes,
                                       int width) noexcept {
   return {

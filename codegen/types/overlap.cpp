@@ -101,6 +101,7 @@ bool may_cancel(MovingAxis top, std::span<const MovingAxis> smaller, std::uint64
 }  // namespace
 
 ByteRange byte_range_of(const View& view) noexcept {
+  if (view.size() == 0) return {0, 0};
   ByteRange range{0, 1};
   for (std::size_t axis = 0; axis < view.rank(); ++axis) {
     const std::int64_t last = (view.shape()[axis] - 1) * view.strides()[axis];

@@ -13,7 +13,6 @@ struct ByteRange {
   std::int64_t high;
 };
 
-/// The view must not be empty.
 ByteRange byte_range_of(const View& view) noexcept;
 
 /// The addresses that a view spans.

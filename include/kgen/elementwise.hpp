@@ -28,7 +28,9 @@ struct ElementwiseOptions {
 /// safe to share between threads, contexts and engines. Making one compiles nothing.
 class KGEN_API Elementwise {
  public:
-  /// CUDA C++ statements over the named operands. Throws InvalidArgument for a bad name or size.
+  /// CUDA C++ statements over the named operands. One that is declared as `table[]` is indexed:
+  /// the expression subscripts it, once for each pair of brackets. Throws InvalidArgument for a bad
+  /// name or size.
   Elementwise(std::string expression, std::vector<std::string> inputs,
               std::vector<std::string> outputs, ElementwiseOptions options = {});
 
@@ -36,9 +38,14 @@ class KGEN_API Elementwise {
   static Elementwise builtin(std::string_view name, ElementwiseOptions options = {});
 
   /// The same operation, with its reductions running over these axes of a call's shape. Negative
-  /// axes count from the end. Throws InvalidArgument if it has no reduction, or an axis is
-  /// repeated.
+  /// axes count from the end. For "take" and "take_along_axis", it is the one axis of `x` to take
+  /// along. Throws InvalidArgument for any other operation with no reduction, or a repeated axis.
   Elementwise over(List<int> axes) const;
+
+  /// The same operation, with this identifier in its kernels' names, which profilers show.
+  Elementwise named(std::string kernel_name) const;
+  /// What `named` was given; else empty.
+  const std::string& kernel_name() const noexcept;
 
   /// Whether it has a reduction, and so needs axes.
   bool reduces() const noexcept;
@@ -58,6 +65,12 @@ class KGEN_API Elementwise {
   /// Whether its code may use a name. False is certain: an output that is not mentioned is never
   /// assigned.
   bool mentions(std::string_view name) const;
+
+  /// The pairs of brackets that an operand is declared with. Operands are numbered inputs first.
+  std::size_t subscripts(std::size_t operand) const noexcept;
+
+  /// Whether an input is named only inside subscripts, and so has no say in a result's dtype.
+  bool is_only_subscript(std::size_t input) const noexcept;
 
   /// Whether its code has a float literal or type, or a function that makes floats of integers.
   bool mentions_floats() const;

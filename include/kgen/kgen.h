@@ -313,7 +313,8 @@ typedef struct kgen_operation_options {
   const char* preamble; /* Helper functions for the expression. */
 } kgen_operation_options;
 
-/* CUDA C++ statements over the named operands: trusted code. Nothing is compiled until a call. */
+/* CUDA C++ statements over the named operands: trusted code. An operand that is named as in
+   "table[]" is subscripted, once for each pair of brackets. Nothing is compiled until a call. */
 KGEN_API kgen_error* kgen_operation_create(const char* expression, const char* const* inputs,
                                            size_t input_count, const char* const* outputs,
                                            size_t output_count,
@@ -323,6 +324,10 @@ KGEN_API kgen_error* kgen_operation_create(const char* expression, const char* c
 /* Such as "add", "where", "fill" or "reshape_copy". */
 KGEN_API kgen_error* kgen_operation_builtin(const char* name, const kgen_operation_options* options,
                                             kgen_operation** operation);
+
+/* The same operation, with this identifier in its kernels' names. Free both. */
+KGEN_API kgen_error* kgen_operation_named(const kgen_operation* operation, const char* kernel_name,
+                                          kgen_operation** named);
 KGEN_API void kgen_operation_free(kgen_operation* operation);
 
 KGEN_API kgen_error* kgen_run(const kgen_context* context, const kgen_operation* operation,

@@ -38,6 +38,8 @@ class Elementwise:
         axis: Axis = ...,
         keepdims: bool | None = None,
         reduced: Sequence[str] = (),
+        out_dtype: object = None,
+        name: str | None = None,
     ) -> None: ...
     @staticmethod
     def builtin(

@@ -40,6 +40,19 @@ bool Elementwise::mentions(std::string_view name) const {
          std::binary_search(analysis.names.begin(), analysis.names.end(), name);
 }
 
+const std::string& Elementwise::kernel_name() const noexcept {
+  return operation_->kernel_name;
+}
+
+std::size_t Elementwise::subscripts(std::size_t operand) const noexcept {
+  return operand < operation_->subscripts.size() ? operation_->subscripts[operand] : 0;
+}
+
+bool Elementwise::is_only_subscript(std::size_t input) const noexcept {
+  return input < operation_->inputs.size() &&
+         (operation_->analysis.subscripts.only_inside >> input & 1) != 0;
+}
+
 bool Elementwise::mentions_floats() const {
   return operation_->analysis.mentions_floats;
 }

@@ -74,6 +74,13 @@ KGEN_API kgen_error* kgen_operation_builtin(const char* name, const kgen_operati
   });
 }
 
+KGEN_API kgen_error* kgen_operation_named(const kgen_operation* operation, const char* kernel_name,
+                                          kgen_operation** named) {
+  return create(named, "named", [&] {
+    return unwrap(operation, "operation").named(required(kernel_name, "kernel_name"));
+  });
+}
+
 KGEN_API void kgen_operation_free(kgen_operation* operation) {
   delete operation;
 }

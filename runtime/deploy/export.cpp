@@ -125,9 +125,9 @@ class Exporter {
       array.is_output = i >= operands.inputs.size();
       array.view = codegen::format_view(*view);
       if (view->size() == 0 || schedule.steps().empty()) continue;
-      const codegen::Reach reach = codegen::reach_of(*view);
-      array.low = reach.low;
-      array.high = reach.high;
+      const codegen::ByteRange range = codegen::byte_range_of(*view);
+      array.low = range.low;
+      array.high = range.high;
       array.alignment = options_.general ? size_of(view->dtype()) : codegen::kPlanAlignment;
       array.remainder = reinterpret_cast<std::uintptr_t>(view->data()) % array.alignment;
       if (array.is_output) continue;
@@ -252,12 +252,12 @@ std::vector<codegen::OwnedOperands> place_sets(std::span<const OperandSet> sets)
     for (std::size_t i = 0; i < owned.operands().size(); ++i) {
       const View* const view = owned.operands().view(i);
       if (view == nullptr || view->data() != nullptr || view->size() == 0) continue;
-      const codegen::Reach reach = codegen::reach_of(*view);
-      next += scratch_aligned(-reach.low);
+      const codegen::ByteRange range = codegen::byte_range_of(*view);
+      next += scratch_aligned(-range.low);
       View::Pointer address = reinterpret_cast<void*>(next);
       address.read_only = view->read_only();
       owned.move_view(i, address);
-      next += scratch_aligned(reach.high);
+      next += scratch_aligned(range.high);
     }
   }
   return placed;

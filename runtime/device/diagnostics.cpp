@@ -122,7 +122,9 @@ std::string quote_line(std::string_view text, std::size_t column) {
 bool is_about_an_output(const LogLines& log, std::size_t error) {
   const auto names_output = [](std::string_view text) {
     // Clang may leave the namespace out.
-    return (text.find("kgen::Output<") != kNowhere || text.find("'Output<") != kNowhere) &&
+    return (text.find("kgen::Output<") != kNowhere || text.find("'Output<") != kNowhere ||
+            text.find("IndexedOutput<") != kNowhere) &&
+           text.find("[]") == kNowhere && text.find("subscript") == kNowhere &&
            text.find("kgen_expression") == kNowhere;
   };
   if (names_output(log[error])) return true;

@@ -29,6 +29,14 @@ std::string_view undeclared_name(std::string_view message) {
   return message.substr(start, message.find_first_of("'\"", start) - start);
 }
 
+/// Whether the message is that a number or an ordinary output is subscripted.
+bool subscripts_one_element(std::string_view message) {
+  return has_any_of(message, {"subscripted value is not an array", "for array subscript",
+                              "must have pointer-to-object type", "no operator \"[]\" matches"}) ||
+         (has_any_of(message, {"subscript operator", "operator[]"}) &&
+          has_any_of(message, {"Output<", "Complex<"}));
+}
+
 std::string without_internals(std::string_view message) {
   const std::size_t hint = message.find("; did you mean");
   if (hint != std::string_view::npos && has_any_of(lower_case(message.substr(hint)), {"kgen"})) {
@@ -61,6 +69,21 @@ std::string reworded(std::string_view message) {
         "{} is not allowed in an expression: the threads of a warp or block run it for different "
         "numbers of elements, so waiting for each other could hang",
         name.substr(codegen::kRefusedPrefix.size()));
+  }
+  if (name == "T") {
+    return "there is no T: each operand has its own dtype. Write auto for a local, or decltype(x) "
+           "for the type that x is read as";
+  }
+  if (name == "i" || name == "_ind") {
+    return fmt::format(
+        "there is no {}: the element's row-major position is index, its coordinate "
+        "on axis d is coord(d), and that axis's length is extent(d)",
+        name);
+  }
+  if (subscripts_one_element(message)) {
+    return "this is one element, not an array: the operands are already at the position that is "
+           "being computed. To read or write elsewhere, declare the operand with a [] for each "
+           "subscript, as in \"x[]\"";
   }
   if (name == "half" || name.starts_with("__half") || name.starts_with("__float2half") ||
       name.starts_with("__nv_bfloat16")) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "codegen/ops/operation.hpp"
 #include "codegen/plan/plan.hpp"
@@ -13,7 +14,7 @@
 
 namespace kgen::runtime {
 
-/// Tells which operation's `kgen_check` failed, from the number that its kernel stored.
+/// Tells which operation's check or subscript failed, from the number that its kernel stored.
 /// Thread-safe.
 class CheckLog {
  public:
@@ -29,7 +30,7 @@ class CheckLog {
   std::uint32_t* flag_ = nullptr;
   std::atomic<ContextEpoch> epoch_{kNoEpoch};
   // Kept for good, since a graph may fail a check long after its kernel was evicted.
-  std::map<std::string, std::uint32_t> numbers_;  // By label.
+  std::map<std::vector<std::string>, std::uint32_t> numbers_;  // By label, then operands' names.
 };
 
 }  // namespace kgen::runtime

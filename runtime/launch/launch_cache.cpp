@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/lower/check.hpp"
 #include "codegen/types/overlap.hpp"
 
 namespace kgen::runtime {
@@ -36,14 +37,16 @@ void CachedLaunch::assign(codegen::Operands operands, const codegen::Plan& plan,
   std::copy(words.begin(), words.end(), arguments_.begin());
 }
 
-void CachedLaunch::allow_in_place(codegen::Operands operands) noexcept {
+void CachedLaunch::allow_in_place(const codegen::Call& call) noexcept {
+  const codegen::Operands operands = call.operands;
   for (std::size_t o = 0; o < operands.outputs.size(); ++o) {
     const View& output = operands.outputs[o];
     std::uint32_t bit = 1;
-    for (const Input& input : operands.inputs) {
-      const View* const view = input.view();
+    for (std::size_t i = 0; i < operands.inputs.size(); ++i) {
+      const View* const view = operands.view(i);
       if (view == nullptr) continue;
-      if (codegen::same_elements(view->at(output.data()), output)) {
+      if (may_be_in_place(call, i, operands.inputs.size() + o) &&
+          codegen::same_elements(view->at(output.data()), output)) {
         views_[first_output_ + o].in_place |= bit;
       }
       bit <<= 1;

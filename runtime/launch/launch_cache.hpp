@@ -47,7 +47,7 @@ class CachedLaunch {
               codegen::LaunchConfig config) noexcept;
 
   /// Also accepts each input at the very address of an output that has the same layout.
-  void allow_in_place(codegen::Operands operands) noexcept;
+  void allow_in_place(const codegen::Call& call) noexcept;
 
   /// The kernel's arguments, with the operands that `assign` was given.
   const CachedWords& arguments() const noexcept { return arguments_; }

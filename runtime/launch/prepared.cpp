@@ -20,7 +20,7 @@ PreparedCall::PreparedCall(const CallScope& scope, std::shared_ptr<Launcher> lau
     kernels_.push_back(loaded.kernel);
     if (schedule.steps().size() == 1 && !checked && CachedLaunch::can_hold(operands, step.plan)) {
       cached_.emplace().assign(operands, step.plan, loaded.config);
-      cached_->allow_in_place(step.call.operands);
+      cached_->allow_in_place(step.call);
     }
   }
 }

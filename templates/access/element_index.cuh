@@ -1,4 +1,4 @@
-// What `index`, `coord` and `kgen_check` know about the element that is being computed.
+// What `index`, `coord`, `extent` and `kgen_check` know about the element that is being computed.
 #pragma once
 
 #include "templates/access/offsets.cuh"
@@ -9,13 +9,16 @@ namespace kgen {
 struct CheckReport {
   volatile u32* flag;
   u32 operation;
+
+  // For a subscript that is out of range.
+  __device__ void fail_in(u32 operand) const { *flag = operation + ((operand + 1) << 24); }
 };
 
 // An operand with no memory: the offset that `Map` gives is the element's row-major index.
 template <class Map, class Geometry>
 struct IndexOperand {
   Map map;
-  const Geometry* geometry;  // Null unless `coord` is used.
+  const Geometry* geometry;  // Null unless `coord` or `extent` is used.
   CheckReport report;
 
   template <class Index>
@@ -34,6 +37,12 @@ struct IndexOperand {
       if (axis < 0) axis += rank;
       const auto quotient = geometry.by_shape_stride[axis](position);
       return quotient - geometry.by_shape_extent[axis](quotient) * geometry.shape[axis];
+    }
+
+    __device__ i64 extent(i64 axis) const {
+      const i64 rank = operand.geometry->shape_rank;
+      if (axis < -rank || axis >= rank) return fail(), 0;
+      return operand.geometry->shape[axis < 0 ? axis + rank : axis];
     }
   };
 

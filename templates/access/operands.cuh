@@ -140,14 +140,26 @@ __device__ void store(const OutputArray<Traversal, T, Store, Map>& output, const
   }
 }
 
+// For an input that may guard the use of an indexed operand; see indexed.cuh.
+template <class Operand>
+struct IsGuard {
+  enum : bool { kValue = false };
+};
+template <class Element, class Vector, int... I, class... Operands>
+__device__ void compute_guarded(int, const Vector&, Sequence<I...>, Operands&...);
+
 // Computes and stores a vector that has been fetched.
 template <class Element, class Vector, int... I, class... Operands>
 __device__ __forceinline__ void compute_vector(int number, const Vector& vector,
                                                Sequence<I...> elements, Operands&... operands) {
+  if constexpr ((IsGuard<Operands>::kValue || ...)) {
+    compute_guarded<Element>(number, vector, elements, operands...);
+  } else {
 #pragma unroll
-  for (int i = 0; i < int(sizeof...(I)); ++i)
-    Element::apply(operands.element(number, vector, i)...);
-  (store(operands, vector, elements), ...);
+    for (int i = 0; i < int(sizeof...(I)); ++i)
+      Element::apply(operands.element(number, vector, i)...);
+    (store(operands, vector, elements), ...);
+  }
 }
 
 // Reads, computes and stores only the element at a vector's first position.

@@ -15,6 +15,7 @@ namespace kgen::language {
 struct NoIndex {
   __device__ i64 index() const { return 0; }
   __device__ i64 coord(i64) const { return 0; }
+  __device__ i64 extent(i64) const { return 0; }
   __device__ void fail() const {}
 };
 

@@ -56,6 +56,8 @@ void add_call_options(CLI::App& command, CallArguments& call) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->option_text("AXES");
+  option(command, "--kernel-name", "NAME", call.text.kernel_name,
+         "An identifier for the kernel's name");
   option(command, "--preamble", "CODE", call.text.options.preamble, "Helper functions");
   command.add_flag("--exact", call.text.options.exact, "Bake extents and strides into the kernel");
   command.add_flag("--fast-math", call.text.options.fast_math,

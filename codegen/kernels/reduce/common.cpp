@@ -27,6 +27,7 @@ bool Reduction::is_streamed(std::size_t operand) const noexcept {
   const OperandLayout& laid_out = layout.operands[operand];
   const auto* const strides = laid_out.strides.begin();
   const auto moves = [](std::int64_t stride) { return stride != 0; };
+  if (laid_out.is_indexed) return true;
   return laid_out.size != 0 &&
          (length == 1 || std::any_of(strides, strides + layout.reduced_rank, moves)) &&
          (rows == 1 || std::any_of(strides + layout.reduced_rank, strides + layout.rank(), moves));

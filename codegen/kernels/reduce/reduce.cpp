@@ -12,6 +12,12 @@ bool prefers_columns(const Reduction& reduction) noexcept {
   const Layout& layout = reduction.layout;
   if (reduction.rows == 1) return false;
   if (reduction.length == 1) return true;
+  // A table's rows are most of the traffic, whatever its subscripts are.
+  for (const OperandLayout& operand : layout.operands) {
+    if (!operand.is_indexed) continue;
+    if (std::abs(operand.strides[0]) == 1) return false;
+    if (std::abs(operand.strides[layout.reduced_rank]) == 1) return true;
+  }
   int lead = 0;
   for (std::size_t i = 0; i < reduction.call.operands.size(); ++i) {
     if (!reduction.is_streamed(i)) continue;
@@ -47,7 +53,7 @@ void render_general_reduction(const Plan& plan, KernelWriter& writer) {
     const std::size_t i = operands.size();
     const bool is_input = i < writer.operation().inputs.size();
     const std::string_view type = storage_type(operand.dtype);
-    if (operand.access == Access::Empty) {
+    if (operand.access == Access::Empty && !operand.is_indexed()) {
       operands.push_back(fmt::format("{}<{}>{{}}", is_input ? "Uniform" : "EmptyOutput", type));
     } else if (is_input) {
       operands.push_back(writer.direct_operand(i));
@@ -115,7 +121,9 @@ void plan_general_reduction(const Call& call, const Layout& layout, Plan& plan) 
     if (i < call.operands.size()) {
       const View* view = call.operands.view(i);
       if (view == nullptr) continue;
-      plan.variant.operands[i].access = view->size() != 0 ? Access::Aligned : Access::Empty;
+      // Unless the rows are empty, it is a failed check to subscript an empty table.
+      const bool is_empty = view->size() == 0 && length == 0;
+      plan.variant.operands[i].access = is_empty ? Access::Empty : Access::Aligned;
     }
     plan.variant.mapping(i) = Mapping::Affine;
     arguments.add_map(layout, i, {kMaxRank, restarts});

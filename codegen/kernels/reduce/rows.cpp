@@ -147,7 +147,7 @@ class RowPlanner {
 
       const bool has_span =
           choices_.is_partial && (choices_.lanes == kWarpThreads ? !is_input : has_dense_rows(i));
-      if (has_span && spans++ < tuning::kMaxSpanOperands) {
+      if (has_span && !layout_.operands[i].is_indexed && spans++ < tuning::kMaxSpanOperands) {
         operand.shared_width = static_cast<std::uint8_t>(width_);
       } else if (!is_input) {
         operand.access = Access::Scattered;

@@ -27,15 +27,16 @@ class TileAxesBuilder {
     tile_axes_.extents.fill(1);
     for (AxisList& axes : tile_axes_.parts) axes.clear();
     taken_ = 0;
-    if (first != 0) take(kInnerAxis, 0, layout_.first_output());
-    take(kWriteAxis, first, layout_.first_output());
+    if (first != 0) take(kInnerAxis, 0, layout_.primary());
+    take(kWriteAxis, first, layout_.primary());
 
     int cell_bytes = 0;
     for (std::size_t i = 0;
          i < layout_.inputs && tile_axes_.transposed.size() < tuning::kMaxTransposedInputs; ++i) {
       const OperandLayout& operand = layout_.operands[i];
       const std::size_t axis = fastest_axis(layout_, operand, first);
-      if (axis == first || std::abs(operand.strides[axis]) * operand.size > kSectorBytes ||
+      if (axis == first || operand.is_indexed ||
+          std::abs(operand.strides[axis]) * operand.size > kSectorBytes ||
           cell_bytes + operand.size > tuning::kMaxCellBytes) {
         continue;
       }
@@ -72,7 +73,7 @@ class TileAxesBuilder {
       growing[shortest] = take_next(shortest);
     }
     for (std::size_t axis = 0; axis < layout_.rank(); ++axis) {
-      if (is_free(axis)) take(kOuterAxis, axis, layout_.first_output());
+      if (is_free(axis)) take(kOuterAxis, axis, layout_.primary());
     }
   }
 
@@ -112,12 +113,11 @@ class TileAxesBuilder {
 
 std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept {
   std::optional<TileAxes> tile_axes;
-  if (layout.rank() < 2) return tile_axes;
+  if (layout.rank() < 2 || layout.primary_operand < layout.inputs) return tile_axes;
 
   TileAxesBuilder builder(layout, tile_axes.emplace());
   const bool has_inner_axis =
-      layout.rank() > 2 &&
-      layout.extents[0] <= tuning::kInnerAxisBytes / layout.first_output().size;
+      layout.rank() > 2 && layout.extents[0] <= tuning::kInnerAxisBytes / layout.primary().size;
   if (builder.seed(0) || (has_inner_axis && builder.seed(1))) {
     builder.grow();
   } else {

@@ -19,7 +19,7 @@ class TileChooser {
         is_large_(layout.count >= tuning::kLargeCall) {}
 
   bool choose() noexcept {
-    order_side(chosen_.writer, layout_.first_output(), kWriteAxis);
+    order_side(chosen_.writer, layout_.primary(), kWriteAxis);
     for (std::size_t i = 0; i < readers_.size(); ++i) {
       order_side(readers_[i], layout_.operands[tile_axes_.transposed[i].operand],
                  tile_axes_.transposed[i].fastest);

@@ -22,19 +22,37 @@ struct Element {
   std::int64_t y;  ///< The outputs, which hold their old values until they are assigned.
   std::int64_t z;
   bool check_failed = false;
+
+  /// The indexed input, which has `kTableSize` elements.
+  static constexpr std::int32_t kTableSize = 50;
+  static constexpr std::int32_t t(std::int64_t i) { return static_cast<std::int32_t>(i * i - 700); }
 };
 
 struct Feature {
   std::string name;
   std::string expression;
   void (*reference)(Element&);
-  std::vector<std::string> inputs{"x"};   ///< Any of "x" and "s".
-  std::vector<std::string> outputs{"y"};  ///< Any of "y" and "z".
+  std::vector<std::string> inputs{"x"};   ///< Any of "x", "s" and "t[]".
+  std::vector<std::string> outputs{"y"};  ///< Any of "y" and "z", or "z[][]".
   ElementwiseOptions options{};
 };
 
 inline std::ostream& operator<<(std::ostream& out, const Feature& feature) {
   return out << feature.expression;
+}
+
+/// Word `counter % 4` of Philox4x32-10.
+inline std::uint32_t philox_word(std::uint32_t seed, std::uint32_t counter) {
+  std::array<std::uint32_t, 4> c{counter / 4, 0, 0, 0};
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    const std::uint64_t left = std::uint64_t{0xD2511F53} * c[0];
+    const std::uint64_t right = std::uint64_t{0xCD9E8D57} * c[2];
+    c = {static_cast<std::uint32_t>(right >> 32) ^ c[1] ^ (seed + round * 0x9E3779B9),
+         static_cast<std::uint32_t>(right),
+         static_cast<std::uint32_t>(left >> 32) ^ c[3] ^ (round * 0xBB67AE85),
+         static_cast<std::uint32_t>(left)};
+  }
+  return c[counter % 4];
 }
 
 inline std::vector<Feature> features() {
@@ -64,6 +82,31 @@ inline std::vector<Feature> features() {
        .inputs = {"s", "x"},
        .outputs = {"y", "z"}},
       {"conditional_store", "if (x > 0) y = x", [](Element& e) { e.y = e.x > 0 ? e.x : e.y; }},
+      {.name = "random_numbers",
+       .expression = "y = x + i32(random_bits(s + 1000, index) >> 8)",
+       .reference =
+           [](Element& e) {
+             e.y = e.x +
+                   std::int64_t{philox_word(e.s + 1000, static_cast<std::uint32_t>(e.index)) >> 8};
+           },
+       .inputs = {"x", "s"}},
+      {.name = "indexed_input",
+       .expression =
+           "y = t[(x + 990) / 20 % t.extent(0) - (x < -990)] + extent(0) / (coord(0) + 99)",
+       .reference =
+           [](Element& e) {
+             e.check_failed = e.x < -990;
+             e.y = e.check_failed ? 0 : Element::t((e.x + 990) / 20 % Element::kTableSize);
+           },
+       .inputs = {"t[]", "x"}},
+      {.name = "indexed_output",
+       .expression = "y = x; if (x > 0) z[coord(0)][coord(1)] += x; else z[coord(0)][coord(1)] = 1",
+       .reference =
+           [](Element& e) {
+             e.y = e.x;
+             e.z = e.x > 0 ? e.z + e.x : 1;
+           },
+       .outputs = {"z[][]", "y"}},
       {.name = "exact_with_all_the_others",
        .expression = "kgen_check(x != s); if (x % 2 == 0) y = halve(x) + index; z = s * coord(1)",
        .reference =

@@ -67,10 +67,16 @@ class Arrays {
       check_fails |= element.check_failed;
     }
 
+    Ints t;
+    for (std::int32_t i = 0; i < Element::kTableSize; ++i) t.push_back(Element::t(i));
+    t_ = context.allocate(t.size() * sizeof t[0]);
+    t_.upload(t.data(), t_.size());
+
     for (const std::string& name : feature.inputs) {
-      const View view = x_.view(Dtype::I32, layout.shape, layout.input_strides);
+      const View view = name == "t[]" ? t_.view(Dtype::I32, {Element::kTableSize})
+                                      : x_.view(Dtype::I32, layout.shape, layout.input_strides);
       views.inputs.push_back(name == "s" ? Input(s) : Input(view));
-      arguments.push_back(name == "s" ? Argument(s) : Argument(x_.data()));
+      arguments.push_back(name == "s" ? Argument(s) : Argument(view.data()));
     }
     for (const std::string& name : feature.outputs) {
       const Buffer& buffer = name == "y" ? y_ : z_;
@@ -93,7 +99,7 @@ class Arrays {
     return actual == expected;
   }
 
-  Buffer x_, y_, z_;
+  Buffer t_, x_, y_, z_;
   Ints expected_y_, expected_z_;
 };
 

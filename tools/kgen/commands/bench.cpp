@@ -55,14 +55,27 @@ std::size_t distinct_bytes(const codegen::OperandSpec& operand) {
   return static_cast<std::size_t>(std::min(bytes, static_cast<double>(operand.storage_bytes())));
 }
 
+/// Of an indexed operand, each position of the call reaches one element for each place that
+/// subscripts it.
+std::size_t bytes_reached(const codegen::Call& call, std::size_t i,
+                          const codegen::OperandSpec& operand) {
+  const std::size_t all = distinct_bytes(operand);
+  if (!call.operation.is_indexed(i)) return all;
+  const std::size_t places = std::max<std::size_t>(call.operation.analysis.subscripts.places(i), 1);
+  const double most = static_cast<double>(call.domain.count()) *
+                      static_cast<double>(places * size_of(operand.dtype));
+  return static_cast<std::size_t>(std::min(most, static_cast<double>(all)));
+}
+
 Elementwise with_exact(const Elementwise& handle) {
   const codegen::Operation& operation = codegen::Operation::of(handle);
   ElementwiseOptions options = operation.options;
   options.exact = true;
-  const Elementwise exact =
+  Elementwise exact =
       operation.builtin.empty()
           ? Elementwise(operation.expression, operation.inputs, operation.outputs, options)
           : Elementwise::builtin(operation.builtin, options);
+  if (!operation.kernel_name.empty()) exact = exact.named(operation.kernel_name);
   return operation.axes.empty() ? exact : exact.over(operation.axes);
 }
 
@@ -144,9 +157,10 @@ class Bench {
     codegen::CallSpec& call = item.call;
     if (arguments_.exact) call.operation = with_exact(call.operation);
     const codegen::OwnedOperands unbound = call.bind_placeholders();
+    const codegen::Call whole(codegen::Operation::of(call.operation), unbound.operands());
     for (const auto* operands : {&call.inputs, &call.outputs}) {
       for (const codegen::OperandSpec& operand : *operands) {
-        item.bytes += distinct_bytes(operand);
+        item.bytes += bytes_reached(whole, item.offsets.size(), operand);
         item.offsets.push_back(item.footprint);
         item.footprint += spaced(operand.storage_bytes());
       }
@@ -198,7 +212,7 @@ class Bench {
     for (const std::size_t offset : item.offsets) storage.push_back(base + offset);
     for (std::size_t i = 0; i < item.call.inputs.size(); ++i) {
       const codegen::OperandSpec& input = item.call.inputs[i];
-      fill_with_samples(context, storage[i], input.storage_bytes(), input.dtype, i);
+      if (!input.scalar) fill_input(context, storage[i], input.storage_bytes(), item.call, i, i);
     }
     const codegen::OwnedOperands bound = item.call.bind(storage, context.device());
     item.seconds = median_seconds(

@@ -55,8 +55,8 @@ std::vector<Buffer> make_storage(const Context& context, const NamedCall& named,
     if (file != loaded.end()) {
       buffer.upload(file->second.data(), bytes);
     } else if (i < named.call.inputs.size()) {
-      fill_with_samples(context, buffer.data(), bytes, named.operand(i).dtype,
-                        std::uint64_t{arguments.seed} * kMaxOperands + i);
+      fill_input(context, buffer.data(), bytes, named.call, i,
+                 std::uint64_t{arguments.seed} * kMaxOperands + i);
     } else {
       context.memset8(buffer.data(), 0, bytes);
     }
@@ -185,7 +185,13 @@ int run_command(const RunArguments& arguments) {
   const Event start = context.record_event();
   context.run(operation, bound.inputs, bound.outputs);
   result.run_seconds = context.record_event().since(start).count();
-  context.synchronize();
+  try {
+    context.synchronize();
+  } catch (const CheckFailed& failure) {
+    if (codegen::Operation::of(operation).indexed == 0 || !arguments.loads.empty()) throw;
+    fail<CheckFailed>("{}. The inputs were samples; give your own with --load NAME=FILE",
+                      failure.what());
+  }
   result.counters = engine.counters();
   for (const View& output : bound.outputs) result.previews.push_back(preview(context, &output));
 

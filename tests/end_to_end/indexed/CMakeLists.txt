@@ -1,0 +1,1 @@
+kgen_add_test(kgen_indexed_test kgen_runtime)
