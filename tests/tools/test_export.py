@@ -26,6 +26,20 @@ CALLS = {
     "long rows": ("softmax --axes 1 --out y=f32[4,65536] --in x=f32[4,65536]", "softmax"),
     "split": ("'y = x - mean(x)' --axes 0 --out y=f32[5000000] --in x=f32[5000000]", "expr"),
     "columns": ("sum --axes 0 --out y=f32[1,256] --in x=f32[20000,256]", "sum"),
+    "gather": (
+        "'y = t[unsigned(i) % 50]' --out y=f32[300,64] --in t[]=f32[50,64] --in i=i32[300,1]",
+        "expr",
+    ),
+    "histogram": ("'y[unsigned(i) % 16] += 1' --out y[]=i32[16] --in i=i32[5000]", "expr"),
+    "permute in place": (
+        "'y = x[index * 7 % 9001]' --out y=f32[9001] --in x[]=f32[9001] --share x=y",
+        "expr",
+    ),
+    "gathered rows": (
+        "'y = sum(t[unsigned(i) % 50])' --axes 1 --out y=f32[300,1] --in t[]=f32[50,640]"
+        " --in i=i32[300,1]",
+        "expr",
+    ),
 }
 
 
@@ -60,7 +74,7 @@ def test_launch_json_says_how_to_launch_and_what_to_keep(kgen: Kgen) -> None:
     assert kept == [("x", 32, 0, ["y"]), ("y", 32, 0, [])]
 
 
-@pytest.mark.parametrize("name", ["overlapping", "long rows", "split"])
+@pytest.mark.parametrize("name", ["overlapping", "long rows", "split", "gather"])
 def test_the_arguments_have_the_size_of_the_kernels_parameter(kgen: Kgen, name: str) -> None:
     kgen(f"export {CALLS[name][0]} --arch sm_90 -o out")
     ptx = kgen(f"ptx {CALLS[name][0]} --arch sm_90").stdout

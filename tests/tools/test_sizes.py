@@ -38,6 +38,18 @@ def test_a_range_of_other_calls_needs_the_kernels_of_its_sizes(kgen: Kgen, keys:
     assert listed["compiled"] == 0
 
 
+def test_an_indexed_operand_may_have_sizes(kgen: Kgen) -> None:
+    def line(rows: int | str, width: int | str, **more: object) -> str:
+        inputs = [f"t[]=f32[{rows},{width}]", "i=i32[5,1]"]
+        return json.dumps({"expr": "y = t[i]", "out": [f"y=f32[5,{width}]"], "in": inputs, **more})
+
+    ranged = line("V", "D", sizes={"V": [1, 3], "D": [3, 4]})
+    kgen("warm - --arch sm_90 --bundle a.kgb", stdin=ranged)
+    assert ranged.encode() in Path("a.kgb").read_bytes()
+    each = [line(rows, width) for rows in (1, 2, 3) for width in (3, 4)]
+    assert kgen.json("warm - --arch sm_90", stdin="\n".join(each))["compiled"] == 0
+
+
 def test_a_bad_combination_fails_its_whole_line(kgen: Kgen) -> None:
     line = {"op": "abs", "out": ["f32[2]"], "in": ["f32[T]"], "sizes": {"T": [1, 3]}}
     result = kgen("warm - --arch sm_90 --json", status=2, stdin=json.dumps(line))

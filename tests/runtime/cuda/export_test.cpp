@@ -170,6 +170,30 @@ TEST_F(Exports, ReductionsWithAndWithoutClusters) {
   }
 }
 
+TEST_F(Exports, IndexedCalls) {
+  const Elementwise gather("y = t[int(i)]", {"t[]", "i"}, {"y"});
+  const View ids = at(2 * kFar - 1024, {64, 1}, {1, 1});
+  const ExportedCall apart =
+      check(gather, {at(0, {64, 32}, {32, 1}), ids}, at(kFar, {64, 32}, {32, 1}));
+  EXPECT_EQ(apart.check_offset(), 0U);
+  EXPECT_EQ(apart.arrays()[0].high, 64 * 32 * 4);
+  EXPECT_THAT(apart.arrays()[0].may_equal, ::testing::IsEmpty());
+
+  const View both = at(0, {64, 32}, {32, 1});
+  const ExportedCall in_place = check(gather, {both, ids}, both);
+  EXPECT_EQ(in_place.launches().size(), 2U);
+  EXPECT_TRUE(in_place.arrays()[0].may_overlap);
+}
+
+// In a context of its own, since each numbers the operations that can fail, and an export has one.
+TEST_F(Exports, AScatter) {
+  const View x = at(0, {64, 32}, {32, 1});
+  const View ids = at(2 * kFar - 1024, {64, 1}, {1, 1});
+  const Elementwise scatter("y[int(i)] += x", {"x", "i"}, {"y[]"});
+  EXPECT_THAT(check(scatter, {x, ids}, at(kFar, {64, 32}, {32, 1})).arrays()[0].may_equal,
+              ::testing::IsEmpty());
+}
+
 TEST_F(Exports, MultiTensorCalls) {
   std::vector<OperandSet> sets;
   std::vector<OperandSet> unplaced;
