@@ -67,6 +67,7 @@ std::string reduction_members(const ElementSignature& signature) {
   }
   return fmt::format(R"(
   enum : int {{ kReductions = {}, kPasses = {}, kStateBytes = {}, kHasFunctions = {} }};
+  enum : bool {{ kHasLoops = {} }};
 
   static constexpr __device__ int pass_of(int reduction) {{
     constexpr int kPassOf[] = {{{}}};
@@ -78,8 +79,8 @@ std::string reduction_members(const ElementSignature& signature) {
 {}{}  }}
 )",
                      passes.size(), reductions.pass_count, reductions.state_bytes(),
-                     reductions.has_user_function, fmt::join(passes, ", "), slots,
-                     with_list("    return apply", arguments, ";"));
+                     reductions.has_user_function, reductions.has_loop, fmt::join(passes, ", "),
+                     slots, with_list("    return apply", arguments, ";"));
 }
 
 // The template parameter for an indexed operand's type.
@@ -176,12 +177,19 @@ std::vector<std::string> parameter_types(const ElementSignature& signature) {
 // every pass, but only the last one reports it.
 std::string reduction_macros(const Analysis& analysis) {
   std::string text;
-  for (std::size_t i = 0; i < analysis.reductions.calls.size(); ++i) {
-    const ReductionFunction& function = *analysis.reductions.calls[i].function;
+  const std::vector<ReductionCall>& calls = analysis.reductions.calls;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const ReductionFunction& function = *calls[i].function;
     text += fmt::format(
         "#define kgen_{0}_{1}(...) kgen_pass.template "
         "take<{0}>(kgen::language::{2}(__VA_ARGS__))\n",
         i, function.name, function.reducer);
+    if (calls[i].stop_offset == 0) continue;
+    // The last reduction's statement also ends the probe.
+    text +=
+        fmt::format("#define kgen_{}_() if ({}) return;\n", i,
+                    i + 1 == calls.size() ? "!kgen_Pass::kIsLast"
+                                          : fmt::format("kgen_Pass::kNumber == {}", calls[i].pass));
   }
   if (!analysis.has_checks) return text;
   return text +

@@ -10,7 +10,7 @@
 
 namespace kgen::codegen {
 
-/// What is known of names before any statement is read.
+/// What is known of the user's text before any statement is read.
 struct UserNames {
   using Set = std::unordered_set<std::string_view>;
 
@@ -18,15 +18,26 @@ struct UserNames {
             std::span<const std::string> operand_names);
 
   Set operands;
-  Set macros;
-  Set in_macros;  ///< The macros, and all that their definitions mention.
-  Set helpers;    ///< All that the preamble mentions, and so might be a function of its own.
-  Set structs;
+  Set types;                ///< Those that the user declares, and template parameters.
+  Set macros;               ///< Apart from those that are only a number.
+  Set unbounded_functions;  ///< They have a loop that may never end on a placeholder.
+  Set branching_macros;     ///< They may skip or repeat what follows them.
+
+  /// A statement may reach a local that it does not name, as through a pointer or a reference.
+  bool has_aliases = false;
+  bool has_mutable = false;  ///< Even a constant may change.
 };
 
-/// The pass of each reduction, in the order of the text. `is_reduction` marks the
-/// tokens that name one; none may be in a branch or a loop.
-std::vector<int> assign_passes(const std::vector<Token>& tokens,
-                               const std::vector<bool>& is_reduction, const UserNames& names);
+struct Placement {
+  int pass;
+  const char* statement_end;  ///< In the text; null in its last statement.
+};
+
+/// One for each reduction, in the order of the text. `is_reduction` marks the tokens that name one;
+/// none may be in a branch or a loop. If each pass stops after the statement with its last
+/// reduction, no unbounded loop runs on an unknown value; throws InvalidArgument if that cannot
+/// hold.
+std::vector<Placement> assign_passes(const std::vector<Token>& tokens,
+                                     const std::vector<bool>& is_reduction, const UserNames& names);
 
 }  // namespace kgen::codegen

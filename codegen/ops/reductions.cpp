@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
+#include <map>
+#include <utility>
 
 #include "codegen/ops/passes.hpp"
 #include "support/fail.hpp"
@@ -34,6 +37,7 @@ constexpr auto kFunctions = std::to_array<ReductionFunction>({
 bool is_call(const std::vector<Token>& tokens, std::size_t i) {
   const std::string_view before = text_at(tokens, i - 1);
   const bool follows_type = i > 0 && tokens[i - 1].kind == Token::Kind::Name &&
+                            text_at(tokens, i - 2) != "define" &&
                             !is_one_of(before, {"return", "else", "do", "and", "or", "not"});
   return text_at(tokens, i + 1) == "(" && before != "::" &&
          (!follows_type || tokens[i - 1].in_directive != tokens[i].in_directive);
@@ -118,10 +122,12 @@ class ControlFlow {
       scope.operand = "after && or ||, which is a branch";
     } else if (text == "else" || text == "do") {
       scope.statement = text == "do" ? kLoop : kBranch;
+    } else if (names_.branching_macros.contains(text)) {
+      scope.statement = "after a macro with a branch or loop";
     } else if (is_one_of(text, {"struct", "class", "union"})) {
       scope.function_follows = true;
-    } else if (is_one_of(text, {"return", "goto"}) && !scope.in_function) {
-      jump_ = "after a return or goto, which is a branch";
+    } else if (text == "return" && !scope.in_function) {
+      jump_ = "after a return, which is a branch";
     }
   }
 
@@ -195,6 +201,8 @@ Reductions find_reductions(std::string_view text, const std::vector<Token>& expr
 
   const UserNames names(expression, preamble, operands);
   std::vector<bool> is_reduction(expression.size());
+  const bool has_goto = std::any_of(expression.begin(), expression.end(),
+                                    [](const Token& token) { return token.text == "goto"; });
   ControlFlow flow(names);
   for (std::size_t i = 0; i < expression.size(); flow.take(expression, i++)) {
     const Token& token = expression[i];
@@ -202,6 +210,7 @@ Reductions find_reductions(std::string_view text, const std::vector<Token>& expr
                                        [&](const auto* f) { return f->name == token.text; });
     if (function == visible.end() || !token.is_free_name() || !is_call(expression, i)) continue;
     if (token.in_directive) refuse(token.text, "inside a macro");
+    if (has_goto) refuse(token.text, "in an expression with a goto, which is a branch or loop");
     if (!flow.doubt().empty()) refuse(token.text, flow.doubt());
     if (found.calls.size() == kMaxReductions)
       fail("the expression is over the limit of {} reductions", kMaxReductions);
@@ -211,23 +220,32 @@ Reductions find_reductions(std::string_view text, const std::vector<Token>& expr
     found.has_user_function |= token.text == "reduce";
   }
 
-  const std::vector<int> passes = assign_passes(expression, is_reduction, names);
-  for (std::size_t i = 0; i < passes.size(); ++i) {
-    found.calls[i].pass = passes[i];
-    found.pass_count = std::max(found.pass_count, passes[i] + 1);
-  }
   for (const auto* tokens : {&expression, &preamble}) {
     for (const Token& token : *tokens)
       found.has_loop |= is_one_of(token.text, {"for", "while", "goto"});
+  }
+  const std::vector<Placement> placements = assign_passes(expression, is_reduction, names);
+  std::bitset<kMaxReductions> has_stop;
+  for (std::size_t i = placements.size(); i-- > 0;) {
+    const auto [pass, statement_end] = placements[i];
+    found.calls[i].pass = pass;
+    found.pass_count = std::max(found.pass_count, pass + 1);
+    if (found.has_loop && !has_stop[pass] && statement_end != nullptr)
+      found.calls[i].stop_offset = static_cast<std::size_t>(statement_end - text.data());
+    has_stop[pass] = true;
   }
   return found;
 }
 
 std::string with_numbered_calls(std::string_view expression, const Reductions& reductions) {
-  std::string text(expression);
-  for (std::size_t i = reductions.calls.size(); i-- > 0;) {
-    text.insert(reductions.calls[i].offset, fmt::format("kgen_{}_", i));
+  std::map<std::size_t, std::string, std::greater<>> insertions;
+  for (std::size_t i = 0; i < reductions.calls.size(); ++i) {
+    const ReductionCall& call = reductions.calls[i];
+    insertions[call.offset] += fmt::format("kgen_{}_", i);
+    if (call.stop_offset != 0) insertions[call.stop_offset] += fmt::format("kgen_{}_()", i);
   }
+  std::string text(expression);
+  for (const auto& [offset, inserted] : insertions) text.insert(offset, inserted);
   return text;
 }
 
@@ -236,8 +254,9 @@ std::string without_call_numbers(std::string_view line, std::size_t& column) {
   std::string text(line);
   for (std::size_t at = text.size();
        at > 0 && (at = text.rfind(kStart, at - 1)) != std::string::npos;) {
-    const std::size_t end = text.find_first_not_of("0123456789", at + kStart.size());
+    std::size_t end = text.find_first_not_of("0123456789", at + kStart.size());
     if (end == at + kStart.size() || end == std::string::npos || text[end] != '_') continue;
+    if (text.compare(end, 3, "_()") == 0) end += 2;
     text.erase(at, end + 1 - at);
     if (column > at) column = std::max(column, end + 2) - (end + 1 - at);
   }

@@ -23,6 +23,8 @@ struct ReductionCall {
   const ReductionFunction* function;
   std::size_t offset;  ///< Of its name in the expression.
   int pass;            ///< The first after all those whose results its argument may depend on.
+  /// If its pass must stop after its statement, to keep out of a loop: where that ends. Else 0.
+  std::size_t stop_offset = 0;
 };
 
 struct Reductions {
@@ -37,7 +39,8 @@ struct Reductions {
   std::size_t state_bytes() const noexcept { return has_user_function ? 64 : 32; }
 };
 
-/// The expression with a number in front of each reduction's name, as in `kgen_0_sum(x)`.
+/// The expression with a number in front of each reduction's name, as in `kgen_0_sum(x)`, and
+/// with `kgen_0_()` where its pass stops.
 std::string with_numbered_calls(std::string_view expression, const Reductions& reductions);
 
 /// A line of such a text without the numbers. `column` moves with its character.

@@ -182,9 +182,11 @@ std::string describe_late_error(std::string_view source, std::string_view sectio
   LogLines lines = section_lines(source, section);
   while (!lines.empty() && trimmed(lines.back()).empty()) lines.pop_back();
   if (lines.empty()) return fmt::format("\nerror: {}", message);
+  std::size_t column = 0;
+  const std::string written = codegen::without_call_numbers(lines.back(), column);
   return fmt::format("\n{}:{}: error: {}{}", section, lines.size(),
                      leaves_bracket_open(lines) ? "a bracket is never closed" : message,
-                     quote_line(lines.back(), 0));
+                     quote_line(written, 0));
 }
 
 }  // namespace

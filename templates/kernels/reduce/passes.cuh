@@ -23,11 +23,15 @@ __device__ __forceinline__ void for_each(Sequence<I...>, Visit visit) {
 // is declared here and defined when the expression is first instantiated carries that type out.
 template <int N>
 struct ReducerTag {
-  friend __device__ auto reducer_of(ReducerTag);
+  template <class T>  // NVRTC 12.0 takes only a template here.
+  friend __device__ auto reducer_of(ReducerTag, T);
 };
 template <int N, class Reducer>
 struct DefineReducer {
-  friend __device__ auto reducer_of(ReducerTag<N>) { return static_cast<Reducer*>(nullptr); }
+  template <class T>
+  friend __device__ auto reducer_of(ReducerTag<N>, T) {
+    return static_cast<Reducer*>(nullptr);
+  }
 };
 template <class T>
 __device__ T pointee(T*);
@@ -36,6 +40,7 @@ __device__ T pointee(T*);
 template <class Reducers>
 struct Probe {
   enum : bool { kChecks = false, kIsLast = false };
+  enum : int { kNumber = -1 };
   Reducers* reducers;
 
   template <int N, class Reducer>
@@ -59,7 +64,7 @@ struct Reducers {
   template <int N>
   __device__ const auto& get() const {
     using Probed = decltype(Element::probe(Probe<Reducers>()));
-    return *reinterpret_cast<decltype(reducer_of(ReducerTag<N + 0 * sizeof(Probed*)>()))>(
+    return *reinterpret_cast<decltype(reducer_of(ReducerTag<N + 0 * sizeof(Probed*)>(), 0))>(
         const_cast<u64*>(slots[N]));
   }
 
@@ -110,6 +115,7 @@ struct Pass {
   States<Element>& leaves;        // Of the element, from this one.
   u64 position;
   u64 length;
+  enum : int { kNumber = PassNumber };
 
   template <int N, class Reducer>
   __device__ __forceinline__ auto take(const Reducer& reducer) const {

@@ -83,6 +83,13 @@ struct ThreadPart {
 #pragma unroll
     for (int n = 0; n < kUnroll; ++n) {
       const auto vector = traversal.vector(n);
+      // A row past the end has no true results, so a loop on them might never end.
+      if (Element::kHasLoops && vector.valid == 0) {
+        reducers.template in_pass<PassNumber>([&](auto number, const auto& reducer) {
+          for (States<Element>& leaf : leaves[n]) leaf[number] = reducer.identity();
+        });
+        continue;
+      }
       (prepare<PassNumber>(operands, n, vector), ...);
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) {

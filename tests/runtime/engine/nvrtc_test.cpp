@@ -119,6 +119,17 @@ TEST_P(WithNvrtc, CompilesEveryDtypeAndBuiltInWithNoHeaders) {
   }
 }
 
+TEST_P(WithNvrtc, CompilesALongRowWithAndWithoutClusters) {
+  const std::string line =
+      R"({"expr": "y = reduce(x, 0, [](float a, float b) { return a + b; }) + amax(x) - x", )"
+      R"("axes": [1], "out": ["y=f32[2,40000]"], "in": ["x=f32[2,40000]"]})";
+  for (const Target target : {Target::sm(80), kHopper}) {
+    const auto image = compile(line, target).image;
+    EXPECT_THAT(image->binary, Not(IsEmpty()));
+    EXPECT_EQ(image->ptx.find("barrier.cluster") != std::string::npos, target == kHopper);
+  }
+}
+
 TEST_P(WithNvrtc, ConvertsFp8OnAda) {
   const std::string line = line_for("y = cast<f8e5m2>(x)", "f8e4m3[64]", "f8e4m3[64]");
   const auto image = compile(line, Target::sm(89)).image;
