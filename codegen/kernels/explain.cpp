@@ -11,7 +11,7 @@ namespace kgen::codegen {
 namespace {
 
 void add_costs(const std::string& name, const OperandVariant& operand,
-               const OperandLayout& laid_out, const Layout& layout,
+               const OperandLayout& laid_out, const Layout& layout, bool reduces,
                std::vector<std::string>& costs) {
   const bool is_large = laid_out.high - laid_out.low >= layout.count / 2;
   const auto has_stride = [&](std::int64_t stride) {
@@ -22,6 +22,14 @@ void add_costs(const std::string& name, const OperandVariant& operand,
   if (!has_stride(1) && !has_stride(-1)) {
     costs.push_back(fmt::format(
         "{} has no axis of stride 1, so memory also moves the gaps between its elements", name));
+  } else if (reduces) {
+    // Vectors lie along or across the rows, as most of the bytes do.
+    if (operand.access == Access::Scattered) {
+      costs.push_back(fmt::format(
+          "{} moves element by element, since it is reversed, misaligned or in another order than "
+          "most of the data",
+          name));
+    }
   } else if (operand.access == Access::Unaligned) {
     costs.push_back(fmt::format(
         "{} is misaligned: its address and outer strides are not multiples of 16 bytes, or not "
@@ -32,6 +40,22 @@ void add_costs(const std::string& name, const OperandVariant& operand,
     costs.push_back(fmt::format(
         "{} moves element by element, since its order or alignment differs from the first output's",
         name));
+  }
+}
+
+void describe_reductions(const Call& call, Explanation& result) {
+  result.rows = result.row_length = 1;
+  for (std::size_t axis = 0; axis < call.domain.rank(); ++axis) {
+    const bool is_reduced = call.domain.is_reduced(axis);
+    if (is_reduced) result.axes.push_back(static_cast<int>(axis));
+    std::int64_t& product = is_reduced ? result.row_length : result.rows;
+    product =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(product) * call.domain.extents[axis]);
+  }
+  const Reductions& reductions = call.operation.analysis.reductions;
+  result.passes.resize(reductions.pass_count);
+  for (const ReductionCall& reduction : reductions.calls) {
+    result.passes[reduction.pass].emplace_back(reduction.function->name);
   }
 }
 
@@ -46,6 +70,7 @@ Explanation explain(const Call& call, const Plan& plan) {
                        std::make_reverse_iterator(values));
   };
 
+  const bool reduces = call.operation.reduces();
   Explanation result;
   result.extents = slowest_first(layout.extents.data());
   result.family = traversal.family->name;
@@ -59,8 +84,12 @@ Explanation explain(const Call& call, const Plan& plan) {
         {name,
          laid_out.size != 0 ? slowest_first(laid_out.strides.data()) : std::vector<std::int64_t>(),
          describe_access(plan.variant, i)});
-    add_costs(name, plan.variant.operands[i], laid_out, layout, result.costs);
+    const bool is_reduced = reduces && i >= call.operands.inputs.size() &&
+                            !call.domain.is_shape_of(*call.operands.view(i));
+    if (!is_reduced && !(reduces && call.domain.count() <= 1))
+      add_costs(name, plan.variant.operands[i], laid_out, layout, reduces, result.costs);
   }
+  if (reduces) describe_reductions(call, result);
   if (!rationale.cost.empty()) result.costs.push_back(rationale.cost);
   if (traversal.index64)
     result.costs.emplace_back("offsets past 2^31 elements need 64-bit indices");

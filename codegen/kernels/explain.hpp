@@ -22,6 +22,12 @@ struct Explanation {
   int index_bits = 32;
   std::vector<Operand> operands;
   std::vector<std::string> costs;  ///< What about the layout keeps the kernel from being faster.
+
+  // Only for a reduction.
+  std::vector<int> axes;  ///< The call's reduced axes, counted from 0.
+  std::int64_t rows = 0;
+  std::int64_t row_length = 0;
+  std::vector<std::vector<std::string>> passes;  ///< The functions that each pass computes.
 };
 
 Explanation explain(const Call& call, const Plan& plan);

@@ -56,6 +56,10 @@ KernelReport report_kernel(const Trace& trace, std::size_t number,
   kernel.launch = codegen::launch_config(step.plan, {.multiprocessors = trace.multiprocessors,
                                                      .max_threads_per_block = resources.max_threads,
                                                      .has_clusters = trace.target.has_clusters()});
+  if (const int reads = (kernel.launch.phases + 1) / 2; reads > 1 && program.cluster_blocks > 1) {
+    costs.push_back(fmt::format(
+        "before sm_90 there is no cluster to hold a row, so its inputs are read {} times", reads));
+  }
   if (resources.spilled_bytes > 0) {
     costs.push_back(fmt::format(
         "each thread spills {} bytes of registers to local memory; split the expression",
@@ -69,10 +73,23 @@ KernelReport report_kernel(const Trace& trace, std::size_t number,
   return kernel;
 }
 
+std::string reduction_text(const KernelReport& kernel) {
+  const codegen::Explanation& layout = kernel.layout;
+  std::vector<std::string> passes;
+  for (const std::vector<std::string>& pass : layout.passes)
+    passes.push_back(fmt::format("{}", fmt::join(pass, ", ")));
+  return fmt::format(
+      "axes       [{}], which make {} rows of {}\npasses     {}: {}\nlaunches   {}, with {} bytes "
+      "of scratch memory\n",
+      fmt::join(layout.axes, ","), layout.rows, layout.row_length, passes.size(),
+      fmt::join(passes, "; then "), kernel.launch.phases, kernel.launch.scratch_bytes);
+}
+
 std::string kernel_text(const KernelReport& kernel, const Report& report) {
   const codegen::Explanation& layout = kernel.layout;
   std::string text = fmt::format("kernel     {}\n", kernel.name);
   text += fmt::format("family     {}: {}\n", layout.family, layout.reason);
+  if (!layout.axes.empty()) text += reduction_text(kernel);
   text += fmt::format("layout     [{}] after merging axes; {} at a time; {}-bit indices\n",
                       fmt::join(layout.extents, ","), layout.vector_width, layout.index_bits);
   for (const codegen::Explanation::Operand& operand : layout.operands) {
@@ -112,6 +129,14 @@ Json kernel_json(const KernelReport& kernel) {
             {"operands", operands},
             {"blocks", kernel.launch.blocks},
             {"threads", kernel.launch.threads}};
+  if (!layout.axes.empty()) {
+    json.update({{"axes", layout.axes},
+                 {"rows", layout.rows},
+                 {"row_length", layout.row_length},
+                 {"passes", layout.passes},
+                 {"launches", kernel.launch.phases},
+                 {"scratch_bytes", kernel.launch.scratch_bytes}});
+  }
   if (kernel.resources) {
     json["registers"] = kernel.resources->registers;
     json["spilled_bytes"] = kernel.resources->spilled_bytes;
