@@ -30,6 +30,22 @@ TEST_P(CDevice, RunsABuiltin) {
   EXPECT_THAT(download(x), ElementsAre(2, 5, 3));
 }
 
+TEST_P(CDevice, ReducesOverAxes) {
+  const auto centre = make_operation("y = x - mean(x)", {"x"});
+  const std::int32_t last = -1;
+  const kgen_operand x = upload({1, 5, 3});
+  EXPECT_TRUE(refused(run(centre, {x}, x), "needs axes"));
+  const auto rows =
+      make(kgen_operation_free, kgen_operation_over, centre.get(), &last, std::size_t{1});
+  ASSERT_TRUE(ok(run(rows, {x}, x)));
+  EXPECT_THAT(download(x), ElementsAre(-2, 2, 0));
+
+  kgen_operation* none = nullptr;
+  EXPECT_TRUE(refused(kgen_operation_over(centre.get(), nullptr, 1, &none), "`axes` is null"));
+  EXPECT_TRUE(refused(kgen_operation_over(centre.get(), nullptr, 0, &none), "needs axes"));
+  EXPECT_TRUE(refused(kgen_operation_over(scale.get(), &last, 1, &none), "has no reduction"));
+}
+
 TEST_P(CDevice, CopiesToOrdinaryHostMemoryWithACast) {
   const kgen_operand x = upload({1.5, -2.5, 300});
   std::array<std::int8_t, 3> y{};
