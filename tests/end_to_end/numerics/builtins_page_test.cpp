@@ -39,6 +39,17 @@ call is refused. So `sqrt` of i32 is f32, and `sqrt` of f16 is f16.
 |---|---|---|---|---|---|
 )";
 
+constexpr std::string_view kReductionsText = R"(
+## Reductions
+
+These need [axes](reductions.md#axes), and give one value for each row, except that `softmax` and
+`log_softmax` give one for each element. Inside an expression, use the
+[reduction functions](reductions.md#functions) instead. `sum` and `prod` of unsigned integers are u64.
+
+| Call | bool | integer | float | complex | Value |
+|---|---|---|---|---|---|
+)";
+
 constexpr std::string_view kPromotionText = R"(
 ## Promotion
 
@@ -67,15 +78,21 @@ std::string_view promotion_cell(Dtype a, Dtype b) {
   }
 }
 
-std::string builtins_page() {
-  std::string page(kFunctionsText);
-  for (const codegen::Builtin& builtin : codegen::builtins()) {
+std::string rows_for(std::span<const codegen::Builtin> table) {
+  std::string page;
+  for (const codegen::Builtin& builtin : table) {
     page += fmt::format("| `{}({})` |", builtin.name, builtin.parameters);
     for (const Dtype dtype : {Dtype::Bool, Dtype::I32, Dtype::F64, Dtype::C128}) {
       page += fmt::format(" {} |", result_cell(builtin, dtype));
     }
     page += fmt::format(" {} |\n", builtin.summary);
   }
+  return page;
+}
+
+std::string builtins_page() {
+  const std::string page = fmt::format("{}{}{}{}", kFunctionsText, rows_for(codegen::builtins()),
+                                       kReductionsText, rows_for(codegen::reducing_builtins()));
   std::string header = "| |";
   std::string rule = "|---|";
   std::string rows;
