@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <numeric>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -22,6 +24,7 @@ struct Element {
   std::int64_t y;  ///< The outputs, which hold their old values until they are assigned.
   std::int64_t z;
   bool check_failed = false;
+  std::vector<std::int32_t> row{};  ///< For a reduction: the values of `x` along its axis.
 
   /// The indexed input, which has `kTableSize` elements.
   static constexpr std::int32_t kTableSize = 50;
@@ -35,6 +38,7 @@ struct Feature {
   std::vector<std::string> inputs{"x"};   ///< Any of "x", "s" and "t[]".
   std::vector<std::string> outputs{"y"};  ///< Any of "y" and "z", or "z[][]".
   ElementwiseOptions options{};
+  std::optional<int> axis{};  ///< 0 or 1, for a reduction.
 };
 
 inline std::ostream& operator<<(std::ostream& out, const Feature& feature) {
@@ -81,6 +85,29 @@ inline std::vector<Feature> features() {
            },
        .inputs = {"s", "x"},
        .outputs = {"y", "z"}},
+      {.name = "rows_with_index_coord_and_a_check",
+       .expression = "const i64 t = sum(x + coord(1)); kgen_check(x != s); y = t + index + x",
+       .reference =
+           [](Element& e) {
+             const auto n = std::ssize(e.row);
+             e.check_failed = e.x == e.s;
+             if (e.check_failed) return;
+             e.y = std::accumulate(e.row.begin(), e.row.end(), n * (n - 1) / 2) + e.index + e.x;
+           },
+       .inputs = {"x", "s"},
+       .axis = 1},
+      {.name = "exact_columns_in_two_passes",
+       .expression = "if (x > 0) y = x; z = sum(x == amax(x) ? s : 0)",
+       .reference =
+           [](Element& e) {
+             if (e.x > 0) e.y = e.x;
+             e.z = e.s * std::count(e.row.begin(), e.row.end(),
+                                    *std::max_element(e.row.begin(), e.row.end()));
+           },
+       .inputs = {"x", "s"},
+       .outputs = {"y", "z"},
+       .options = {.exact = true},
+       .axis = 0},
       {"conditional_store", "if (x > 0) y = x", [](Element& e) { e.y = e.x > 0 ? e.x : e.y; }},
       {.name = "random_numbers",
        .expression = "y = x + i32(random_bits(s + 1000, index) >> 8)",

@@ -61,6 +61,11 @@ class Arrays {
       const Pair coord{i / columns, i % columns};
       const std::int32_t value = x[coord[0] * row_stride + coord[1] * column_stride];
       Element element{i, coord, value, s, expected_y_[i], expected_z_[i]};
+      for (Pair at = coord;
+           feature.axis && std::ssize(element.row) < layout.shape[*feature.axis];) {
+        at[*feature.axis] = std::ssize(element.row);
+        element.row.push_back(x[at[0] * row_stride + at[1] * column_stride]);
+      }
       feature.reference(element);
       expected_y_[i] = static_cast<std::int32_t>(element.y);
       expected_z_[i] = static_cast<std::int32_t>(element.z);
@@ -175,7 +180,9 @@ class Features : public ContextTest,
         if (own_kernels && &way == kWays.data()) {
           const Inspection plan(engine, operation_, a.views.inputs, a.views.outputs,
                                 {target().name()});
-          EXPECT_EQ(Json::parse(plan.explain_json())["shape"], layout.family);
+          EXPECT_EQ(Json::parse(plan.explain_json())["shape"], !feature_.axis       ? layout.family
+                                                               : feature_.axis == 1 ? "rows"
+                                                                                    : "columns");
         }
       }
     }
@@ -211,8 +218,8 @@ class Features : public ContextTest,
   }
 
   const Feature& feature_ = std::get<Feature>(GetParam());
-  const Elementwise operation_{feature_.expression, feature_.inputs, feature_.outputs,
-                               feature_.options};
+  const Elementwise made_{feature_.expression, feature_.inputs, feature_.outputs, feature_.options};
+  const Elementwise operation_ = feature_.axis ? made_.over({*feature_.axis}) : made_;
   const Scratch scratch_;
   const std::string record_ = scratch_ / "calls.jsonl";
   const std::string cache_ = build_folder() / "test-cache";
@@ -236,7 +243,8 @@ TEST_P(Features, WorkInEveryFamilyAndWay) {
   }
   SCOPED_TRACE("from a bundle");
   const Engine engine = bundled();
-  EXPECT_GE(engine.counters().bundle_hits, 4U);  // Three families, and the general kernel.
+  // Three families and the general kernel. Two layouts of a reduction may share a kernel.
+  EXPECT_GE(engine.counters().bundle_hits, feature_.axis ? 3U : 4U);
   // A bundle holds no code for the host device.
   if (device().is_cuda()) {
     EXPECT_EQ(run_all(engine).fallbacks, 0U);

@@ -59,6 +59,23 @@ TEST_F(WarmCalls, AllocateLoadAndFetchNothing) {
   EXPECT_EQ(engine.counters().disk_hits, expected.disk_hits);
 }
 
+TEST_F(WarmCalls, ReductionsNeedNoHeapEvenWhenSplit) {
+  const Context gpu(fake_engine(), Device::cuda(0));
+  const Elementwise total = Elementwise::builtin("sum").over({0});
+  const View y = somewhere(gpu, 1);
+  const auto* const elsewhere = static_cast<const char*>(y.data()) + 256;
+  for (const std::int64_t length : {4096, 1 << 26}) {
+    const View x = somewhere(gpu, length).at(elsewhere);
+    gpu.run(total, {x}, {y});
+    const std::size_t before = heap_allocations;
+    const std::size_t launches = machine.calls("LaunchKernelEx");
+    for (int i = 0; i < 100; ++i) gpu.run(total, {x}, {y});
+    EXPECT_EQ(heap_allocations, before);
+    EXPECT_GE(machine.calls("LaunchKernelEx"), launches + 100);
+    EXPECT_EQ(gpu.memory_usage().peak > 0, length > 4096);
+  }
+}
+
 TEST_F(WarmCalls, ScratchMemoryNeedsNoHeap) {
   const Context gpu(fake_engine(), Device::cuda(0));
   const runtime::CallScope scope(gpu);

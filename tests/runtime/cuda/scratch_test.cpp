@@ -83,5 +83,35 @@ TEST_P(CallScratch, GoesIntoTheCallersGraph) {
   EXPECT_EQ(machine.live("device memory"), 0U);
 }
 
+TEST_P(CallScratch, OfASplitReductionGoesIntoBatchesAndGraphs) {
+  const Context context = open();
+  if (!context.device().is_cuda()) GTEST_SKIP() << "these views have no memory";
+  const Current current(context);
+  const View y = somewhere(context, 1);
+  const View x = somewhere(context, 1 << 26).at(static_cast<const char*>(y.data()) + 256);
+  const auto add_up = [&](const Context& on) {
+    on.run(Elementwise::builtin("sum").over({0}), {x}, {y});
+  };
+  add_up(context);
+  const auto launched = [&] {
+    return machine.calls("LaunchKernel") + machine.calls("LaunchKernelEx");
+  };
+  const std::size_t launches = launched();
+  std::optional<Batch> batch = context.record(add_up);
+  std::optional<CallerGraph> graph(context.native_stream());
+  context.run(*batch);
+  add_up(context);
+  graph->end();
+  graph->replay();
+  graph->replay();
+  EXPECT_EQ(launched(), 3 * launches);
+  EXPECT_GT(context.memory_usage().peak, 0U);
+  batch.reset();
+  graph.reset();
+  context.synchronize();
+  context.synchronize();
+  EXPECT_EQ(machine.live("device memory"), 0U);
+}
+
 }  // namespace
 }  // namespace kgen::test
