@@ -325,6 +325,10 @@ KGEN_API kgen_error* kgen_operation_create(const char* expression, const char* c
 KGEN_API kgen_error* kgen_operation_builtin(const char* name, const kgen_operation_options* options,
                                             kgen_operation** operation);
 
+/* The same operation, with its reductions over these axes; negative ones count from the end. */
+KGEN_API kgen_error* kgen_operation_over(const kgen_operation* operation, const int32_t* axes,
+                                         size_t axis_count, kgen_operation** result);
+
 /* The same operation, with this identifier in its kernels' names. Free both. */
 KGEN_API kgen_error* kgen_operation_named(const kgen_operation* operation, const char* kernel_name,
                                           kgen_operation** named);

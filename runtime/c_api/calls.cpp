@@ -74,6 +74,15 @@ KGEN_API kgen_error* kgen_operation_builtin(const char* name, const kgen_operati
   });
 }
 
+KGEN_API kgen_error* kgen_operation_over(const kgen_operation* operation, const std::int32_t* axes,
+                                         size_t axis_count, kgen_operation** result) {
+  return create(result, "result", [&] {
+    if (axis_count > kMaxRank) fail("{} axes are over the limit of {}", axis_count, kMaxRank);
+    return unwrap(operation, "operation")
+        .over({axis_count != 0 ? required(axes, "axes") : axes, axis_count});
+  });
+}
+
 KGEN_API kgen_error* kgen_operation_named(const kgen_operation* operation, const char* kernel_name,
                                           kgen_operation** named) {
   return create(named, "named", [&] {
