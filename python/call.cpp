@@ -203,7 +203,9 @@ void Call::apply_axes(const Axes& axes) {
 }
 
 void Call::allocate_outputs(const CallAxes* axes) {
-  const std::vector<std::int64_t> shape = result_shape(*operation_, inputs());
+  // Without its axes, a built-in that reduces gives the call's whole shape.
+  const std::vector<std::int64_t> shape =
+      result_shape(axes != nullptr ? function_->operation : *operation_, inputs());
   const std::size_t count = function_->operation.outputs().size();
   nb::list arrays;
   for (std::size_t i = 0; i < count; ++i) {
