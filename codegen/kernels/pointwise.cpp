@@ -81,8 +81,12 @@ int choose_unroll(const Layout& layout, int width) noexcept {
   const int bytes =
       read != 0 ? width * read : width * layout.primary().size / tuning::kWriteOnlyScale;
   const int operands = static_cast<int>(layout.operands.size());
+  const bool waits = layout.count >= tuning::kLargeCall &&
+                     std::any_of(layout.operands.begin(), layout.operands.end(),
+                                 [](const OperandLayout& operand) { return operand.is_indexed; });
+  const int wanted = tuning::kBytesInFlight * (waits ? tuning::kIndexedScale : 1);
   int unroll = 1;
-  while (unroll * bytes < tuning::kBytesInFlight && unroll < tuning::kMaxUnroll &&
+  while (unroll * bytes < wanted && unroll < tuning::kMaxUnroll &&
          2 * unroll * std::max(width, operands) <= tuning::kMaxCopies) {
     unroll *= 2;
   }

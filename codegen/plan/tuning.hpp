@@ -38,6 +38,8 @@ inline constexpr std::size_t kMaxIndexedVectors = 8;
 inline constexpr int kPointwiseThreads = 256;
 /// Bytes of loads that a thread should have in flight to cover the latency of memory.
 inline constexpr int kBytesInFlight = 16;
+/// In a large call, this many times as many if it must wait for its subscripts first.
+inline constexpr int kIndexedScale = 2;
 /// More vectors a thread than this gain nothing, and cost registers.
 inline constexpr int kMaxUnroll = 4;
 /// The general kernel's vectors are one element, so it needs a second in flight.

@@ -6,8 +6,8 @@ namespace kgen::codegen {
 namespace {
 
 /// The widest vector that no operand is misaligned for, and that never crosses a kept axis.
-int choose_width(const Layout& layout, const AxisList& axes) noexcept {
-  for (int width = tuning::kMaxColumnWidth;; width /= 2) {
+int choose_width(const Layout& layout, const AxisList& axes, int widest) noexcept {
+  for (int width = widest;; width /= 2) {
     const auto fits = [&](const OperandLayout& operand) {
       return operand.size == 0 || operand.strides[0] != 1 ||
              (width * operand.size <= kAccessBytes &&
@@ -65,7 +65,7 @@ void plan_columns(Reduction& reduction, Plan& plan) {
   Layout& layout = reduction.layout;
   ReductionChoices& choices = reduction.choices;
   const std::int64_t length = reduction.length;
-  const int input_bytes = std::max(reduction.streamed_bytes(true), 1);
+  const int input_bytes = reduction.held_bytes(layout.reduced_rank);
   const bool reads_once =
       !choices.stores_all && reduction.call.operation.analysis.reductions.pass_count == 1;
 
@@ -78,8 +78,12 @@ void plan_columns(Reduction& reduction, Plan& plan) {
   layout.permute(order);
   choices.first_rank = static_cast<std::uint8_t>(layout.rank() - layout.reduced_rank);
 
-  const int width = choose_width(layout, axes);
-  const int copies = reads_once ? tuning::kMaxCopiesInOnePass : tuning::kMaxCopies;
+  // In one pass over a table's rows, wider vectors share the work of each subscript.
+  const Operation& operation = reduction.call.operation;
+  const bool gathers = operation.indexed != 0 && operation.analysis.reductions.pass_count == 1;
+  const int width =
+      choose_width(layout, axes, gathers ? kAccessBytes / 2 : tuning::kMaxColumnWidth);
+  const int copies = reads_once || gathers ? tuning::kMaxCopiesInOnePass : tuning::kMaxCopies;
   std::int64_t unroll = std::bit_floor<unsigned>(std::clamp(
       std::min(tuning::kMaxHeldBytes / input_bytes, copies) / width, 1, tuning::kMaxColumnUnroll));
   // Fewer positions a thread, if too many would be past the end.

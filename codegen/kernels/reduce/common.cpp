@@ -33,12 +33,12 @@ bool Reduction::is_streamed(std::size_t operand) const noexcept {
          (rows == 1 || std::any_of(strides + layout.reduced_rank, strides + layout.rank(), moves));
 }
 
-int Reduction::streamed_bytes(bool inputs_only) const noexcept {
+int Reduction::held_bytes(std::size_t axis) const noexcept {
   int bytes = 0;
-  for (std::size_t i = 0; i < (inputs_only ? layout.inputs : call.operands.size()); ++i) {
-    if (is_streamed(i)) bytes += layout.operands[i].size;
+  for (std::size_t i = 0; i < layout.inputs; ++i) {
+    if (is_streamed(i) && layout.operands[i].strides[axis] != 0) bytes += layout.operands[i].size;
   }
-  return bytes;
+  return std::max(bytes, 1);
 }
 
 void Reduction::begin(Plan& plan, std::int64_t chunks, unsigned threads) {

@@ -25,9 +25,11 @@ struct ReductionChoices {
 struct Reduction {
   Reduction(const Call& reducing, Layout& laid_out);
 
-  /// Bytes that one position takes in the operands that change both along a row and between rows.
-  int streamed_bytes(bool inputs_only) const noexcept;
+  /// Whether an operand changes both along a row and between rows, and so is not in the cache.
   bool is_streamed(std::size_t operand) const noexcept;
+
+  /// The bytes of registers that a position takes, in the streamed inputs that move along `axis`.
+  int held_bytes(std::size_t axis) const noexcept;
 
   /// Starts the plan, and adds the geometry that both families have. Each row has `chunks` if it is
   /// split, and `first_rank` is set.

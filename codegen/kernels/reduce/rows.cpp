@@ -89,7 +89,7 @@ class RowPlanner {
   }
 
   void choose_threads() noexcept {
-    const int held = std::max(reduction_.streamed_bytes(true), 1) * width_;
+    const int held = reduction_.held_bytes(0) * width_;
     const int most = static_cast<int>(std::bit_floor<unsigned>(
         std::clamp(std::min(tuning::kMaxHeldBytes / held, tuning::kMaxCopies / width_), 1,
                    tuning::kMaxRowUnroll)));
