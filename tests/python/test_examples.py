@@ -1,5 +1,6 @@
 """The PyTorch examples. Their kernels take any arrays, so NumPy checks them without PyTorch."""
 
+import os
 import runpy
 import subprocess
 import sys
@@ -32,3 +33,23 @@ def test_adamw_first_moves_each_weight_by_the_learning_rate() -> None:
     adamw([(p, g, m, v)], t=1, lr=0.1, weight_decay=0.5)
     assert np.allclose(p, [0.95 - 0.1, 1.9 + 0.1])
     assert np.allclose([m, v], [0.1 * g, 0.001 * g * g])
+
+
+@pytest.mark.usefixtures("torch")
+def test_the_llama_layer_matches_pytorch_and_runs_from_a_bundle(tmp_path: Path) -> None:
+    def run(**settings: object) -> str:
+        environment = os.environ | {name: str(value) for name, value in settings.items()}
+        command = [sys.executable, EXAMPLES / "llama_layer.py"]
+        return subprocess.check_output(command, text=True, env=environment)
+
+    calls, bundle = tmp_path / "llama.jsonl", tmp_path / "llama.kgb"
+    report = run(KGEN_RECORD=calls)
+    assert "matches" in report
+    # A bundle holds no code for the host device.
+    arch = ["--arch", "sm_90"] if "on cpu" in report else []
+    binary = os.environ.get("KGEN_BINARY")
+    kgen = [binary] if binary else [sys.executable, "-m", "kgen"]
+    subprocess.run([*kgen, "warm", calls, *arch, "--bundle", bundle], check=True)
+    if not arch:
+        sealed = {"KGEN_CACHE_DIR": "off", "KGEN_COMPILE": "deny", "KGEN_FALLBACK": "deny"}
+        assert "compiled: 0" in run(KGEN_BUNDLES=bundle, **sealed)
