@@ -40,6 +40,10 @@ call is refused. So `sqrt` of i32 is f32, and `sqrt` of f16 is f16.
 )";
 
 constexpr std::string_view kReductionsText = R"(
+## Gathers
+
+`take` and `take_along_axis` are described with [indexed operands](indexing.md#take-and-take_along_axis).
+
 ## Reductions
 
 These need [axes](reductions.md#axes), and give one value for each row, except that `softmax` and
