@@ -134,7 +134,7 @@ class RandomCall {
 
   void choose_shapes() {
     shape_ = {pick<std::int64_t>({1, 3, 8, 16, 20, 32, 37, 48, 64, 520, 531})};
-    for (unsigned more = random_() % 3; more > 0; --more) {
+    for (auto more = random_() % 3; more > 0; --more) {
       const bool has_room = shape_.size() == 1 && shape_[0] <= 64;
       shape_.insert(shape_.begin(),
                     has_room ? pick<std::int64_t>({1, 5, 17, 40}) : 1 + random_() % 3);
