@@ -8,7 +8,7 @@
 
 #include "cache/bytes.hpp"
 #include "support/fail.hpp"
-#include "support/signal_shield.hpp"
+#include "support/os/signal_shield.hpp"
 
 namespace kgen::cache {
 namespace {

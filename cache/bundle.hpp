@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "cache/entry.hpp"
-#include "support/file.hpp"
+#include "support/os/file.hpp"
 
 namespace kgen::cache {
 

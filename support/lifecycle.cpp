@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "support/fail.hpp"
-#include "support/signal_shield.hpp"
+#include "support/os/signal_shield.hpp"
 
 namespace kgen {
 namespace {

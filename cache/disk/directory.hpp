@@ -12,7 +12,7 @@
 
 #include "cache/disk/ledger.hpp"
 #include "cache/entry.hpp"
-#include "support/file.hpp"
+#include "support/os/file.hpp"
 
 namespace kgen::cache {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "support/fail.hpp"
-#include "support/signal_shield.hpp"
+#include "support/os/signal_shield.hpp"
 
 namespace kgen::cache {
 namespace {

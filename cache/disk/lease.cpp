@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "support/signal_shield.hpp"
+#include "support/os/signal_shield.hpp"
 
 namespace kgen::cache {
 namespace {

@@ -5,7 +5,7 @@
 #include <future>
 #include <thread>
 
-#include "support/file.hpp"
+#include "support/os/file.hpp"
 
 namespace kgen::cache {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "support/file.hpp"
+#include "support/os/file.hpp"
 
 namespace kgen::cache {
 

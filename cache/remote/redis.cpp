@@ -12,8 +12,8 @@
 
 #include "support/fail.hpp"
 #include "support/lifecycle.hpp"
-#include "support/shared_library.hpp"
-#include "support/signal_shield.hpp"
+#include "support/os/shared_library.hpp"
+#include "support/os/signal_shield.hpp"
 
 namespace kgen::cache {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "support/fail.hpp"
 #include "support/lifecycle.hpp"
-#include "support/shared_library.hpp"
+#include "support/os/shared_library.hpp"
 
 namespace kgen::runtime::cuda {
 namespace {

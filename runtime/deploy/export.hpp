@@ -4,7 +4,7 @@
 #include <span>
 
 #include "kgen/exported_call.hpp"
-#include "runtime/engine/kernel_store.hpp"
+#include "runtime/engine/store/kernel_store.hpp"
 
 namespace kgen::runtime {
 

@@ -8,9 +8,9 @@
 #include <set>
 
 #include "support/fail.hpp"
-#include "support/file.hpp"
 #include "support/json.hpp"
-#include "support/signal_shield.hpp"
+#include "support/os/file.hpp"
+#include "support/os/signal_shield.hpp"
 #include "support/text.hpp"
 
 namespace kgen::runtime {

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "runtime/engine/call_list.hpp"
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/engine/store/stored_image.hpp"
 #include "support/fail.hpp"
 
 namespace kgen::runtime {

@@ -12,7 +12,7 @@
 #include <string_view>
 
 #include "cache/bundle.hpp"
-#include "runtime/engine/kernel_store.hpp"
+#include "runtime/engine/store/kernel_store.hpp"
 
 namespace kgen::runtime {
 

@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "runtime/engine/kernel_list.hpp"
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/engine/store/stored_image.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <set>
 
-#include "runtime/engine/kernel_store.hpp"
+#include "runtime/engine/store/kernel_store.hpp"
 #include "support/lifecycle.hpp"
 
 namespace kgen::runtime {

@@ -8,8 +8,8 @@
 
 #include "cache/disk/lease.hpp"
 #include "support/fail.hpp"
-#include "support/file.hpp"
-#include "support/signal_shield.hpp"
+#include "support/os/file.hpp"
+#include "support/os/signal_shield.hpp"
 
 namespace kgen::runtime {
 namespace {

@@ -11,8 +11,8 @@
 #include <optional>
 #include <span>
 
-#include "support/environment.hpp"
 #include "support/fail.hpp"
+#include "support/os/environment.hpp"
 #include "support/text.hpp"
 
 namespace kgen::runtime {

@@ -8,9 +8,9 @@
 
 #include "codegen/emit/embedded.hpp"
 #include "support/digest.hpp"
-#include "support/environment.hpp"
 #include "support/fail.hpp"
-#include "support/process.hpp"
+#include "support/os/environment.hpp"
+#include "support/os/process.hpp"
 
 namespace kgen::runtime {
 namespace {

@@ -1,7 +1,7 @@
 #include "cache/entry.hpp"
 
 #include "cache/bytes.hpp"
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/engine/store/stored_image.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace kgen::fuzz {

@@ -13,7 +13,7 @@
 #include "runtime/cuda/nvrtc/search.hpp"
 #include "support/fail.hpp"
 #include "support/lifecycle.hpp"
-#include "support/shared_library.hpp"
+#include "support/os/shared_library.hpp"
 #include "support/text.hpp"
 
 namespace kgen::runtime {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "support/digest.hpp"
-#include "support/environment.hpp"
-#include "support/file.hpp"
-#include "support/shared_library.hpp"
+#include "support/os/environment.hpp"
+#include "support/os/file.hpp"
+#include "support/os/shared_library.hpp"
 #include "support/text.hpp"
 
 namespace kgen::runtime {

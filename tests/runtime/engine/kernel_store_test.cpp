@@ -4,7 +4,7 @@
 
 #include "cache/bundle.hpp"
 #include "runtime/engine/kernel_list.hpp"
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/engine/store/stored_image.hpp"
 #include "support/text.hpp"
 #include "tests/runtime/engine/engine_fixture.hpp"
 #include "tests/support/threads.hpp"

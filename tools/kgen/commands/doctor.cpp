@@ -12,8 +12,8 @@
 #include "runtime/engine/call_list.hpp"
 #include "runtime/engine/settings.hpp"
 #include "runtime/host/compiler.hpp"
-#include "support/environment.hpp"
 #include "support/json.hpp"
+#include "support/os/environment.hpp"
 #include "tools/kgen/commands/commands.hpp"
 #include "tools/kgen/common/nvdisasm.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cache/bundle.hpp"
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/engine/store/stored_image.hpp"
 
 namespace kgen::cli {
 

@@ -5,10 +5,10 @@
 #include <filesystem>
 
 #include "runtime/cuda/nvrtc/search.hpp"
-#include "support/environment.hpp"
 #include "support/fail.hpp"
-#include "support/file.hpp"
-#include "support/process.hpp"
+#include "support/os/environment.hpp"
+#include "support/os/file.hpp"
+#include "support/os/process.hpp"
 #include "support/text.hpp"
 
 namespace kgen::cli {

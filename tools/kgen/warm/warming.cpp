@@ -6,7 +6,7 @@
 
 #include "runtime/engine/call_list.hpp"
 #include "support/fail.hpp"
-#include "support/signal_shield.hpp"
+#include "support/os/signal_shield.hpp"
 #include "tools/kgen/warm/progress.hpp"
 #include "tools/kgen/warm/workers.hpp"
 

@@ -19,7 +19,7 @@
 #include <vector>
 
 #include "support/fail.hpp"
-#include "support/signal_shield.hpp"
+#include "support/os/signal_shield.hpp"
 
 namespace kgen::cli {
 namespace {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "cache/lru.hpp"
-#include "runtime/engine/refusals.hpp"
 #include "runtime/engine/request.hpp"
-#include "runtime/engine/thrash_watch.hpp"
-#include "runtime/engine/tiers.hpp"
+#include "runtime/engine/store/refusals.hpp"
+#include "runtime/engine/store/thrash_watch.hpp"
+#include "runtime/engine/store/tiers.hpp"
 
 namespace kgen::runtime {
 

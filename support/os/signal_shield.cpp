@@ -1,4 +1,4 @@
-#include "support/signal_shield.hpp"
+#include "support/os/signal_shield.hpp"
 
 #include <pthread.h>
 

@@ -1,4 +1,4 @@
-#include "support/file.hpp"
+#include "support/os/file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

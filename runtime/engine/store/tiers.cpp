@@ -1,4 +1,4 @@
-#include "runtime/engine/tiers.hpp"
+#include "runtime/engine/store/tiers.hpp"
 
 #include <array>
 #include <filesystem>

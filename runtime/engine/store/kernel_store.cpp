@@ -1,9 +1,9 @@
-#include "runtime/engine/kernel_store.hpp"
+#include "runtime/engine/store/kernel_store.hpp"
 
 #include <chrono>
 
 #include "runtime/cuda/nvrtc/nvrtc.hpp"
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/engine/store/stored_image.hpp"
 #include "runtime/host/compiler.hpp"
 #include "support/fail.hpp"
 

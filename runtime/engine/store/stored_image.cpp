@@ -1,4 +1,4 @@
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/engine/store/stored_image.hpp"
 
 #include <fmt/core.h>
 

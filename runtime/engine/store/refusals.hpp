@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "runtime/engine/stored_image.hpp"
+#include "runtime/engine/store/stored_image.hpp"
 #include "support/digest.hpp"
 #include "support/lifecycle.hpp"
 

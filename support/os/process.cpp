@@ -1,6 +1,6 @@
-#include "support/process.hpp"
+#include "support/os/process.hpp"
 
-#include "support/environment.hpp"
+#include "support/os/environment.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
