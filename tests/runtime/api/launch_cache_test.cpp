@@ -44,7 +44,7 @@ TEST(CachedLaunches, AdmitOnlyWhatPlanningAgainWouldGive) {
     if (!first) continue;
     runtime::CachedLaunch cached;
     cached.assign(call.operands(), *first, {1, 1});
-    cached.allow_in_place(call);
+    cached.allow_in_place({operation, call.operands()});
 
     for (int move = 0; move < 100; ++move) {
       for (const int i : {0, 2}) call.inputs[i] = call.inputs[i].view()->at(address());
