@@ -1,6 +1,10 @@
 // Random numbers with `index` as the counter. test_random.py checks the numbers themselves.
 #include <array>
+#include <cmath>
+#include <limits>
 #include <numeric>
+#include <sstream>
+#include <utility>
 
 #include "tests/end_to_end/numerics/fixture.hpp"
 
@@ -46,24 +50,26 @@ TEST_P(Random, DoesNotDependOnTheLayout) {
   }
 }
 
-// The multiplications by one of Philox's constants, 0xd2511f53, in a kernel with vectors of 8.
-int philox_rounds(const std::string& expression) {
+// A kernel has an aligned and an unaligned version of each vector of 8. This is the number of
+// Philox evaluations in the cheaper one, each of which multiplies by 0xd2511f53 about ten times.
+long philox_evaluations(const std::string& expression) {
   alignas(16) static std::array<std::uint16_t, 4096> data;
   const View y(data.data(), Dtype::BF16, {4096}, Device::host());
-  const std::string ptx =
-      Inspection(shared_engine(), {expression, {"s"}, {"y"}}, {Scalar(1)}, {y}, {"sm_90"}).ptx();
-  int rounds = 0;
-  for (const char* multiplier : {", 3528531795;", ", -766435501;"}) {
-    for (std::size_t at = 0; (at = ptx.find(multiplier, at + 1)) != std::string::npos;) ++rounds;
+  std::istringstream ptx(
+      Inspection(shared_engine(), {expression, {"s"}, {"y"}}, {Scalar(1)}, {y}, {"sm_90"}).ptx());
+  int multiplications = 0, fewest = std::numeric_limits<int>::max();
+  for (std::string line; std::getline(ptx, line);) {
+    if (line.ends_with(", 3528531795;") || line.ends_with(", -766435501;")) ++multiplications;
+    if (line.find("st.global.v4") != std::string::npos)
+      fewest = std::min(fewest, std::exchange(multiplications, 0));
   }
-  return rounds;
+  return std::lround(fewest / 10.0);
 }
 
 TEST(RandomKernel, SharesPhiloxWithinAVector) {
   try {
-    // Each kernel has an unaligned and an aligned version of a vector: 8 + 2 evaluations, or 8 + 8.
-    EXPECT_LT(philox_rounds("y = uniform(s, index)"),
-              0.7 * philox_rounds("y = uniform(s, 4 * index)"));
+    EXPECT_EQ(philox_evaluations("y = uniform(s, index)"), 2);
+    EXPECT_GE(philox_evaluations("y = uniform(s, 4 * index)"), 6);  // Only a few rounds merge.
   } catch (const Unavailable& error) {
     GTEST_SKIP() << error.what();
   }
