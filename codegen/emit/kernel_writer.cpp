@@ -1,6 +1,7 @@
 #include "codegen/emit/kernel_writer.hpp"
 
 #include "codegen/emit/body.hpp"
+#include "codegen/emit/inlining.hpp"
 #include "codegen/plan/tuning.hpp"
 #include "support/digest.hpp"
 #include "support/text.hpp"
@@ -64,7 +65,7 @@ std::string without_comments(std::string_view source) {
 }
 
 KernelWriter::KernelWriter(const Operation& operation, const Plan& plan)
-    : operation_(operation), plan_(plan) {
+    : operation_(operation), plan_(plan), is_called_(calls_expression(operation, plan.variant)) {
   include({"access/offsets.cuh", "access/pack.cuh", "access/operands.cuh"});
   const auto& operands = plan.variant.operands;
   if (std::any_of(operands.begin(), operands.end(), [](const OperandVariant& operand) {
@@ -72,13 +73,12 @@ KernelWriter::KernelWriter(const Operation& operation, const Plan& plan)
       })) {
     include({"access/unaligned.cuh"});
   }
-  if (operation.analysis.uses_index || operation.analysis.can_fail)
+  if (operation.analysis.uses_index || operation.analysis.can_fail || is_called_)
     include({"access/element_index.cuh"});
   if (operation.indexed != 0) include({"access/indexed.cuh"});
   if (operation.indexed >> operation.inputs.size() != 0) include({"access/indexed_output.cuh"});
-  if (operation.analysis.uses_index && operation.analysis.uses_random) {
+  if (operation.analysis.shares_random_bits() && !is_called_)
     include({"access/consecutive_indices.cuh"});
-  }
 }
 
 std::string KernelWriter::name_of(std::size_t operand) const {
@@ -212,6 +212,12 @@ std::string KernelWriter::direct_operand(std::size_t operand, std::string_view l
 }
 
 void KernelWriter::call(std::string_view start, std::vector<std::string> operands) {
+  if (is_called_) {
+    include({"access/call.cuh"});
+    if (operation_.indexed != 0) include({"access/call_indexed.cuh"});
+    if (operation_.reduces()) include({"kernels/reduce/call_pass.cuh"});
+    types_.insert(0, "using kgen_element = Called<::kgen_element>;\n");
+  }
   if (const Analysis& analysis = operation_.analysis; analysis.needs_element_index()) {
     const Map map = map_of(operands.size());
     operands.insert(operands.begin(),

@@ -64,6 +64,7 @@ class KernelWriter {
 
   const Operation& operation_;
   const Plan& plan_;
+  bool is_called_;  ///< The expression is not inlined.
   std::vector<std::string_view> templates_;
   std::string summary_;
   std::string types_;

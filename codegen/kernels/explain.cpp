@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "codegen/emit/inlining.hpp"
 #include "codegen/kernels/family.hpp"
 
 namespace kgen::codegen {
@@ -91,6 +92,11 @@ Explanation explain(const Call& call, const Plan& plan) {
   }
   if (reduces) describe_reductions(call, result);
   if (!rationale.cost.empty()) result.costs.push_back(rationale.cost);
+  if (calls_expression(call.operation, plan.variant)) {
+    result.costs.emplace_back(
+        "the expression is long or costly, so it is called rather than inlined, and repeats for "
+        "each element what they have in common; compute that beforehand");
+  }
   if (traversal.index64)
     result.costs.emplace_back("offsets past 2^31 elements need 64-bit indices");
   return result;

@@ -162,6 +162,7 @@ Analysis analyse(std::string_view expression, std::string_view preamble,
   }
   analysis.names = {names.begin(), names.end()};
   note_library_names(Mentions(std::string(preamble) + "\n\n" + std::string(expression)), analysis);
+  analysis.work = count_work(statements, helpers);
   analysis.reductions = find_reductions(expression, statements, helpers, operands);
   for (const ReductionCall& call : analysis.reductions.calls)
     analysis.mentions_floats |= is_one_of(call.function->name, {"mean", "var"});

@@ -8,6 +8,7 @@
 
 #include "codegen/ops/reductions.hpp"
 #include "codegen/ops/subscripts.hpp"
+#include "codegen/ops/work.hpp"
 
 namespace kgen::codegen {
 
@@ -34,9 +35,12 @@ struct Analysis {
   std::vector<std::string_view> barriers;  ///< The synchronizing functions that it mentions.
   Reductions reductions;
   Subscripts subscripts;
+  Work work;
 
   /// Whether the code is told which element it is computing.
   bool needs_element_index() const noexcept { return uses_index || has_checks; }
+  /// Whether neighbouring elements may be able to share an evaluation of Philox.
+  bool shares_random_bits() const noexcept { return uses_index && uses_random; }
   bool needs_shape() const noexcept { return uses_coord || uses_extent; }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 namespace kgen::codegen {
 namespace {
@@ -82,7 +83,7 @@ std::size_t punctuation_length(std::string_view text) noexcept {
 
 Token first_token(std::string_view text) {
   const auto token = [text](Token::Kind kind, std::size_t length) {
-    return Token{kind, text.substr(0, length), false, false};
+    return Token{kind, text.substr(0, length), false, false, false};
   };
   if (text.starts_with("R\"")) return token(Token::Kind::Literal, raw_string_length(text));
   if (text[0] == '"' || text[0] == '\'') return token(Token::Kind::Literal, quoted_length(text));
@@ -106,7 +107,7 @@ std::vector<Token> tokenize(std::string_view source) {
     } else {
       Token token = first_token(source);
       if (starts_line) in_directive = token.text == "#";
-      starts_line = false;
+      token.starts_line = std::exchange(starts_line, false);
       token.in_directive = in_directive;
       token.is_member =
           !tokens.empty() && (tokens.back().text == "." || tokens.back().text == "->");

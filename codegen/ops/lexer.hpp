@@ -14,6 +14,7 @@ struct Token {
   Kind kind;
   std::string_view text;  ///< A part of the source.
   bool in_directive;      ///< It lies on a line that starts with `#`.
+  bool starts_line;       ///< A line that a backslash continues is one line.
   bool is_member;         ///< It follows `.` or `->`.
 
   /// Whether it is a name that is looked up in a scope.

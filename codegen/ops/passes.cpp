@@ -62,12 +62,8 @@ bool makes_alias(const TokenList& tokens, std::size_t i, const UserNames& names,
 /// Reads the `#define` whose name is at `i`.
 void add_macro(const TokenList& tokens, std::size_t i, UserNames& names) {
   const std::string_view name = tokens[i].text;
-  while (++i < tokens.size() && tokens[i].in_directive) {
+  while (++i < tokens.size() && tokens[i].in_directive && !tokens[i].starts_line) {
     const std::string_view text = tokens[i].text;
-    if (text == "#" &&
-        is_one_of(text_at(tokens, i + 1), {"define", "undef", "if", "ifdef", "ifndef", "elif",
-                                           "else", "endif", "include", "pragma"}))
-      break;
     if (tokens[i].kind == Token::Kind::Literal || is_one_of(text, {"(", ")", "+", "-", "*", "/"}))
       continue;
     names.macros.insert(name);

@@ -32,6 +32,27 @@ inline constexpr std::size_t kMaxTermsInTile = 128;
 /// An element's first reads or writes of an indexed operand go through vectors in registers.
 inline constexpr std::size_t kMaxIndexedVectors = 8;
 
+// Inlining. A cost is the time that NVRTC takes over some code, with one addition's as the unit.
+
+/// Of a call of a light and of a heavy function, as codegen/ops/work.hpp has them.
+struct FunctionCosts {
+  int light;
+  int heavy;
+};
+inline constexpr FunctionCosts kFloatCosts{30, 220};
+inline constexpr FunctionCosts kDoubleCosts{75, 220};
+inline constexpr FunctionCosts kComplexCosts{500, 1400};
+/// An expression is called if its copies past the first few would cost more than this, about 0.15
+/// s.
+inline constexpr int kMaxInlinedCost = 3500;
+inline constexpr int kFreeCopies = 2;
+/// But one this small is near memory's speed, where a call would show, so it is always inlined.
+inline constexpr int kOrdinaryLightCost = 400;
+inline constexpr int kOrdinaryHeavyCost = 5 * kFloatCosts.heavy;
+/// The first limit is this many times as high with reductions or subscripts: a call repeats a row's
+/// own work for each element, and reads an indexed input without vectors.
+inline constexpr int kOrdinaryScale = 2;
+
 // The flat, strided, general and multi-tensor families.
 
 /// Small enough to fill a multiprocessor whatever the kernel's use of registers.
