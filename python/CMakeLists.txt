@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(kgen_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
 kgen_configure(kgen_python)
@@ -18,10 +18,10 @@ if(SKBUILD)
   install(TARGETS kgen_cli DESTINATION kgen/bin)
 else()
   # With PYTHONPATH set to this folder of the build tree, the package works uninstalled.
-  file(GLOB files CONFIGURE_DEPENDS kgen/*.py kgen/*.pyi kgen/py.typed)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+       kgen/*.py kgen/*.pyi kgen/py.typed)
   foreach(file IN LISTS files)
-    cmake_path(GET file FILENAME name)
-    configure_file(${file} kgen/${name} COPYONLY)
+    configure_file(${file} ${file} COPYONLY)
   endforeach()
   file(CREATE_LINK ../../bin ${CMAKE_CURRENT_BINARY_DIR}/kgen/bin SYMBOLIC)
 endif()

@@ -1,5 +1,6 @@
 #include "python/interpreter.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,6 +12,8 @@ namespace {
 
 /// A thread needs microseconds to leave kgen, unless a framework's code blocks it.
 constexpr std::chrono::seconds kLongestWaitAtExit{5};
+
+constexpr std::chrono::milliseconds kSignalInterval{20};
 
 /// The threads inside kgen that hold the GIL, or will ask for it without looking at `closed` first.
 constinit std::atomic<int> threads_needing_gil{0};
@@ -40,13 +43,53 @@ void close_to_other_threads(void* /*unused*/) noexcept {
   }
 }
 
+/// A static's initialiser would not do, since its lock is held while the import releases the GIL.
+nb::handle imported_once(PyObject*& module, const char* name) {
+  if (module == nullptr) module = nb::module_::import_(name).release().ptr();
+  return module;
+}
+
+/// With the GIL released.
+void run_signal_handlers() {
+  if (!count_this_thread()) stop_for_good();
+  const nb::gil_scoped_acquire held;
+  const bool raised = PyErr_CheckSignals() != 0;
+  --threads_needing_gil;
+  if (raised) throw nb::python_error();
+}
+
 }  // namespace
 
+nb::tuple tuple_of(std::span<const std::int64_t> numbers) {
+  auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(numbers)));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(numbers[i]).release().ptr());
+  }
+  return tuple;
+}
+
+void* address_from(nb::handle number) {
+  if (!PyLong_CheckExact(number.ptr())) refuse_type("an address, as an int", number);
+  const std::size_t address = PyLong_AsSize_t(number.ptr());
+  if (address == SIZE_MAX && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return reinterpret_cast<void*>(address);
+}
+
+std::string path_from(nb::handle path) {
+  PyObject* converted = nullptr;
+  if (PyUnicode_FSConverter(path.ptr(), &converted) == 0) throw nb::python_error();
+  return nb::steal<nb::bytes>(converted).c_str();
+}
+
 nb::handle frameworks() {
-  // Not an initialiser, whose lock would be held while the import releases the GIL.
   static constinit PyObject* module = nullptr;
-  if (module == nullptr) module = nb::module_::import_("kgen._frameworks").release().ptr();
-  return module;
+  return imported_once(module, "kgen._frameworks");
+}
+
+nb::handle layouts() {
+  static constinit PyObject* module = nullptr;
+  return imported_once(module, "kgen._layouts");
 }
 
 InsideKgen::InsideKgen() noexcept {
@@ -66,6 +109,20 @@ ReleasedGil::ReleasedGil() noexcept : thread_(PyEval_SaveThread()) {
 ReleasedGil::~ReleasedGil() {
   if (!count_this_thread()) stop_for_good();
   PyEval_RestoreThread(thread_);
+}
+
+void run_interruptibly(std::function<void()> work) {
+  const pid_t process = getpid();
+  if (syscall(SYS_gettid) != process) return work();  // Only the main thread handles signals.
+
+  std::packaged_task<void()> task(std::move(work));
+  std::future<void> outcome = task.get_future();
+  std::thread(std::move(task)).detach();
+  while (outcome.wait_for(kSignalInterval) != std::future_status::ready) {
+    run_signal_handlers();
+    if (getpid() != process) refuse<Unavailable>("a signal handler forked during a compile");
+  }
+  outcome.get();
 }
 
 nb::list to_list(nb::handle iterable) {

@@ -15,11 +15,13 @@ struct OpenContext {
   void* native;  ///< The CUcontext.
   bool is_primary;
   bool used_since_wait = true;
+  bool of_old_engine = false;  ///< It takes no new work, but is still waited for.
 };
 
 struct ProcessState {
   std::optional<Engine> engine;
   std::vector<OpenContext*> contexts;
+  std::optional<int> gpu_count;
 };
 
 ProcessState& state = *new ProcessState;
@@ -28,7 +30,7 @@ ProcessState& state = *new ProcessState;
 OpenContext* find_open(Device device, const void* native) {
   for (OpenContext* const open : state.contexts) {
     const bool matches = native == nullptr ? open->is_primary : open->native == native;
-    if (matches && open->context.device() == device) return open;
+    if (matches && !open->of_old_engine && open->context.device() == device) return open;
   }
   return nullptr;
 }
@@ -64,8 +66,23 @@ void wait_for(OpenContext& open) {
 
 }  // namespace
 
-const Engine& process_engine() {
-  return state.engine ? *state.engine : state.engine.emplace();
+Engine process_engine() {
+  if (!state.engine) replace_engine(Engine());
+  return *state.engine;
+}
+
+void replace_engine(Engine engine) {
+  engine.set_compile_runner(run_interruptibly);
+  state.engine = std::move(engine);
+  for (OpenContext* const open : state.contexts) open->of_old_engine = true;
+}
+
+Device current_gpu() {
+  if (!state.gpu_count) state.gpu_count = static_cast<int>(gpus().size());
+  for (int ordinal = 1; ordinal < *state.gpu_count; ++ordinal) {
+    if (current_native_context(Device::cuda(ordinal)) != nullptr) return Device::cuda(ordinal);
+  }
+  return Device::cuda(0);
 }
 
 const Context& process_context(Device device) {

@@ -100,6 +100,10 @@ struct Counters {
   KGEN_API void for_each(const std::function<void(const char*, std::uint64_t)>& visit) const;
 };
 
+/// Runs `work` on any thread, waits for it, and rethrows what it throws. Or it stops waiting and
+/// throws something else: the work owns all that it uses, and may go on alone.
+using CompileRunner = std::function<void(std::function<void()> work)>;
+
 /// The settings, compilers and caches that contexts share. Thread-safe, and touches no GPU. Copies
 /// share one engine, which lives until the last of them and of its contexts is gone.
 class KGEN_API Engine {
@@ -111,6 +115,11 @@ class KGEN_API Engine {
   Engine(EngineOptions options, FallbackPolicy fallback);
 
   Counters counters() const;
+
+  /// Has each call whose kernel is not loaded yet find or compile it through `runner`, so that a
+  /// binding can let its user interrupt the wait. An exception from the runner ends the call, with
+  /// nothing written. Set it before the engine is used.
+  void set_compile_runner(CompileRunner runner);
 
   /// Searches this bundle from now on, before the others. A context goes on using any fallback that
   /// it has loaded already; Context::preload_bundle drops those.

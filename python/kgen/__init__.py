@@ -1,10 +1,10 @@
 """Elementwise, reduction and copy GPU kernels, compiled on demand, for any DLPack array."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from kgen import _kgen, ops
+from kgen._engine import Bundle, compile_ahead, configure, preload
 from kgen._frameworks import Array, Axis, Operand
 from kgen._kgen import (
     CheckFailed,
@@ -12,28 +12,39 @@ from kgen._kgen import (
     DeviceError,
     Elementwise,
     Error,
+    ExportedCall,
     Inspection,
     InvalidArgument,
+    Module,
     OutOfMemory,
+    Prepared,
     Scalar,
     Unavailable,
     scalar,
     stats,
     synchronize,
 )
+from kgen._layouts import ArraySpec
 
 __all__ = [
+    "ArraySpec",
+    "Bundle",
     "CheckFailed",
     "CompileError",
     "DeviceError",
     "Elementwise",
     "Error",
+    "ExportedCall",
     "Inspection",
     "InvalidArgument",
+    "Module",
     "OutOfMemory",
+    "Prepared",
     "Reduction",
     "Scalar",
     "Unavailable",
+    "compile_ahead",
+    "configure",
     "copy",
     "fill",
     "ops",
@@ -79,8 +90,3 @@ def reshape_copy(dst: _A, src: Array) -> _A:
 def fill(dst: _A, value: complex | Scalar) -> _A:
     """Sets every element of `dst`, and returns it."""
     return ops.fill(value, out=dst)
-
-
-def preload(path: str | os.PathLike[str], gpu: int | None = 0) -> None:
-    """Loads the kernels of a manifest or bundle onto a GPU, or with None onto the host device."""
-    _kgen.preload(os.fspath(path), gpu)

@@ -2,20 +2,24 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol, SupportsIndex, TypeAlias
 
 from kgen import _kgen
 
 
-class Array(Protocol):
-    """Any DLPack producer."""
-
+class DlpackArray(Protocol):
     @property
     def __dlpack__(self) -> Callable[..., Any]: ...
 
 
+class CudaArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Mapping[str, Any]: ...
+
+
+Array: TypeAlias = DlpackArray | CudaArray
 Operand: TypeAlias = Array | complex | _kgen.Scalar | None
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 
@@ -101,10 +105,21 @@ def _numpy_dtype(name: str) -> Any:
     return getattr(importlib.import_module("ml_dtypes"), name) if name in _ML_DTYPES else name
 
 
-def empty(like: Any, shape: list[int], dtype: str) -> Any:
-    """A dense array from the framework, and on the device, of `like`."""
+def empty(like: Any, shape: tuple[int, ...], strides: tuple[int, ...], dtype: str) -> Any:
+    """An array from the framework, and on the device, of `like`. The strides must be dense."""
     if torch := _owner(type(like), "torch", "Tensor"):
-        return torch.empty(shape, dtype=getattr(torch, dtype), device=like.device)
+        return torch.empty_strided(shape, strides, dtype=getattr(torch, dtype), device=like.device)
+    if list(strides) == sorted(strides, reverse=True):
+        return _empty_row_major(like, shape, dtype)
+    outermost_first = sorted(range(len(shape)), key=lambda axis: -strides[axis])
+    array = _empty_row_major(like, tuple(shape[axis] for axis in outermost_first), dtype)
+    axes = tuple(outermost_first.index(axis) for axis in range(len(shape)))
+    if hasattr(array, "transpose"):
+        return array.transpose(axes)
+    return array.__array_namespace__().permute_dims(array, axes)
+
+
+def _empty_row_major(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
     if cupy := _owner(type(like), "cupy", "ndarray"):
         with like.device:
             return cupy.empty(shape, _numpy_dtype(dtype))
@@ -115,7 +130,7 @@ def empty(like: Any, shape: list[int], dtype: str) -> Any:
             f"kgen cannot allocate a writable {type(like).__name__}; give an array as out="
         )
     namespace = like.__array_namespace__()
-    return namespace.empty(tuple(shape), dtype=getattr(namespace, dtype), device=like.device)
+    return namespace.empty(shape, dtype=getattr(namespace, dtype), device=like.device)
 
 
 def as_bits(array: Any) -> Any:

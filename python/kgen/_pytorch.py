@@ -13,6 +13,13 @@ is_jit_tracing = torch._C._is_tracing
 forward_ad = torch.autograd.forward_ad
 without_overrides = torch._C.DisableTorchFunction
 
+# What torch.compile's own code allocates with, in a fraction of torch.empty's time. The GPU's
+# takes no device, and uses the current one.
+_guards = getattr(torch._C._dynamo, "guards", None)
+empty_on_cpu = getattr(_guards, "_empty_strided_cpu", None)
+empty_on_gpu = getattr(_guards, "_empty_strided_cuda", None)
+current_gpu = getattr(torch._C, "_cuda_getDevice", None)
+
 
 def _increment_each(tensors: Any) -> None:
     for tensor in tensors:

@@ -12,6 +12,10 @@ Engine::Engine(EngineOptions options, FallbackPolicy fallback) : Engine(std::mov
   core_->fallback().set_policy(fallback);
 }
 
+void Engine::set_compile_runner(CompileRunner runner) {
+  core_->set_compile_runner(std::move(runner));
+}
+
 void Engine::add_bundle(const Bundle& bundle) const {
   core_->tiers().add_bundle(bundle.contents_);
 }

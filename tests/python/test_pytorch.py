@@ -173,3 +173,32 @@ for _ in range(3):
 time.sleep(0.05)
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
+def test_prepared_calls_on_tensors(torch: Any, torch_device: str) -> None:
+    x = torch.arange(24.0, device=torch_device).reshape(1, 2, 3, 4)
+    x = x.contiguous(memory_format=torch.channels_last)
+    spec = kgen.ArraySpec(x.shape, x.dtype, x.stride(), x.device)
+    call = ops.multiply.prepare(spec, 1.0, order="K")
+    y = call(x, 2.0)
+    assert torch.equal(y, 2 * x) and y.is_contiguous(memory_format=torch.channels_last)
+    assert call(x, 3.0, out=y) is y and y._version == 1 and torch.equal(y, 3 * x)
+
+    stream = torch.cuda.current_stream().cuda_stream if x.is_cuda else 0
+    call.launch(x.data_ptr(), 4.0, y.data_ptr(), stream=stream)
+    assert torch.equal(y, 4 * x)
+    with pytest.raises(kgen.InvalidArgument, match="lazy"):
+        call(x._neg_view(), 1.0)
+    with pytest.warns(UserWarning, match="requires grad"):
+        call(x.requires_grad_(), 1.0)
+
+
+def test_a_new_tensor_is_as_pytorchs_own(torch: Any, torch_device: str) -> None:
+    x = torch.ones(2, 3, device=torch_device)
+    y = ops.copy(torch.nn.Parameter(x, requires_grad=False))
+    assert (type(y), y.device, y.stride(), y._version) == (torch.Tensor, x.device, (3, 1), 0)
+    assert y.resize_(100)[:6].tolist() == [1] * 6
+    with torch.inference_mode():
+        assert ops.copy(x).is_inference()
+    with torch.device("meta"):
+        assert ops.copy(x).device == x.device

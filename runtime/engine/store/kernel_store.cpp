@@ -60,6 +60,18 @@ std::optional<KernelLookup> KernelStore::through_memory(const cache::Key& key, c
 
 std::optional<KernelLookup> KernelStore::find_or_compile(const KernelRequest& request,
                                                          Target target) {
+  if (!runner_) return find_or_compile_here(request, target);
+  // The work may outlive this call, and so the operands that the request refers to.
+  KernelRequest copy{request.program, [line = request.line()] { return line; }};
+  const auto lookup = std::make_shared<std::optional<KernelLookup>>();
+  runner_([store = shared_from_this(), copy = std::move(copy), target, lookup] {
+    *lookup = store->find_or_compile_here(copy, target);
+  });
+  return *lookup;
+}
+
+std::optional<KernelLookup> KernelStore::find_or_compile_here(const KernelRequest& request,
+                                                              Target target) {
   const std::vector<cache::Key> keys = runnable_keys(request.program, target);
   const std::string producer = compiler_for(target).identity();
   const bool denied = settings_.compile == CompilePolicy::Deny;

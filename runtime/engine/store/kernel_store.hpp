@@ -10,7 +10,7 @@ namespace kgen::runtime {
 
 /// Finds compiled kernels in memory, bundles, the disk and the remote, or compiles them, and counts
 /// where each came from. Thread-safe. No lock is held while it compiles or does I/O.
-class KernelStore {
+class KernelStore : public std::enable_shared_from_this<KernelStore> {
  public:
   /// `device_compiler` takes the place of NVRTC.
   KernelStore(EngineOptions options, std::unique_ptr<Compiler> device_compiler);
@@ -46,6 +46,9 @@ class KernelStore {
   /// Whether a launch would find the program without compiling. The remote is not asked.
   bool is_cached(const codegen::Program& program, Target target);
 
+  /// Has `find_or_compile` work through the runner. A shared_ptr must own the store.
+  void set_compile_runner(CompileRunner runner) { runner_ = std::move(runner); }
+
   cache::Key key_of(const codegen::Program& program, Target target);
 
   Compiler& compiler_for(Target target) {
@@ -61,6 +64,8 @@ class KernelStore {
 
   /// The keys of the binaries that a device can run, its own first.
   std::vector<cache::Key> runnable_keys(const codegen::Program& program, Target target);
+
+  std::optional<KernelLookup> find_or_compile_here(const KernelRequest& request, Target target);
 
   /// Tries memory, and else keeps there what `find` gives.
   template <class Find>
@@ -83,6 +88,7 @@ class KernelStore {
   Refusals refusals_;
   std::unique_ptr<Compiler> device_compiler_;
   std::unique_ptr<Compiler> host_compiler_;
+  CompileRunner runner_;
 };
 
 }  // namespace kgen::runtime

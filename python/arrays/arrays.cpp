@@ -1,4 +1,4 @@
-#include "python/arrays.hpp"
+#include "python/arrays/arrays.hpp"
 
 #include <nanobind/stl/string.h>
 
@@ -16,6 +16,7 @@ constexpr std::intptr_t kLegacyStream = 1;
 struct DlpackNames {
   nb::handle dlpack = interned("__dlpack__");
   nb::handle dlpack_device = interned("__dlpack_device__");
+  nb::handle cuda_interface = interned("__cuda_array_interface__");
   nb::handle keywords = nb::make_tuple(interned("stream"), interned("max_version")).release();
   nb::handle version = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion).release();
 };
@@ -45,6 +46,16 @@ Producer describe_type(nb::handle type) {
           .gpu_only = nb::cast<bool>(framework.attr("gpu_only")),
           .immutable = nb::cast<bool>(framework.attr("immutable")),
           .has_overrides = nb::cast<bool>(framework.attr("has_overrides"))};
+}
+
+const Producer* producer_without_dlpack(nb::handle value) {
+  static const auto& cuda_interface = *new Producer{Protocol::CudaInterface};
+  static const auto& spec = *new Producer{Protocol::Spec};
+  if (nb::isinstance<Scalar>(value)) return nullptr;
+  // The type is asked first, since asking the array would run a property.
+  const nb::handle name = dlpack_names().cuda_interface;
+  if (nb::hasattr(value.type(), name) || nb::hasattr(value, name)) return &cuda_interface;
+  return nb::isinstance(value, layouts().attr("ArraySpec")) ? &spec : nullptr;
 }
 
 nb::object stream_argument(nb::handle array, const Producer& producer, void* stream) {
@@ -96,7 +107,7 @@ const Producer* Producer::of(nb::handle value) {
   if (latest != nullptr && latest->type.is(type)) return latest;
   auto found = known.find(type.ptr());
   if (found == known.end()) {
-    if (!nb::hasattr(type, dlpack_names().dlpack)) return nullptr;
+    if (!nb::hasattr(type, dlpack_names().dlpack)) return producer_without_dlpack(value);
     found = known.emplace(type.ptr(), describe_type(type)).first;
   }
   latest = &found->second;
@@ -104,13 +115,14 @@ const Producer* Producer::of(nb::handle value) {
 }
 
 void* Producer::current_stream(int device) const {
+  if (exchange == nullptr) return stream_from(nb::cast<std::uintptr_t>(stream_of(device)));
   void* stream = nullptr;
-  if (exchange != nullptr) {
-    if (exchange->current_stream(dlpack::kCuda, device, &stream) != 0) throw nb::python_error();
-  } else {
-    stream = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(stream_of(device)));
-  }
-  return stream == reinterpret_cast<void*>(kLegacyStream) ? nullptr : stream;
+  if (exchange->current_stream(dlpack::kCuda, device, &stream) != 0) throw nb::python_error();
+  return stream_from(reinterpret_cast<std::uintptr_t>(stream));
+}
+
+void* stream_from(std::uintptr_t number) noexcept {
+  return number == kLegacyStream ? nullptr : reinterpret_cast<void*>(number);
 }
 
 View import_array(nb::handle array, const Producer& producer, void* stream, nb::object& capsule) {

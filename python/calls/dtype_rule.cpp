@@ -1,4 +1,4 @@
-#include "python/dtype_rule.hpp"
+#include "python/calls/dtype_rule.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -9,7 +9,7 @@
 #include <string>
 
 #include "kgen/result.hpp"
-#include "python/axes.hpp"
+#include "python/calls/axes.hpp"
 
 namespace kgen::python {
 namespace {
@@ -76,6 +76,13 @@ Scalar open_bound(bool upper, Dtype promoted, bool has_u64) {
 }
 
 }  // namespace
+
+std::optional<Scalar> fit_into(const Scalar& number, Dtype dtype) {
+  if (number.dtype() == dtype) return number;
+  if (category(number.dtype()) > category(dtype)) return std::nullopt;
+  if (is_integer(dtype) && !IntegerRange(dtype).holds(integer_in(number))) return std::nullopt;
+  return number.cast(dtype);
+}
 
 /// What the conversion of a number depends on, apart from its own value and role.
 struct DtypeRule::Survey {
@@ -148,6 +155,7 @@ Dtype DtypeRule::promoted_dtype(Inputs inputs) const {
 Dtype DtypeRule::default_dtype(Inputs inputs, Warnings& warnings) const {
   if (!is_builtin_) return expression_dtype(inputs, warnings);
   if (is_take(operation_)) return inputs.values[0].dtype();
+  if (inputs.are_typed()) return result_of(operation_, inputs.values).dtype;
   std::vector<Input> typed(inputs.values.begin(), inputs.values.end());
   for (std::size_t i = 0; i < typed.size(); ++i) {
     if (inputs.origins[i] != Origin::Typed) typed[i] = Scalar(false).cast(promoted_dtype(inputs));
@@ -281,8 +289,7 @@ void DtypeRule::check_range(const Scalar& number, Role role, Dtype output,
 
 void DtypeRule::convert(Inputs inputs, std::span<const Dtype> outputs, bool chosen,
                         Warnings& warnings) const {
-  const auto is_typed = [](Origin origin) { return origin == Origin::Typed; };
-  if (std::all_of(inputs.origins.begin(), inputs.origins.end(), is_typed)) return;
+  if (inputs.are_typed()) return;
 
   const Survey call = survey(inputs, outputs, chosen);
   for (std::size_t i = 0; i < roles_.size(); ++i) {

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "kgen/elementwise.hpp"
 #include "kgen/operand.hpp"
-#include "python/warnings.hpp"
+#include "python/calls/warnings.hpp"
 
 namespace kgen::python {
 
@@ -18,11 +20,19 @@ enum class Origin : std::uint8_t {
   NoBound,  ///< None, as a bound of `clip`.
 };
 
+/// The number in another dtype, if that is of its kind or a higher one, and holds it if it is an
+/// integer.
+std::optional<Scalar> fit_into(const Scalar& number, Dtype dtype);
+
 /// The one rule for a call's dtypes: first the outputs' are settled, and then Python's numbers,
 /// which have none, are converted from their exact values. docs/python.md states it for users.
 class DtypeRule {
  public:
   struct Inputs {
+    bool are_typed() const noexcept {
+      return std::count(origins.begin(), origins.end(), Origin::Typed) == std::ssize(origins);
+    }
+
     std::span<Input> values;
     std::span<const Origin> origins;
   };

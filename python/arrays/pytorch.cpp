@@ -1,6 +1,8 @@
-#include "python/pytorch.hpp"
+#include "python/arrays/pytorch.hpp"
 
 #include <dlfcn.h>
+
+#include <array>
 
 namespace kgen::python {
 namespace {
@@ -41,6 +43,10 @@ PyTorch::WithoutOverrides::~WithoutOverrides() {
 }
 
 PyTorch::PyTorch(nb::handle helpers) : helpers_(nb::borrow(helpers)) {
+  for (int number = 0; number <= static_cast<int>(Dtype::C128); ++number) {
+    const std::string name(numpy_name_of(static_cast<Dtype>(number)));
+    dtypes_.push_back(nb::getattr(helpers.attr("torch"), name.c_str(), nb::none()));
+  }
   // The handle is never closed, and nor is the library by Python.
   void* const library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
   if (library == nullptr) return;
@@ -98,6 +104,18 @@ bool PyTorch::is_differentiated(nb::handle tensor, bool in_mode) const {
 
 void PyTorch::increment_version(nb::handle tensor) const {
   ask(increment_versions_, checked(PyTuple_Pack(1, tensor.ptr())));
+}
+
+nb::object PyTorch::empty(const View& layout) const {
+  const Device device = layout.location().device;
+  const nb::handle make = device.is_cuda() ? empty_on_gpu_ : empty_on_cpu_;
+  const nb::handle dtype = dtypes_.at(static_cast<std::size_t>(layout.dtype()));
+  if (make.is_none() || dtype.is_none()) return {};
+  if (device.is_cuda() && integer_of(ask(current_gpu_)) != device.ordinal()) return {};
+  const nb::tuple shape = tuple_of(layout.shape());
+  const nb::tuple strides = tuple_of(layout.strides());
+  const std::array arguments{shape.ptr(), strides.ptr(), dtype.ptr()};
+  return checked(PyObject_Vectorcall(make.ptr(), arguments.data(), arguments.size(), nullptr));
 }
 
 std::string PyTorch::objection_to(nb::handle tensor, const std::string& failure) const {

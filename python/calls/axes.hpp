@@ -80,6 +80,9 @@ class CallAxes {
   /// The shape of a new reduced output.
   std::vector<std::int64_t> reduced_shape(std::span<const std::int64_t> shape) const;
 
+  /// Of a value for each axis of the call, those for the axes that such an output has.
+  std::vector<std::int64_t> on_kept_axes(std::vector<std::int64_t> values) const;
+
   /// A reduced output with its reduced axes, whether or not it came with them.
   View with_reduced_axes(const View& output, const std::string& name) const;
 

@@ -1,4 +1,4 @@
-#include "python/axes.hpp"
+#include "python/calls/axes.hpp"
 
 #include <fmt/ranges.h>
 #include <nanobind/stl/vector.h>
@@ -163,11 +163,18 @@ CallAxes::CallAxes(const Elementwise& operation, const Axes& axes, std::size_t r
 }
 
 std::vector<std::int64_t> CallAxes::reduced_shape(std::span<const std::int64_t> shape) const {
-  std::vector<std::int64_t> kept;
+  std::vector<std::int64_t> reduced(shape.begin(), shape.end());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!reduced_[axis] || keepdims_) kept.push_back(reduced_[axis] ? 1 : shape[axis]);
+    if (reduced_[axis]) reduced[axis] = 1;
   }
-  return kept;
+  return on_kept_axes(std::move(reduced));
+}
+
+std::vector<std::int64_t> CallAxes::on_kept_axes(std::vector<std::int64_t> values) const {
+  for (std::size_t axis = values.size(); !keepdims_ && axis-- > 0;) {
+    if (reduced_[axis]) values.erase(values.begin() + axis);
+  }
+  return values;
 }
 
 View CallAxes::with_reduced_axes(const View& output, const std::string& name) const {

@@ -1,13 +1,24 @@
-#include "python/gate.hpp"
+#include "python/arrays/gate.hpp"
 
 #include <string>
 
+#include "python/arrays/layouts.hpp"
+
 namespace kgen::python {
 
-View Gate::admit(nb::handle array, const Producer& producer, void* stream, nb::object& capsule) {
+View Gate::admit(nb::handle array, const Producer& producer, const Placement& placement,
+                 Loan& loan) {
+  if (producer.protocol == Protocol::Spec) {
+    if (purpose_ == Purpose::Describe) return view_of_spec(array);
+    refuse("an ArraySpec has no memory, so a call cannot run on it; pass an array");
+  }
+  if (producer.protocol == Protocol::CudaInterface) {
+    loan.owner = nb::borrow(array);
+    return view_of_interface(array, placement.device, loan.stream);
+  }
   if (purpose_ == Purpose::Run && !producer.check.is_none()) producer.check(array);
-  return producer.pytorch ? admit_tensor(array, producer, capsule)
-                          : import_array(array, producer, stream, capsule);
+  return producer.pytorch ? admit_tensor(array, producer, loan.owner)
+                          : import_array(array, producer, placement.stream, loan.owner);
 }
 
 View Gate::admit_tensor(nb::handle tensor, const Producer& producer, nb::object& capsule) {
@@ -23,7 +34,7 @@ View Gate::admit_tensor(nb::handle tensor, const Producer& producer, nb::object&
   std::string failure;
   try {
     View view = import_array(tensor, producer, nullptr, capsule);
-    if (purpose_ == Purpose::Inspect) return view;
+    if (purpose_ == Purpose::Describe) return view;
     if (torch.lies_in_storage(tensor, view) && !torch.has_lazy_sign(tensor, view)) {
       saw_gradient_ = saw_gradient_ || torch.is_differentiated(tensor, in_mode);
       return view;
@@ -35,8 +46,11 @@ View Gate::admit_tensor(nb::handle tensor, const Producer& producer, nb::object&
   throw InvalidArgument(torch.objection_to(tensor, failure));
 }
 
-void note_written(nb::handle array) {
-  if (const auto& torch = Producer::of(array)->pytorch) torch->increment_version(array);
+void note_written(std::span<PyObject* const> arrays) {
+  for (const nb::handle array : arrays) {
+    const Producer* const producer = Producer::of(array);
+    if (producer != nullptr && producer->pytorch) producer->pytorch->increment_version(array);
+  }
 }
 
 }  // namespace kgen::python

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "kgen/operand.hpp"
 #include "python/interpreter.hpp"
@@ -43,6 +44,9 @@ class PyTorch {
   bool is_differentiated(nb::handle tensor, bool in_mode) const;
   void increment_version(nb::handle tensor) const;
 
+  /// A new tensor, made without the dispatcher, which no mode sees. Null where that cannot be done.
+  nb::object empty(const View& layout) const;
+
   /// `failure` is PyTorch's own message, if it would not export the tensor.
   std::string objection_to(nb::handle tensor, const std::string& failure) const;
 
@@ -62,6 +66,10 @@ class PyTorch {
   nb::object function_modes_ = helpers_.attr("function_modes");
   nb::object is_jit_tracing_ = helpers_.attr("is_jit_tracing");
   nb::object increment_versions_ = helpers_.attr("increment_versions");
+  nb::object empty_on_cpu_ = helpers_.attr("empty_on_cpu");
+  nb::object empty_on_gpu_ = helpers_.attr("empty_on_gpu");
+  nb::object current_gpu_ = helpers_.attr("current_gpu");
+  std::vector<nb::object> dtypes_;  // By Dtype. None for one that this release lacks.
   nb::object forward_ad_ = helpers_.attr("forward_ad");
   nb::object tensor_type_ = helpers_.attr("torch").attr("Tensor");
   nb::object is_neg_ = tensor_type_.attr("is_neg");
