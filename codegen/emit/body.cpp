@@ -222,12 +222,21 @@ std::string expression_opening(const ElementSignature& signature,
   return text;
 }
 
-std::string builtin_statement(const Builtin& builtin, const Reductions& reductions, Dtype result) {
+std::string builtin_statement(const Builtin& builtin, const ElementSignature& signature,
+                              Dtype result) {
+  const Operation& operation = signature.operation;
   if (!builtin.code.empty())
-    return fmt::format("  {}\n", with_numbered_calls(builtin.code, reductions));
+    return fmt::format("  {}\n", with_numbered_calls(builtin.code, operation.analysis.reductions));
   if (builtin.rule == ResultRule::Same) return fmt::format("  y = {};\n", builtin.parameters);
   if (builtin.name == "nextafter" && info(result).size == 2) {
     return fmt::format("  y = nextafter_in<{}>({});\n", info(result).name, builtin.parameters);
+  }
+  const Dtype output = signature.outputs[0];
+  const bool is_float = info(result).kind == DtypeKind::Float && result != Dtype::F64;
+  if (builtin.name == "pow" && is_float && (output == Dtype::F16 || output == Dtype::BF16) &&
+      !operation.options.fast_math) {
+    return fmt::format("  y = kgen::language::narrow_pow<kgen::{}>({});\n", info(output).name,
+                       builtin.parameters);
   }
   return fmt::format("  y = {}({});\n", builtin.name, builtin.parameters);
 }
@@ -362,7 +371,7 @@ std::string render_body(const Operation& operation, std::span<const Dtype> input
     if (builtin.rule == ResultRule::Taken && result == outputs[0])
       return with_prelude(element_struct(signature, kTakeAsStored), form);
     code = expression_opening(signature, parameter_types(signature)) +
-           builtin_statement(builtin, operation.analysis.reductions, result) + "}\n";
+           builtin_statement(builtin, signature, result) + "}\n";
   }
   return with_prelude(
       fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n\n{2}", kUserNamespace, code,

@@ -102,6 +102,14 @@ __device__ C remainder(A a, B b) {
   const C x = C(a), y = C(b);
   C rest;
   if constexpr (kind_of<C>() == kFloat) {
+    if constexpr (sizeof(C) == 4) {
+      // fmodf is slow, so guess the quotient, leaning up so that a whole one is not missed. Only
+      // the right one leaves a rest from 0 up to y.
+      const float ratio = __fdividef(x, y);
+      rest = fmaf(-floorf(fmaf(fabsf(ratio), 0x1p-21f, ratio)), y, x);
+      const float toward_y = y < 0 ? -rest : rest;
+      if (toward_y >= 0 && toward_y < fabsf(y)) return copysignf(rest, y);
+    }
     rest = fmod(x, y);
     if (rest == 0) return copysign(rest, y);
   } else {
@@ -151,6 +159,38 @@ __device__ C pow(A a, B b) {
     }
     return C(power);
   }
+}
+
+//: private rounds_safely
+// Whether all floats within a relative `error` of x, or a few subnormals, round to the same f16 or
+// bf16. x is not negative, and `error` is at most 2^-13, so that only the nearest tie matters.
+template <class Narrow>
+__device__ bool rounds_safely(float x, float error) {
+  constexpr u32 kHalfUlp = 1u << (22 - fraction_bits(Narrow()));
+  // f16's subnormals have the spacing of the numbers just above them.
+  if (fraction_bits(Narrow()) == 10 && x < 0x1p-14f) x += 0x1p-14f;
+  const float tie = bit_cast<float>((bit_cast<u32>(x) & -kHalfUlp) | kHalfUlp);
+  return fabsf(x - tie) > fmaf(x, error, 0x1p-146f);
+}
+
+//: private narrow_pow
+// For the built-in with a 16-bit output, where powf is slower than memory: a float that rounds to
+// the same `Narrow` as pow(x, y) does. Nearly always, two hardware instructions are enough.
+template <class Narrow>
+__device__ float narrow_pow(float x, float y) {
+  if (y == 2) return x * x;
+  const float exponent = y * __log2f(fabsf(x));
+  const float estimate = exp2f(exponent);
+
+  // In units of 2^-22, __log2f is off by at most 1, or by the size of its result if that is more.
+  // exp2f and powf add at most 3 between them. An exponent below -256 gives 0 whatever its error.
+  const float error = fmaf(fabsf(y) + fminf(fabsf(exponent), 256), 0x1p-22f, 0x1p-20f);
+  if (!(rounds_safely<Narrow>(estimate, error) & (fabsf(y) <= 128) & (x != -INFINITY)))
+    return pow(x, y);
+
+  const float from_even = fabsf(fmaf(rintf(0.5f * y), -2, y));
+  if (from_even == 1) return copysignf(estimate, x);
+  return x < 0 && from_even != 0 ? NAN : estimate;
 }
 
 //: logaddexp
