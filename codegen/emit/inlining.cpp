@@ -39,10 +39,11 @@ bool calls_expression(const Operation& operation, const Variant& variant) {
   const double heavy = work.heavy_calls * costs.heavy;
 
   const int scale = operation.reduces() || operation.indexed != 0 ? tuning::kOrdinaryScale : 1;
-  if (light <= tuning::kOrdinaryLightCost * scale && heavy <= tuning::kOrdinaryHeavyCost)
-    return false;
+  const bool is_ordinary =
+      light <= tuning::kOrdinaryLightCost * scale && heavy <= tuning::kOrdinaryHeavyCost;
   const int copies = inlined_copies(operation.analysis, variant.traversal);
-  return (copies - tuning::kFreeCopies) * (light + heavy) > tuning::kMaxInlinedCost;
+  return (copies - tuning::kFreeCopies) * (light + heavy) >
+         (is_ordinary ? tuning::kMaxOrdinaryInlinedCost : tuning::kMaxInlinedCost);
 }
 
 }  // namespace kgen::codegen

@@ -46,7 +46,9 @@ inline constexpr FunctionCosts kComplexCosts{500, 1400};
 /// s.
 inline constexpr int kMaxInlinedCost = 3500;
 inline constexpr int kFreeCopies = 2;
-/// But one this small is near memory's speed, where a call would show, so it is always inlined.
+/// An ordinary one runs near memory's speed, where a call would show, so it may cost far more.
+inline constexpr int kMaxOrdinaryInlinedCost = 30000;
+/// The most that its operations and light functions cost, and its heavy functions.
 inline constexpr int kOrdinaryLightCost = 400;
 inline constexpr int kOrdinaryHeavyCost = 5 * kFloatCosts.heavy;
 /// The first limit is this many times as high with reductions or subscripts: a call repeats a row's

@@ -75,6 +75,12 @@ def test_stores_are_vectors_and_nothing_is_in_local_memory(kgen: Kgen, name: str
     assert "called rather than inlined" in kgen(f"explain {call} --arch sm_90").stdout
 
 
+def test_an_ordinary_expression_is_called_if_it_has_very_many_copies(kgen: Kgen) -> None:
+    operands = "--in 'x=bf16[32768,4096]' --out 'y=f32[1,4096]' --axes 0"
+    assert CALLED not in kgen(f"source 'y = sum(sin(x))' {operands}").stdout
+    assert CALLED in kgen(f"source 'y = sum(sin(cos(sin(cos(sin(x))))))' {operands}").stdout
+
+
 SINES = "t = sin(t);" * 3
 
 
