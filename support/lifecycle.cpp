@@ -164,6 +164,10 @@ void fail_at_exit(std::string_view library) {
   fail<Unavailable>("{} cannot be used: the process is exiting", library);
 }
 
+bool is_background_thread() noexcept {
+  return background_thread;
+}
+
 std::future<void> run_in_background(std::function<void()> work) {
   const SignalShield shield;
   return std::async(std::launch::async, [run = std::move(work)] {

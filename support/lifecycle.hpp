@@ -86,5 +86,6 @@ bool is_exiting_thread() noexcept;
 
 /// Runs `work` on a new thread, which takes no signals and does not linger at exit.
 std::future<void> run_in_background(std::function<void()> work);
+bool is_background_thread() noexcept;
 
 }  // namespace kgen

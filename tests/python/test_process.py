@@ -1,7 +1,8 @@
-"""Exit and fork, while other threads are in kgen."""
+"""Exit, fork and Ctrl-C, while threads are in kgen."""
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -61,4 +62,65 @@ for _ in range(10):
         kgen.synchronize()
         sys.exit(int(kgen.ops.add(x, x)[0] != 2))
     assert os.waitpid(pid, 0)[1] == 0
+""")
+
+
+# The compiler opens two named pipes, and each blocks it until the other end is opened. So it has
+# surely started when the signal is sent, and cannot end before the KeyboardInterrupt has come.
+INTERRUPTED = r"""
+import ctypes, kgen
+kgen.configure(cache_dir="off")
+started, gate = pipes = [f"{folder}/started", f"{folder}/gate"]
+for pipe in pipes:
+    os.mkfifo(pipe)
+preamble = "".join(f'#if __has_include("{pipe}")\n#endif\n' for pipe in pipes)
+stuck = kgen.Elementwise("y = 2 * x", ["x"], ["y"], preamble=preamble)
+y, ends = np.zeros_like(x), []
+
+def press_ctrl_c():
+    ends.append(os.open(started, os.O_WRONLY))
+    while ctypes.pythonapi.PyOS_getsig(signal.SIGINT) != handler:  # NVRTC has just set its own.
+        time.sleep(0.001)
+    os.kill(os.getpid(), signal.SIGINT)
+
+signal.alarm(30)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+handler = ctypes.pythonapi.PyOS_getsig(signal.SIGINT)
+threading.Thread(target=press_ctrl_c, daemon=True).start()
+try:
+    work()
+except KeyboardInterrupt:
+    assert kgen.stats()["compiled"] == 0
+else:
+    sys.exit("the call was not interrupted")
+ends.append(os.open(gate, os.O_RDWR))
+for pipe in pipes:
+    os.unlink(pipe)
+"""
+
+
+def interrupted(work: str, folder: Path) -> str:
+    return f"work, folder = lambda: {work}, {str(folder)!r}" + INTERRUPTED
+
+
+def test_ctrl_c_ends_a_call_but_not_its_compile(tmp_path: Path) -> None:
+    ends_quietly(f"""{interrupted("stuck(x, out=y)", tmp_path)}
+assert not y.any()
+assert stuck(x)[0] == 2 and not y.any() and kgen.stats()["compiled"] == 1
+""")
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "stuck.inspect(x, arch='sm_90').ptx()",
+        "stuck.export(x, arch='sm_90')",
+        "kgen.Bundle.build(stuck.manifest_line(x), 'sm_90')",
+    ],
+)
+def test_fork_and_exit_after_ctrl_c_during_nvrtc(work: str, tmp_path: Path) -> None:
+    ends_quietly(f"""{interrupted(work, tmp_path)}
+if (pid := os.fork()) == 0:
+    sys.exit(kgen.stats()["compile_failures"])
+assert os.waitpid(pid, 0)[1] == 0
 """)

@@ -46,20 +46,39 @@ class HostSettings {
       struct sigaction now {};
       sigaction(kSignalsThatNvrtcTakes[i], nullptr, &now);
       // NVRTC leaves its own handler, or the old one without its flags. Any other is the host's.
-      if (now.sa_handler == actions_[i].sa_handler ||
-          file_holding(reinterpret_cast<void*>(now.sa_handler)).find("nvrtc") !=
-              std::string::npos) {
+      if (now.sa_handler == actions_[i].sa_handler || is_nvrtcs(now)) {
+        sigaction(kSignalsThatNvrtcTakes[i], &actions_[i], nullptr);
+      }
+    }
+  }
+
+  /// For use during a compile. NVRTC's handlers end the process, whatever the host's would do.
+  void take_back_signals() {
+    const std::lock_guard lock(mutex_);
+    for (std::size_t i = 0; users_ > 0 && i < actions_.size(); ++i) {
+      struct sigaction now {};
+      sigaction(kSignalsThatNvrtcTakes[i], nullptr, &now);
+      if (now.sa_handler != actions_[i].sa_handler && is_nvrtcs(now)) {
         sigaction(kSignalsThatNvrtcTakes[i], &actions_[i], nullptr);
       }
     }
   }
 
  private:
+  static bool is_nvrtcs(const struct sigaction& action) {
+    return file_holding(reinterpret_cast<void*>(action.sa_handler)).find("nvrtc") !=
+           std::string::npos;
+  }
+
   Mutex mutex_;
   int users_ = 0;
   std::string locale_;
   std::array<struct sigaction, kSignalsThatNvrtcTakes.size()> actions_{};
 };
+
+HostSettings& host_settings() {
+  return process_wide([] { return HostSettings(); });
+}
 
 /// Set once NVRTC's own exit handlers may have run.
 constinit std::atomic<bool> nvrtc_destroyed{false};
@@ -86,7 +105,7 @@ void* run_in_c_locale(void* argument) {
   guarded.refused = nvrtc_destroyed || (exit_has_begun() && !guarded.for_exiting_thread);
   if (guarded.refused) return nullptr;
 
-  HostSettings& settings = process_wide([] { return HostSettings(); });
+  HostSettings& settings = host_settings();
   settings.enter();
   const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
   const locale_t previous = uselocale(plain);
@@ -114,6 +133,7 @@ bool start_with_large_stack(pthread_t& thread, GuardedWork& guarded) {
 
 /// NVRTC registers exit handlers all through its first compile. When a thread other than the main
 /// one calls `exit`, only a newer handler can hold them back, so one is added every millisecond.
+/// That compile also sets signal handlers, which are undone as often.
 void join_guarding_exit(pthread_t thread) {
   constexpr int kMostHandlers = 4096;
   constexpr long kMillisecond = 1'000'000;
@@ -121,6 +141,7 @@ void join_guarding_exit(pthread_t thread) {
   while (handlers < kMostHandlers) {
     ++handlers;
     guard_exit();
+    host_settings().take_back_signals();
     timespec next{};
     clock_gettime(CLOCK_REALTIME, &next);
     next.tv_sec += (next.tv_nsec + kMillisecond) / (1000 * kMillisecond);

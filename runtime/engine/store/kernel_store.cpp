@@ -60,7 +60,8 @@ std::optional<KernelLookup> KernelStore::through_memory(const cache::Key& key, c
 
 std::optional<KernelLookup> KernelStore::find_or_compile(const KernelRequest& request,
                                                          Target target) {
-  if (!runner_) return find_or_compile_here(request, target);
+  // The store's destructor waits for its own threads, so those must not share in owning it.
+  if (!runner_ || is_background_thread()) return find_or_compile_here(request, target);
   // The work may outlive this call, and so the operands that the request refers to.
   KernelRequest copy{request.program, [line = request.line()] { return line; }};
   const auto lookup = std::make_shared<std::optional<KernelLookup>>();
