@@ -45,6 +45,19 @@ def main() -> None:
         },
         target=1.0,
     )
+    prepared = add.prepare(a, b)
+    compare(
+        {
+            "torch.add(a, b)": lambda: torch.add(a, b),
+            "kgen.ops.add(a, b)": lambda: add(a, b),
+            "kgen y = a * k + b": lambda: axpb(a, 2.0, b),
+            "kgen.ops.add, prepared": lambda: prepared(a, b),
+            "the same, launched on addresses": lambda: prepared.launch(
+                a.data_ptr(), b.data_ptr(), y.data_ptr()
+            ),
+        },
+        target=1.0,
+    )
 
     c, d, z = (cupy.from_dlpack(tensor) for tensor in (a, b, y))
     own = cupy.ElementwiseKernel("float32 a, float32 k, float32 b", "float32 y", "y = a * k + b")

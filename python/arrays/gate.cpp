@@ -35,7 +35,7 @@ View Gate::admit_tensor(nb::handle tensor, const Producer& producer, nb::object&
   try {
     View view = import_array(tensor, producer, nullptr, capsule);
     if (purpose_ == Purpose::Describe) return view;
-    if (torch.lies_in_storage(tensor, view) && !torch.has_lazy_sign(tensor, view)) {
+    if (torch.is_plain(tensor, view)) {
       saw_gradient_ = saw_gradient_ || torch.is_differentiated(tensor, in_mode);
       return view;
     }

@@ -47,7 +47,7 @@ View view_of_interface(nb::handle array, std::optional<Device> device,
 
   const Location location = process_context(gpu).allocation_of(data.address).location;
   if (!location.device.is_cuda()) {
-    refuse("the __cuda_array_interface__ of a {} points to {}, which is not memory of a GPU's",
+    refuse("the __cuda_array_interface__ of a {} points to {}, which is not GPU memory",
            nb::inst_name(array).c_str(), data.address);
   }
   return {data, view.dtype(), view.shape(), view.strides(), location};

@@ -52,15 +52,15 @@ PyTorch::PyTorch(nb::handle helpers) : helpers_(nb::borrow(helpers)) {
   if (library == nullptr) return;
   get_storage_offset_ = reinterpret_cast<CGetter>(dlsym(library, "aoti_torch_get_storage_offset"));
   get_storage_size_ = reinterpret_cast<CGetter>(dlsym(library, "aoti_torch_get_storage_size"));
+  native_is_neg_ =
+      reinterpret_cast<Predicate>(dlsym(library, "_ZN2at6native6is_negERKNS_6TensorE"));
 }
 
-PyTorch::Storage PyTorch::storage_of(nb::handle tensor) const {
+PyTorch::Storage PyTorch::storage_of(nb::handle tensor, Native native) const {
   if (get_storage_offset_ != nullptr && get_storage_size_ != nullptr) {
-    // An at::Tensor is just this pointer.
-    void* handle = PyLong_AsVoidPtr(read_property(implementation_, tensor).ptr());
     Storage storage;
-    if (get_storage_offset_(&handle, &storage.offset) == 0 &&
-        get_storage_size_(&handle, &storage.bytes) == 0) {
+    if (get_storage_offset_(&native, &storage.offset) == 0 &&
+        get_storage_size_(&native, &storage.bytes) == 0) {
       return storage;
     }
   }
@@ -78,10 +78,15 @@ void PyTorch::refuse_tracing() const {
   helpers_.attr("refuse_tracing")();
 }
 
-bool PyTorch::lies_in_storage(nb::handle tensor, const View& view) const {
+bool PyTorch::is_plain(nb::handle tensor, const View& view) const {
+  const Native native{PyLong_AsVoidPtr(read_property(implementation_, tensor).ptr())};
+  return lies_in_storage(tensor, native, view) && !has_lazy_sign(tensor, native, view);
+}
+
+bool PyTorch::lies_in_storage(nb::handle tensor, Native native, const View& view) const {
   if (view.size() == 0) return true;
   const auto element_bytes = static_cast<std::int64_t>(size_of(view.dtype()));
-  const auto [first, bytes] = storage_of(tensor);
+  const auto [first, bytes] = storage_of(tensor, native);
   const bool starts_at_null = reinterpret_cast<std::intptr_t>(view.data()) == first * element_bytes;
   if (starts_at_null) return false;
 
@@ -92,9 +97,11 @@ bool PyTorch::lies_in_storage(nb::handle tensor, const View& view) const {
   return (last + 1) * element_bytes <= bytes;
 }
 
-bool PyTorch::has_lazy_sign(nb::handle tensor, const View& view) const {
+bool PyTorch::has_lazy_sign(nb::handle tensor, Native native, const View& view) const {
+  if (native_is_neg_ != nullptr ? native_is_neg_(native) : ask(is_neg_, tensor).is(Py_True))
+    return true;
   const bool is_complex = view.dtype() == Dtype::C64 || view.dtype() == Dtype::C128;
-  return ask(is_neg_, tensor).is(Py_True) || (is_complex && ask(is_conj_, tensor).is(Py_True));
+  return is_complex && ask(is_conj_, tensor).is(Py_True);
 }
 
 bool PyTorch::is_differentiated(nb::handle tensor, bool in_mode) const {

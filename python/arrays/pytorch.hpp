@@ -35,11 +35,8 @@ class PyTorch {
   /// Throws InvalidArgument if a graph is being traced that would lack the call.
   void refuse_tracing() const;
 
-  /// A tensor keeps its shape and offset when its storage is shrunk, and some never have any.
-  bool lies_in_storage(nb::handle tensor, const View& view) const;
-
-  /// PyTorch conjugates or negates a tensor by setting a flag, which DLPack does not carry.
-  bool has_lazy_sign(nb::handle tensor, const View& view) const;
+  /// Whether the view's memory exists, and holds the tensor's values as they are.
+  bool is_plain(nb::handle tensor, const View& view) const;
 
   bool is_differentiated(nb::handle tensor, bool in_mode) const;
   void increment_version(nb::handle tensor) const;
@@ -51,15 +48,28 @@ class PyTorch {
   std::string objection_to(nb::handle tensor, const std::string& failure) const;
 
  private:
-  /// From PyTorch's stable C interface. `tensor` points to an at::Tensor; 0 is success.
-  using CGetter = std::int32_t (*)(void* tensor, std::int64_t* value);
+  /// An at::Tensor, which is just this pointer.
+  struct Native {
+    void* implementation;
+  };
+
+  /// From PyTorch's stable C interface, where 0 is success.
+  using CGetter = std::int32_t (*)(Native* tensor, std::int64_t* value);
+  /// From its C++ one. The symbol spells the parameter's type.
+  using Predicate = bool (*)(const Native& tensor);
 
   struct Storage {
     std::int64_t offset = 0;  ///< Of the tensor, in elements.
     std::int64_t bytes = 0;
   };
 
-  Storage storage_of(nb::handle tensor) const;
+  Storage storage_of(nb::handle tensor, Native native) const;
+
+  /// A tensor keeps its shape and offset when its storage is shrunk, and some never have any.
+  bool lies_in_storage(nb::handle tensor, Native native, const View& view) const;
+
+  /// PyTorch conjugates or negates a tensor by setting a flag, which DLPack does not carry.
+  bool has_lazy_sign(nb::handle tensor, Native native, const View& view) const;
 
   nb::object helpers_;
   nb::object dispatch_modes_ = helpers_.attr("dispatch_modes");
@@ -79,6 +89,7 @@ class PyTorch {
   nb::handle current_level_ = interned("_current_level");
   CGetter get_storage_offset_ = nullptr;  // Null in older releases.
   CGetter get_storage_size_ = nullptr;
+  Predicate native_is_neg_ = nullptr;  // The method releases the GIL, which costs more.
 };
 
 }  // namespace kgen::python

@@ -67,6 +67,18 @@ struct IntegerRange {
   Int128 highest;
 };
 
+/// The inputs' dtypes, a byte each. 0 if they do not fit, or one is a scalar, whose value may
+/// count.
+std::uint64_t key_of_dtypes(std::span<const Input> inputs) noexcept {
+  std::uint64_t key = 0;
+  if (inputs.size() > sizeof key) return 0;
+  for (const Input& input : inputs) {
+    if (input.view() == nullptr) return 0;
+    key = key << 8 | (static_cast<std::uint64_t>(input.dtype()) + 1);
+  }
+  return key;
+}
+
 /// A bound that no value passes.
 Scalar open_bound(bool upper, Dtype promoted, bool has_u64) {
   if (promoted == Dtype::Bool) return upper;
@@ -152,10 +164,16 @@ Dtype DtypeRule::promoted_dtype(Inputs inputs) const {
   return category(number) > category(typed) ? promote(typed, single_precision(number)) : typed;
 }
 
-Dtype DtypeRule::default_dtype(Inputs inputs, Warnings& warnings) const {
-  if (!is_builtin_) return expression_dtype(inputs, warnings);
+Dtype DtypeRule::default_dtype(Inputs inputs, Warnings& warnings) {
+  const std::uint64_t key = key_of_dtypes(inputs.values);
+  if (key != 0 && key == latest_key_) return latest_default_;
+  latest_default_ = is_builtin_ ? builtin_dtype(inputs) : expression_dtype(inputs, warnings);
+  latest_key_ = key;
+  return latest_default_;
+}
+
+Dtype DtypeRule::builtin_dtype(Inputs inputs) const {
   if (is_take(operation_)) return inputs.values[0].dtype();
-  if (inputs.are_typed()) return result_of(operation_, inputs.values).dtype;
   std::vector<Input> typed(inputs.values.begin(), inputs.values.end());
   for (std::size_t i = 0; i < typed.size(); ++i) {
     if (inputs.origins[i] != Origin::Typed) typed[i] = Scalar(false).cast(promoted_dtype(inputs));
@@ -289,7 +307,8 @@ void DtypeRule::check_range(const Scalar& number, Role role, Dtype output,
 
 void DtypeRule::convert(Inputs inputs, std::span<const Dtype> outputs, bool chosen,
                         Warnings& warnings) const {
-  if (inputs.are_typed()) return;
+  const auto is_typed = [](Origin origin) { return origin == Origin::Typed; };
+  if (std::all_of(inputs.origins.begin(), inputs.origins.end(), is_typed)) return;
 
   const Survey call = survey(inputs, outputs, chosen);
   for (std::size_t i = 0; i < roles_.size(); ++i) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -29,10 +28,6 @@ std::optional<Scalar> fit_into(const Scalar& number, Dtype dtype);
 class DtypeRule {
  public:
   struct Inputs {
-    bool are_typed() const noexcept {
-      return std::count(origins.begin(), origins.end(), Origin::Typed) == std::ssize(origins);
-    }
-
     std::span<Input> values;
     std::span<const Origin> origins;
   };
@@ -42,7 +37,7 @@ class DtypeRule {
   bool takes_none(std::size_t input) const noexcept;
 
   /// The dtype of an output for which the caller gave none.
-  Dtype default_dtype(Inputs inputs, Warnings& warnings) const;
+  Dtype default_dtype(Inputs inputs, Warnings& warnings);
 
   /// Gives each number its dtype. `chosen` says whether the caller gave any of the outputs' dtypes.
   /// Throws std::overflow_error for an int that would make the result wrong.
@@ -74,6 +69,7 @@ class DtypeRule {
   }
 
   Dtype promoted_dtype(Inputs inputs) const;
+  Dtype builtin_dtype(Inputs inputs) const;
   Dtype expression_dtype(Inputs inputs, Warnings& warnings) const;
   Survey survey(Inputs inputs, std::span<const Dtype> outputs, bool chosen) const;
   Dtype argument_dtype(const Scalar& number, Role role, const Survey& call) const;
@@ -82,7 +78,9 @@ class DtypeRule {
   Elementwise operation_;
   std::vector<Role> roles_;
   bool is_builtin_;
-  bool makes_floats_;  // Even from integers, as `divide` and `x * 0.5f` do.
+  bool makes_floats_;             // Even from integers, as `divide` and `x * 0.5f` do.
+  std::uint64_t latest_key_ = 0;  // The dtypes of the latest call on arrays alone, and its default.
+  Dtype latest_default_{};
 };
 
 }  // namespace kgen::python
