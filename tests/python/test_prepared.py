@@ -123,7 +123,7 @@ def test_array_specs() -> None:
 
 
 def test_compiles_ahead_from_arrays_and_specs() -> None:
-    triple = Elementwise("y = 3 * x", ["x"], ["y"])
+    triple = Elementwise("y = 3 * x", ["x"], ["y"], name="ahead")
     total = kgen.Reduction("y = sum(3 * t[i])", ["t[]", "i"], ["y"])
     ids = np.array([1, 1, 0])
     lines = [triple.manifest_line(host(2, 3, 4)), total.manifest_line(BLOCK[0, 0], ids)]

@@ -17,6 +17,9 @@ target_link_libraries(from_cpp PRIVATE kgen::kgen)
 add_executable(from_c main.c)
 target_link_libraries(from_c PRIVATE kgen::kgen)
 
+add_executable(compiler compiler.c)
+target_link_libraries(compiler PRIVATE kgen::kgen)
+
 add_executable(linked linked.c)
 target_link_libraries(linked PRIVATE kgen::kgen)
 kgen_add_bundle(linked NAME kernels MANIFESTS calls.jsonl ARCHITECTURES sm_80 sm_90)

@@ -19,7 +19,13 @@ int main() {
 
   const kgen::View anywhere(nullptr, kgen::Dtype::F32, {6}, context.device());
   const std::string line = kgen::manifest_line(scale, {2.0F, anywhere}, {anywhere});
-  if (kgen::Bundle::build(engine, {line}, {"sm_90"}).manifest() != line + "\n") return 1;
+  const kgen::Bundle built = kgen::Bundle::build(engine, {line}, {"sm_90"});
+  if (built.manifest() != line + "\n") return 1;
+  built.save("from_cpp.kgb");
+  const kgen::Engine server({.cache_dir = "off", .compile = kgen::CompilePolicy::Deny},
+                            kgen::FallbackPolicy::Deny);
+  server.add_bundle(kgen::Bundle::copy_of(built.bytes().data(), built.bytes().size()));
+  server.compile_ahead({line}, "sm_90").get();
   const kgen::ExportedCall exported(engine, scale, {2.0F, anywhere}, {anywhere}, {"sm_90"});
   if (!exported.cubins().at(0).bytes.starts_with("\177ELF")) return 1;
 
