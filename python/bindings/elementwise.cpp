@@ -53,7 +53,7 @@ nb::tuple save_function(nb::handle self) {
   nb::list dtypes;
   for (const std::optional<Dtype> dtype : function.output_dtypes)
     dtypes.append(dtype ? nb::cast(name_of(*dtype)) : nb::none());
-  if (dtypes.size() != 0) saved["out_dtype"] = dtypes;
+  if (!dtypes.empty()) saved["out_dtype"] = dtypes;
   if (is_take(operation) && function.reduction.defaults().kind == Axes::Kind::Listed)
     saved["axis"] = function.reduction.defaults().to_python()[0];
   if (operation.reduces()) {

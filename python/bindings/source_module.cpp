@@ -14,7 +14,7 @@ namespace {
 Grid::Extent extent_from(nb::handle value, const char* keyword) {
   std::array<unsigned, 3> sides{1, 1, 1};
   const nb::tuple given = is_sequence(value) ? nb::tuple(value) : nb::make_tuple(value);
-  bool fits = given.size() >= 1 && given.size() <= sides.size();
+  bool fits = !given.empty() && given.size() <= sides.size();
   for (std::size_t i = 0; fits && i < given.size(); ++i) fits = nb::try_cast(given[i], sides[i]);
   if (!fits) {
     refuse("{} is {}; it must be a count below 2**32, or a tuple of up to three", keyword,

@@ -106,7 +106,7 @@ def _parse_interface(interface: Mapping[str, Any]) -> CudaInterface:
 
 def _parse_typestr(typestr: str) -> tuple[str, int]:
     """The dtype's name, and its size in bytes."""
-    found = re.fullmatch(r"[<|=](b(?=1$)|[iufc])([0-9]+)", typestr)
+    found = re.fullmatch(r"[<|=](b(?=1$)|[iufc])([1-9][0-9]?)", typestr)
     if found is None:
         raise ValueError(f"its typestr {typestr!r} is not a little-endian number")
     kind, itemsize = _KINDS[found[1]], int(found[2])

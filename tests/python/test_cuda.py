@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import kgen
 from kgen import Elementwise, InvalidArgument, ops
@@ -35,6 +37,8 @@ def wrapped(tensor: Any, **changes: Any) -> Any:
         ({"mask": object()}, "lose its mask"),
         ({"typestr": ">f4"}, "little-endian"),
         ({"typestr": "<f16"}, "float128"),
+        ({"typestr": "<f1"}, "float8"),
+        ({"typestr": "<f0", "strides": (4,)}, "little-endian"),
         ({"strides": (6,)}, "not whole elements"),
         ({"strides": (4, 4)}, "no array has"),
         ({"shape": None}, "not iterable"),
@@ -47,6 +51,18 @@ def test_a_bad_interface_is_refused(changes: dict[str, Any], message: str) -> No
     interface = {"version": 3, "shape": (2,), "typestr": "<f4", "data": (256, False)} | changes
     with pytest.raises(InvalidArgument, match=f"of a SimpleNamespace is refused: .*{message}"):
         ops.add(SimpleNamespace(__cuda_array_interface__=interface), 1.0, out=np.ones(2))
+
+
+ATOMS = st.none() | st.integers() | st.floats() | st.text("<|bfic0124", max_size=4)
+KEYS = st.sampled_from(["version", "shape", "typestr", "data", "strides", "stream", "mask"])
+
+
+@settings(max_examples=200)
+@given(st.dictionaries(KEYS, ATOMS | st.lists(ATOMS, max_size=2), max_size=2))
+def test_any_interface_gets_one_of_kgens_errors(changes: dict[str, Any]) -> None:
+    interface = {"version": 3, "shape": (2,), "typestr": "<f4", "data": (256, False)} | changes
+    with pytest.raises((InvalidArgument, kgen.Unavailable)):  # At the latest, for its device.
+        ops.add.manifest_line(SimpleNamespace(__cuda_array_interface__=interface), np.ones(2))
 
 
 def test_interface_arrays(cuda_torch: Any) -> None:
