@@ -82,10 +82,7 @@ Bundle Bundle::build(const Engine& engine, const std::vector<std::string>& lines
   if (targets.empty()) fail("a bundle needs at least one architecture, such as sm_90");
   if (targets.front().is_host())
     fail("a bundle holds GPU code only, so it cannot be built for host");
-  std::string manifest;
-  for (const std::string& line : lines)
-    manifest.append(line).append(line.ends_with('\n') ? "" : "\n");
-  return Bundle(open_owned(build_bundle(core, manifest, targets)));
+  return Bundle(open_owned(build_bundle(core, runtime::joined_lines(lines), targets)));
 }
 
 Bundle Bundle::copy_of(const void* bytes, std::size_t size) {

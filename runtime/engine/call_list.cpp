@@ -9,6 +9,7 @@
 #include "runtime/engine/kernel_list.hpp"
 #include "runtime/engine/store/stored_image.hpp"
 #include "support/fail.hpp"
+#include "support/json.hpp"
 #include "support/text.hpp"
 
 namespace kgen::runtime {
@@ -107,6 +108,17 @@ std::string rebuild_advice(const cache::Bundle& bundle, const Compiler& compiler
       "the bundle {} was built by a release of kgen with other kernels. Rebuild it, on any "
       "machine with NVRTC: {}",
       bundle.in_memory() ? bundle.name() : shell_quoted(bundle.name()), cure);
+}
+
+std::string joined_lines(const std::vector<std::string>& items) {
+  const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
+  std::string manifest;
+  for (std::string item : items) {
+    if (trimmed(item).starts_with('{') && Json::accept(item))
+      std::replace_if(item.begin(), item.end(), ends_line, ' ');
+    manifest.append(item).append(item.ends_with('\n') ? "" : "\n");
+  }
+  return manifest;
 }
 
 CallReader::CallReader(const std::string& path)

@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "cache/bundle.hpp"
 #include "codegen/manifest/manifest.hpp"
@@ -24,6 +25,10 @@ std::string rebuild_advice(const cache::Bundle& bundle, const Compiler& compiler
 
 /// The bundle's calls, as the text of a manifest. Throws FileError if they are damaged.
 std::unique_ptr<std::istream> open_calls(std::shared_ptr<const cache::Bundle> bundle);
+
+/// One manifest of the lines that a program gave. An item may be several lines, or one call that is
+/// spread over several.
+std::string joined_lines(const std::vector<std::string>& items);
 
 /// Streams the calls of a manifest or a bundle.
 class CallReader {

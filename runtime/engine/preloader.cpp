@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <sstream>
 
 #include "runtime/engine/call_list.hpp"
 #include "support/fail.hpp"
@@ -102,8 +103,12 @@ std::vector<std::string> Preloader::fetch_manifest(codegen::ManifestReader& read
 
 std::future<void> Preloader::compile_ahead(std::vector<std::string> calls, Target target) {
   // The future of std::async would block the caller who drops it, so the engine keeps that one.
-  const auto work = std::make_shared<std::packaged_task<void()>>(
-      [this, calls = std::move(calls), target] { fetch_calls(calls, target); });
+  const auto work =
+      std::make_shared<std::packaged_task<void()>>([this, calls = std::move(calls), target] {
+        std::istringstream manifest(joined_lines(calls));
+        codegen::ManifestReader reader(manifest, "manifest");
+        fetch_manifest(reader, target);
+      });
   std::future<void> outcome = work->get_future();
 
   const std::lock_guard lock(mutex_);
@@ -114,16 +119,6 @@ std::future<void> Preloader::compile_ahead(std::vector<std::string> calls, Targe
   tasks_.push_back(
       {std::make_unique<std::future<void>>(run_in_background([work] { (*work)(); })), getpid()});
   return outcome;
-}
-
-void Preloader::fetch_calls(const std::vector<std::string>& calls, Target target) {
-  KernelList list(KernelList::Generals::With);
-  FirstError error;
-  for (const std::string& call : calls) {
-    error.attempt([&] { list.add(codegen::parse_manifest_line(call)); });
-  }
-  fetch_all(list, target, error);
-  error.rethrow();
 }
 
 void Preloader::fetch_all(const KernelList& list, Target target, FirstError& error) {

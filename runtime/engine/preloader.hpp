@@ -47,7 +47,6 @@ class Preloader {
 
   std::vector<std::string> fetch_manifest(codegen::ManifestReader& reader, Target target);
   void fetch_all(const KernelList& list, Target target, FirstError& error);
-  void fetch_calls(const std::vector<std::string>& calls, Target target);
 
   KernelStore& store_;
   Fallback& kernels_;

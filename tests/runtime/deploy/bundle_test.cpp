@@ -56,6 +56,15 @@ TEST(ManifestLine, ListsTheDistinctTensorsOfAMultiTensorCall) {
             R"({"op": "abs", "out": ["f32[99]"], "in": ["f32[99]"], "multi": true})");
 }
 
+TEST(ManifestLine, OfSeveralLaunchesCanBeCompiledAhead) {
+  const std::string lines = manifest_line(Elementwise::builtin("abs"), {floats_at(0x1004, {64})},
+                                          {floats_at(0x1000, {64})});
+  const Engine engine = engine_that_cannot_compile();
+  engine.add_bundle(bundle_of({lines}));
+  engine.compile_ahead({lines}, "sm_90").get();
+  EXPECT_EQ(engine.counters().bundle_hits, 2);
+}
+
 TEST(BundleFromCode, HasTheBytesThatWarmWrites) {
   const Scratch scratch;
   write_file(scratch / "calls.jsonl", kScaleLine + "\n" + kSourceLine + "\n" + kScaleLine);
