@@ -165,3 +165,8 @@ def test_an_exported_check_reports_its_failure(kgen: Kgen) -> None:
     Path("large").write_bytes(bytes(range(64)))
     assert run_example("x=small", "y=small").returncode == 0
     assert "reported a failure" in run_example("x=large", "y=small").stderr
+
+
+def test_stdout_is_no_folder(kgen: Kgen) -> None:
+    assert "stdout" in kgen(f"export {SHIFT} -o -", status=2).stderr
+    assert not Path("-").exists()

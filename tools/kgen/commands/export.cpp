@@ -1,10 +1,12 @@
 #include "kgen/exported_call.hpp"
+#include "support/fail.hpp"
 #include "support/json.hpp"
 #include "tools/kgen/commands/commands.hpp"
 
 namespace kgen::cli {
 
 int export_command(const ExportArguments& arguments) {
+  if (arguments.folder == "-") fail("-o needs a folder; an export cannot be written to stdout");
   const NamedCall named = arguments.call.parse();
   const codegen::OwnedOperands bound = named.bind_placeholders();
   const InspectionTarget target = choose_target(arguments.arch);
