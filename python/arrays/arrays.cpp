@@ -138,8 +138,7 @@ View import_array(nb::handle array, const Producer& producer, void* stream, nb::
     return view_of_capsule(capsule, producer.immutable);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_BufferError)) throw;
-    const nb::object bits = frameworks().attr("as_bits")(array);
-    if (bits.is_none()) throw;
+    const nb::object bits = frameworks().attr("as_bits")(array, error.value());
     return import_as_bits(bits, dtype_from(array.attr("dtype")), capsule);
   }
 }

@@ -35,6 +35,13 @@ PyObject* run_slot(PyObject* self, const Body& body) noexcept {
   }
 }
 
+/// For a class whose objects never change, so that a model which holds one can be copied.
+template <class T>
+nb::class_<T> copied_as_itself(nb::class_<T> type) {
+  return type.def("__copy__", [](nb::object self) { return self; })
+      .def("__deepcopy__", [](nb::object self, nb::handle /*memo*/) { return self; });
+}
+
 /// For pickle and copy: make an empty object of the same class, and call `__setstate__` on it.
 inline nb::tuple reduce_to(nb::handle self, nb::handle saved) {
   return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),

@@ -37,7 +37,7 @@ nb::object plan_of(const Inspection& inspection) {
 }  // namespace
 
 void bind_inspection(nb::module_& module, nb::class_<Function>& elementwise) {
-  nb::class_<Inspection>(module, "Inspection", "What a call would run.")
+  copied_as_itself(nb::class_<Inspection>(module, "Inspection", "What a call would run."))
       .def("source", &Inspection::source, "The generated CUDA C++.")
       .def("ptx", &compiled_text<&Inspection::ptx>, kInside, "Its PTX.")
       .def("explain", &compiled_text<&Inspection::explain>, kInside,

@@ -51,10 +51,10 @@ void bind_prepared(nb::module_& module, nb::class_<Function>& elementwise) {
        {}}};
   const std::array<PyType_Slot, 3> slots{
       {{Py_tp_call, reinterpret_cast<void*>(&call_prepared)}, {Py_tp_methods, methods.data()}, {}}};
-  nb::class_<PreparedCall>(
-      module, "Prepared", nb::type_slots(slots.data()),
-      "A call with fixed dtypes, shapes and strides, and its kernel loaded.\n\n"
-      "call(*inputs, out=None) runs it on arrays that have them.")
+  copied_as_itself(nb::class_<PreparedCall>(
+                       module, "Prepared", nb::type_slots(slots.data()),
+                       "A call with fixed dtypes, shapes and strides, and its kernel loaded.\n\n"
+                       "call(*inputs, out=None) runs it on arrays that have them."))
       .def_prop_ro("outputs", &output_specs, kInside, "An ArraySpec for each output.")
       .def("__repr__", [](const PreparedCall& call) {
         return fmt::format("<kgen.Prepared {}>", call.function().label);

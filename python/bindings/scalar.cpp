@@ -11,10 +11,18 @@
 namespace kgen::python {
 namespace {
 
+void warn_if_wrapped(const Scalar& number, Dtype dtype) {
+  if (!is_integer(number.dtype()) || !is_integer(dtype) || fit_into(number, dtype)) return;
+  warn(fmt::format("scalar: {} does not fit {}, and wraps", number.text(), numpy_name_of(dtype)));
+}
+
 Scalar make_scalar(nb::handle value, nb::handle dtype) {
   const nb::object plain = nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
   const Dtype wanted = dtype_from(dtype);
-  if (const std::optional<Scalar> number = number_from(plain)) return number->cast(wanted);
+  if (const std::optional<Scalar> number = number_from(plain)) {
+    warn_if_wrapped(*number, wanted);
+    return number->cast(wanted);
+  }
   if (!nb::isinstance<nb::int_>(plain)) {
     throw nb::type_error("kgen.scalar takes a bool, int, float or complex");
   }
@@ -45,10 +53,11 @@ void bind_scalar(nb::module_& module) {
       .def("__reduce__", &save_scalar, kInside)
       .def("__setstate__", &restore_scalar)
       .def("__repr__", &Scalar::text);
-  module.def("scalar", &make_scalar, "value"_a, "dtype"_a, kInside,
+  module.def("scalar", &make_scalar, "value"_a, "dtype"_a.none(), kInside,
              "A number converted as a kernel would.");
   module.def(
-      "numpy_name", [](nb::handle dtype) { return numpy_name_of(dtype_from(dtype)); }, kInside);
+      "numpy_name", [](nb::handle dtype) { return numpy_name_of(dtype_from(dtype)); },
+      "dtype"_a.none(), kInside);
 }
 
 }  // namespace kgen::python

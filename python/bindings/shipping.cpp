@@ -85,7 +85,8 @@ void bind_shipping(nb::module_& module, nb::class_<Function>& elementwise) {
         return nb::bytes(bundle.bytes().data(), bundle.bytes().size());
       });
 
-  nb::class_<ExportedCall>(module, "ExportedCall", "A call's kernels, for another runtime.")
+  copied_as_itself(
+      nb::class_<ExportedCall>(module, "ExportedCall", "A call's kernels, for another runtime."))
       .def("json", &ExportedCall::json, "The text of launch.json.")
       .def("cubins", &cubins_of, "Each cubin's bytes, by its name in launch.json.")
       .def("save", &save_to<ExportedCall>, "folder"_a, kInside,

@@ -81,7 +81,8 @@ void compile_module(Module* self, const std::string& source, bool fast_math) {
 }  // namespace
 
 void bind_source_module(nb::module_& module) {
-  nb::class_<Module>(module, "Module", "Your own CUDA source, compiled through kgen's caches.")
+  copied_as_itself(
+      nb::class_<Module>(module, "Module", "Your own CUDA source, compiled through kgen's caches."))
       .def("__init__", &compile_module, "source"_a, nb::kw_only(), "fast_math"_a = false, kInside)
       .def("functions", &Module::functions, "The names of its __global__ functions.")
       .def("launch", &launch_kernel, "function"_a, "arguments"_a, "elements"_a = nb::none(),

@@ -22,10 +22,6 @@ DtypeKind category(Dtype dtype) {
   return kind == DtypeKind::Unsigned ? DtypeKind::Signed : kind;
 }
 
-bool is_integer(Dtype dtype) {
-  return category(dtype) == DtypeKind::Signed;
-}
-
 bool is_inexact(Dtype dtype) {
   return kind_of(dtype) >= DtypeKind::Float;
 }
@@ -88,6 +84,10 @@ Scalar open_bound(bool upper, Dtype promoted, bool has_u64) {
 }
 
 }  // namespace
+
+bool is_integer(Dtype dtype) {
+  return category(dtype) == DtypeKind::Signed;
+}
 
 std::optional<Scalar> fit_into(const Scalar& number, Dtype dtype) {
   if (number.dtype() == dtype) return number;

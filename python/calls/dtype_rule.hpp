@@ -19,6 +19,8 @@ enum class Origin : std::uint8_t {
   NoBound,  ///< None, as a bound of `clip`.
 };
 
+bool is_integer(Dtype dtype);
+
 /// The number in another dtype, if that is of its kind or a higher one, and holds it if it is an
 /// integer.
 std::optional<Scalar> fit_into(const Scalar& number, Dtype dtype);

@@ -23,6 +23,8 @@ PreparedCall::PreparedCall(Function& function, const Arguments& arguments) : fun
   origins_ = call.operands().origins;
   for (const View& output : given_.outputs) output_dtypes_.push_back(output.dtype());
   has_chosen_dtypes_ = call.has_chosen_dtypes();
+  may_be_too_narrow_ = !has_chosen_dtypes_ && function.operation.builtin_name().empty() &&
+                       kind_of(output_dtypes_.front()) < DtypeKind::Float;
   can_allocate_ = std::all_of(given_.outputs.begin(), given_.outputs.end(), is_dense);
   device_ = queue.device();
   const Context context = queue.context();
@@ -119,6 +121,8 @@ void PreparedCall::convert_numbers(Operands& operands) {
     operands.inputs[i] = *fitted;
   }
   operands.origins = origins_;
+  // The dtype is the prepared one. Choosing it again warns if it cannot hold a new number.
+  if (may_be_too_narrow_) function_.rule.default_dtype(operands.numbers(), function_.warnings);
   function_.rule.convert(operands.numbers(), output_dtypes_, has_chosen_dtypes_,
                          function_.warnings);
 }

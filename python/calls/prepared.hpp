@@ -34,6 +34,7 @@ class PreparedCall {
   std::array<Origin, kMaxOperands> origins_{};
   std::vector<Dtype> output_dtypes_;
   bool has_chosen_dtypes_ = false;
+  bool may_be_too_narrow_ = false;  // kgen chose an integer dtype for an expression.
   bool can_allocate_ = false;
   Device device_ = Device::host();
   std::optional<Prepared> prepared_;

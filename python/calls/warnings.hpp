@@ -9,6 +9,11 @@
 
 namespace kgen::python {
 
+/// Throws if warnings are errors.
+inline void warn(const std::string& text) {
+  if (PyErr_WarnEx(PyExc_UserWarning, text.c_str(), 1) != 0) throw nb::python_error();
+}
+
 /// One operation's warnings about results that may surprise. Each is given once.
 class Warnings {
  public:
@@ -20,8 +25,7 @@ class Warnings {
   template <class Message>
   void give_once(Kind kind, const Message& message) {
     if (given_[kind]) return;
-    const std::string text = fmt::format("{}: {}", label_, message());
-    if (PyErr_WarnEx(PyExc_UserWarning, text.c_str(), 1) != 0) throw nb::python_error();
+    warn(fmt::format("{}: {}", label_, message()));
     given_[kind] = true;
   }
 

@@ -1,12 +1,13 @@
 """The process's engine: its settings, its bundles, and compiling ahead of time."""
 
 import json
+import operator
 import os
 import threading
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 from kgen import _kgen
 
@@ -15,11 +16,18 @@ _Bytes: TypeAlias = bytes | bytearray | memoryview
 _Line: TypeAlias = str | Mapping[str, Any]
 
 
+def _text_of(line: _Line) -> str:
+    if isinstance(line, str):
+        return line
+    if not isinstance(line, Mapping):
+        raise TypeError(f"a manifest line is a str or a dict, not {type(line).__name__}")
+    return json.dumps(dict(line), default=operator.index)
+
+
 def _manifest_lines(lines: _Line | Iterable[_Line]) -> list[str]:
     """Each item is a line as a dict, or the text of any number of them."""
-    items = [lines] if isinstance(lines, str | Mapping) else lines
-    texts = (item if isinstance(item, str) else json.dumps(item) for item in items)
-    return [line for text in texts for line in text.removesuffix("\n").split("\n")]
+    is_one = isinstance(lines, str | Mapping | bytes | os.PathLike)
+    return [_text_of(line) for line in cast(Iterable[_Line], [lines] if is_one else lines)]
 
 
 class Bundle:
@@ -83,7 +91,7 @@ def configure(
     ignore_environment: bool = False,
 ) -> None:
     """Gives later calls a new engine. A setting that is None comes from its KGEN_ variable."""
-    if isinstance(bundles, str | bytes):
+    if isinstance(bundles, Bundle | str | os.PathLike | bytes | bytearray | memoryview):
         raise TypeError("bundles must be a list of bundles, paths or bytes")
     _kgen.configure(
         None if bundles is None else [_contents_of(bundle) for bundle in bundles],
@@ -107,6 +115,24 @@ def preload(path: _Path | Bundle | _Bytes, gpu: int | None = 0) -> None:
     _kgen.preload(path if isinstance(path, str | os.PathLike) else _contents_of(path), gpu)
 
 
+class _Compiles(Future[None]):
+    """A forked child lacks the threads that would finish it, and must not wait for them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._process = os.getpid()
+        self.set_running_or_notify_cancel()
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        if os.getpid() != self._process and not self.done():
+            return _kgen.Unavailable("this process was forked meanwhile; call compile_ahead again")
+        return super().exception(timeout)
+
+    def result(self, timeout: float | None = None) -> None:
+        if (error := self.exception(timeout)) is not None:
+            raise error
+
+
 def compile_ahead(
     lines: _Line | Iterable[_Line], *, device: object = "cuda", arch: str | None = None
 ) -> Future[None]:
@@ -115,10 +141,9 @@ def compile_ahead(
     The future holds the first error, and may be dropped. A call that needs one of the kernels
     meanwhile shares its compile.
     """
-    calls = [line for line in _manifest_lines(lines) if line.strip()]
+    calls = _manifest_lines(lines)
     wait = _kgen.compile_ahead(calls, _kgen.arch_of(device) if arch is None else arch)
-    future: Future[None] = Future()
-    future.set_running_or_notify_cancel()
+    future = _Compiles()
 
     def finish() -> None:
         try:

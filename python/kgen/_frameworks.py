@@ -133,15 +133,20 @@ def _empty_row_major(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
     return namespace.empty(shape, dtype=getattr(namespace, dtype), device=like.device)
 
 
-def as_bits(array: Any) -> Any:
-    """A NumPy array of one of ml_dtypes' dtypes, viewed as integers; None for any other array."""
+class NotExported(_kgen.InvalidArgument, BufferError):
+    """An array's own framework will not describe its memory."""
+
+
+def as_bits(array: Any, failure: BufferError) -> Any:
+    """For an array that DLPack failed on. One of ml_dtypes' can be viewed as integers."""
     if (
         _owner(type(array), "numpy", "ndarray")
         and array.dtype.isnative
         and array.dtype.name in _ML_DTYPES
     ):
         return array.view(f"u{array.itemsize}")
-    return None
+    dtype = f" of {array.dtype}" if hasattr(array, "dtype") else ""
+    raise NotExported(f"the {type(array).__name__}{dtype} is refused: {failure}")
 
 
 def as_scalar(value: Any) -> _kgen.Scalar | None:

@@ -54,6 +54,19 @@ def test_a_macro_may_assign_an_output() -> None:
     assert f(np.ones(1)).tolist() == [1]
 
 
+def test_an_array_that_numpy_will_not_export_is_refused_by_name() -> None:
+    for x in (np.ones(2, ">f4"), np.ones(2, "M8[s]"), np.ones(2, "u1,f4")["f1"]):
+        with pytest.raises(kgen.InvalidArgument, match=r"ndarray of \S+ is refused") as caught:
+            kgen.ops.abs(x)
+        assert isinstance(caught.value, BufferError)
+
+
+@pytest.mark.parametrize("value, dtype, bits", [(300, "u8", "44"), (2**31, "i32", "-2147483648")])
+def test_a_scalar_that_wraps_warns(value: int, dtype: str, bits: str) -> None:
+    with pytest.warns(UserWarning, match="wraps"):
+        assert repr(kgen.scalar(value, dtype)) == f"{dtype}({bits})"
+
+
 def test_masked_values_are_refused() -> None:
     masked, plain = np.ma.array([1.0, 2.0], mask=[False, True]), np.ones(2)
     with pytest.raises(kgen.InvalidArgument, match="masked array"):

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import json
 import pickle
 from typing import Any
 
@@ -84,6 +85,14 @@ def test_a_prepared_call_converts_numbers_as_a_plain_one_does() -> None:
         clip(small, 0.5, None)
 
 
+def test_a_prepared_call_warns_of_a_number_that_its_dtype_cannot_hold() -> None:
+    x = np.array([1, 2], "u1")
+    call = copy.deepcopy(Elementwise("y = a * x", ["a", "x"], ["y"]).prepare(2, x))
+    with pytest.warns(UserWarning, match="cannot hold i64.300") as seen:
+        assert [call(a, x).tolist() for a in (3, 300, 301)] == [[3, 6], [44, 88], [45, 90]]
+    assert len(seen) == 1
+
+
 def test_a_prepared_call_refuses_other_layouts() -> None:
     x = np.ones((4, 4), "f4")
     call = AXPB.prepare(1.0, x, x[0])
@@ -113,7 +122,13 @@ def test_array_specs() -> None:
     spec = ArraySpec([2, np.int8(3)], np.float16)
     assert (spec.shape, spec.dtype, spec.strides) == ((2, 3), "float16", (3, 1))
     assert {pickle.loads(pickle.dumps(spec))} == {ArraySpec((2, 3), "f16", (3, 1), "cuda:0")}
-    for bad in ({"shape": [-1]}, {"shape": [2**63]}, {"strides": [1, 1]}, {"device": "tpu"}):
+    for bad in (
+        {"shape": [-1]},
+        {"shape": [2**63]},
+        {"strides": [1, 1]},
+        {"device": "tpu"},
+        {"dtype": None},
+    ):
         with pytest.raises(InvalidArgument):
             ArraySpec(**{"shape": [2], "dtype": "f32"} | bad)
     with pytest.raises(InvalidArgument, match="has no memory"):
@@ -137,6 +152,19 @@ def test_compiles_ahead_from_arrays_and_specs() -> None:
     wrong = Elementwise("y = nothing", [], ["y"]).manifest_line(out=host(2))
     with pytest.raises(kgen.CompileError, match="nothing"):
         kgen.compile_ahead(wrong, arch="sm_90").result()
+
+
+def test_compiles_ahead_from_any_manifests_text() -> None:
+    line = {"op": "abs", "out": ["f32[T]"], "in": ["f32[T]"], "sizes": {"T": [1, 2]}}
+    spread, array = json.dumps(line, indent=1), json.dumps([line], indent=1)
+    overlapping = ops.abs.manifest_line(BLOCK[0, 0, 1:], out=BLOCK[0, 0, :-1])
+    numpy_sizes = line | {"sizes": {"T": [np.int64(1), np.uint8(2)]}}
+    for lines in (array, ["\ufeff# A comment.\r\n", spread, "", overlapping, numpy_sizes]):
+        assert kgen.compile_ahead(lines, device="cpu").result() is None
+    with pytest.raises(InvalidArgument, match=r"manifest:3: .*nothing"):
+        kgen.compile_ahead([line, "", line | {"op": "nothing"}], device="cpu").result()
+    with pytest.raises(TypeError, match="a str or a dict, not bytes"):
+        kgen.compile_ahead(spread.encode(), device="cpu")
 
 
 @pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))

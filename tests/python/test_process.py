@@ -124,3 +124,20 @@ if (pid := os.fork()) == 0:
     sys.exit(kgen.stats()["compile_failures"])
 assert os.waitpid(pid, 0)[1] == 0
 """)
+
+
+def test_a_forked_child_does_not_wait_for_its_parents_compiles(tmp_path: Path) -> None:
+    # The compiler blocks on the pipe until its other end is opened.
+    ends_quietly(f"""
+import kgen
+os.mkfifo(gate := {str(tmp_path / "gate")!r})
+preamble = f'#if __has_include("{{gate}}")\\n#endif'
+stuck = kgen.Elementwise("y = x", ["x"], ["y"], preamble=preamble)
+future = kgen.compile_ahead(stuck.manifest_line(x), device="cpu")
+if (pid := os.fork()) == 0:
+    signal.alarm(30)
+    os._exit(not isinstance(future.exception(), kgen.Unavailable))
+status = os.waitpid(pid, 0)[1]
+os.open(gate, os.O_RDWR), os.unlink(gate)
+assert (status, future.result()) == (0, None)
+""")
