@@ -137,6 +137,9 @@ bool is_about_an_output(const LogLines& log, std::size_t error) {
     const bool lists_types =
         log[i].find("not viable") != kNowhere || log[i].find(" types are: ") != kNowhere;
     if (lists_types && names_output(log[i])) return true;
+    // For `y[0] = y[1]`, Clang only quotes the deleted assignment.
+    if (line.ends_with("deleted operator '='") && log[i].find("IndexedOutput&") != kNowhere)
+      return true;
   }
   return false;
 }
