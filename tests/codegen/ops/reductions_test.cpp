@@ -27,8 +27,8 @@ TEST(Passes, AreSharedByIndependentReductions) {
            "float d = index & 1; y = sum(d <= 0 && x != w); z = any(d >= 1)",
            "const float m = sum(x); if (m > 0) { y = exp(m); } z = sum(exp(w))",
            "float s, c; sincos(x, &s, &c); const float u = s, v = c; y = sum(u); z = sum(v)",
-           "auto add = [](float a, float b) { return a + b; }; y = reduce(x, 0, add); "
-           "z = reduce(w, 0, [](float a, float b) { a *= b; return a; })",
+           ("auto add = [](float a, float b) { return a + b; }; y = reduce(x, 0, add); "
+            "z = reduce(w, 0, [](float a, float b) { a *= b; return a; })"),
            "struct P { float v; }; auto p = P{x}; y = reduce(p, P{}, f).v; z = sum(p.v)",
            "kgen_check(x > 0); y = sum(x); z = sum(w)",
        }) {

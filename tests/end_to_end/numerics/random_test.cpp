@@ -24,8 +24,8 @@ TEST_P(Random, DoesNotDependOnTheLayout) {
   struct Layout {
     Dtype dtype;  // It sets the vector width.
     std::int64_t offset;
-    Dims input_strides;
-    Dims output_strides;
+    std::array<std::int64_t, 2> input_strides;
+    std::array<std::int64_t, 2> output_strides;
   };
   const Elementwise operation("y = random_bits(9, index) + x + (coord(1) != index % 70)", {"x"},
                               {"y"});

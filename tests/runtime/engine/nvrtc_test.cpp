@@ -11,6 +11,11 @@
 #include "tests/runtime/engine/engine_fixture.hpp"
 #include "tests/support/throws.hpp"
 
+// NVRTC 12.0 leaks. A program that kgen failed to destroy would still show with NVRTC 13.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libnvrtc.so.12";
+}
+
 namespace kgen::runtime {
 namespace {
 
