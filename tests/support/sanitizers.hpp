@@ -8,3 +8,16 @@
 #define KGEN_SANITIZED
 #endif
 #endif
+
+namespace kgen::test {
+
+/// How often a stress test repeats itself: sanitizers make each round tens of times slower.
+constexpr int stress_rounds(int rounds) {
+#ifdef KGEN_SANITIZED
+  return rounds / 10;
+#else
+  return rounds;
+#endif
+}
+
+}  // namespace kgen::test

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "tests/runtime/cuda/fixture.hpp"
+#include "tests/support/sanitizers.hpp"
 
 namespace kgen::test {
 namespace {
@@ -138,7 +139,7 @@ TEST_F(Eviction, TheLastOfAContextWaitsForALentStream) {
 
 TEST_F(Eviction, KeepsLoadedCodeBounded) {
   const Context gpu(fake_engine({.lru_entries = 32}), Device::cuda(0));
-  for (int number = 0; number < 5000; ++number) {
+  for (int number = 0; number < stress_rounds(5000); ++number) {
     run_numbered(gpu, number);
     machine.finish_all_work();
     ASSERT_LE(machine.calls("ModuleLoadData") - machine.calls("ModuleUnload"), 32U + 10);

@@ -5,6 +5,7 @@
 #include "cache/disk/lease.hpp"
 #include "tests/runtime/engine/engine_fixture.hpp"
 #include "tests/runtime/engine/file_faults.hpp"
+#include "tests/support/sanitizers.hpp"
 
 namespace kgen::runtime {
 namespace {
@@ -159,7 +160,7 @@ TEST_F(DiskTrouble, ProcessesThatStartColdCompileEachKernelOnce) {
   constexpr int kProcesses = 16;
   constexpr int kKernels = 20;
   ask(*start(), -1);  // The workers are forked from a process that has written before.
-  for (int round = 0; round < 50; ++round) {
+  for (int round = 0; round < test::stress_rounds(50); ++round) {
     std::filesystem::remove_all(scratch_ / "home");
     test::SharedCount ready;
     test::SharedCount compiles;
