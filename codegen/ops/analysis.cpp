@@ -33,8 +33,7 @@ bool has_outer_local(const std::vector<Token>& tokens, std::string_view name) no
     if (tokens[i].in_directive) continue;
     const std::string_view text = tokens[i].text;
     const std::string_view next = tokens[i + 1].text;
-    if (text == "(" || text == "[" || text == "{") ++depth;
-    if (text == ")" || text == "]" || text == "}") --depth;
+    depth += bracket_depth_change(text);
     if (depth == 0 && tokens[i].is_free_name() && text == name && (next == "=" || next == "{")) {
       return true;
     }
@@ -46,29 +45,10 @@ bool has_outer_local(const std::vector<Token>& tokens, std::string_view name) no
 bool calls_extent(const std::vector<Token>& expression, const std::vector<Token>& preamble,
                   std::span<const std::string> operands) {
   constexpr std::string_view kName = "extent";
-  const auto is_call = [](const std::vector<Token>& tokens, std::size_t i) {
-    const bool follows_type = i > 0 && tokens[i - 1].kind == Token::Kind::Name &&
-                              !tokens[i].in_directive && !tokens[i - 1].in_directive &&
-                              !is_one_of(tokens[i - 1].text, {"return", "else", "and", "or"});
-    return text_at(tokens, i + 1) == "(" && !follows_type &&
-           !is_one_of(text_at(tokens, i - 1), {"::", "define"});
-  };
   if (std::find(operands.begin(), operands.end(), kName) != operands.end()) return false;
-  bool is_in_macro = false;
-  int depth = 0;
-  for (std::size_t i = 0; i < preamble.size(); ++i) {
-    if (!preamble[i].in_directive) depth += bracket_depth_change(preamble[i].text);
-    if (!preamble[i].is_free_name() || preamble[i].text != kName) continue;
-    if (preamble[i].in_directive && is_call(preamble, i)) {
-      is_in_macro = true;
-    } else if (depth == 0 || text_at(preamble, i + 1) == "(") {
-      return false;
-    }
-  }
-  for (std::size_t i = 0; i < expression.size(); ++i) {
-    if (expression[i].is_free_name() && expression[i].text == kName) return is_call(expression, i);
-  }
-  return is_in_macro;
+  const PreambleUse use = use_in_preamble(preamble, kName);
+  if (use.declares || has_outer_local(expression, kName)) return false;
+  return use.calls_in_macro || !unhidden_calls(expression, kName, false).empty();
 }
 
 /// The last `;` may be left out, and must not be added inside a comment or a directive.

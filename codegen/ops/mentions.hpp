@@ -1,3 +1,4 @@
+// Which names a user's text mentions, and whether one such as `sum` still means kgen's function.
 #pragma once
 
 #include <string_view>
@@ -34,5 +35,19 @@ class Mentions {
   std::unordered_set<std::string_view> pieces_;  // Every token, if the text joins tokens.
   bool defines_macros_ = false;
 };
+
+struct PreambleUse {
+  bool declares = false;  ///< For the expression to see.
+  bool calls_in_macro = false;
+  bool calls_undeclared = false;  ///< In a helper or macro, with no local or member of that name.
+};
+
+PreambleUse use_in_preamble(const std::vector<Token>& preamble, std::string_view name);
+
+/// The tokens that call `name` where no local or macro of the expression hides it. An operand or a
+/// local that starts as a call's result, as in `float sum = sum(x)`, cannot be called, and hides
+/// nothing.
+std::vector<std::size_t> unhidden_calls(const std::vector<Token>& expression, std::string_view name,
+                                        bool is_operand);
 
 }  // namespace kgen::codegen

@@ -88,25 +88,33 @@ bool is_unbounded(const TokenList& tokens, std::size_t i, const UserNames& names
   return true;
 }
 
-/// A body belongs to the name before the first `(` or `=` of its statement.
+/// A body belongs to the name before the first `(` or `=` of its statement. A function that calls
+/// itself counts as a loop.
 void add_unbounded_functions(const TokenList& tokens, UserNames& names) {
   std::vector<std::string_view> owners;
+  std::unordered_map<std::string_view, int> open_bodies;
   std::string_view name;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const std::string_view text = tokens[i].text;
     if (tokens[i].in_directive) continue;
+    const bool recurses = tokens[i].is_free_name() && text_at(tokens, i + 1) == "(" &&
+                          text_at(tokens, i - 1) != "::" && !is_control(text) &&
+                          open_bodies[text] > 0;
     // An owner that is marked is cleared, so that each is marked once.
-    if (is_unbounded(tokens, i, names)) {
+    if (recurses || is_unbounded(tokens, i, names)) {
       for (auto owner = owners.rbegin(); owner != owners.rend() && !owner->empty(); ++owner) {
         if (!is_control(*owner) && *owner != ";") names.unbounded_functions.insert(*owner);
-        *owner = {};
+        --open_bodies[std::exchange(*owner, {})];
       }
     }
     if (name.empty() && is_one_of(text_at(tokens, i + 1), {"(", "="}) && tokens[i].is_free_name() &&
         !text.starts_with("__"))
       name = text;
-    if (text == "{") owners.push_back(name.empty() ? ";" : name);
-    if (text == "}" && !owners.empty()) owners.pop_back();
+    if (text == "{") ++open_bodies[owners.emplace_back(name.empty() ? ";" : name)];
+    if (text == "}" && !owners.empty()) {
+      --open_bodies[owners.back()];
+      owners.pop_back();
+    }
     if (text == "{" || text == "}" || (text == ";" && name != "for")) name = {};
   }
 }
@@ -122,7 +130,8 @@ std::size_t end_of_body(const TokenList& tokens, std::size_t i) {
 
 [[noreturn]] void refuse_loop() {
   fail(
-      "a loop uses a reduction of its own statement, and might never end before that is known; "
+      "a loop or recursion uses a reduction of its own statement, and might never end before that "
+      "is known; "
       "compute it first, outside all braces, as in `const auto t = sum(...);`");
 }
 

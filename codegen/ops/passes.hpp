@@ -20,7 +20,7 @@ struct UserNames {
   Set operands;
   Set types;                ///< Those that the user declares, and template parameters.
   Set macros;               ///< Apart from those that are only a number.
-  Set unbounded_functions;  ///< They have a loop that may never end on a placeholder.
+  Set unbounded_functions;  ///< They loop or recurse, perhaps for ever on a placeholder.
   Set branching_macros;     ///< They may skip or repeat what follows them.
 
   /// A statement may reach a local that it does not name, as through a pointer or a reference.

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "codegen/ops/mentions.hpp"
 #include "codegen/ops/passes.hpp"
 #include "support/fail.hpp"
 
@@ -31,54 +32,6 @@ constexpr auto kFunctions = std::to_array<ReductionFunction>({
       "the reduction {0}() is {1}, but every element of a row must reach it exactly once; compute "
       "it first, as in `const auto t = {0}(...);`, and use that there",
       name, where);
-}
-
-/// Whether the token at `i` is the name in a call, as opposed to a declaration or any other use.
-bool is_call(const std::vector<Token>& tokens, std::size_t i) {
-  const std::string_view before = text_at(tokens, i - 1);
-  const bool follows_type = i > 0 && tokens[i - 1].kind == Token::Kind::Name &&
-                            text_at(tokens, i - 2) != "define" &&
-                            !is_one_of(before, {"return", "else", "do", "and", "or", "not"});
-  return text_at(tokens, i + 1) == "(" && before != "::" &&
-         (!follows_type || tokens[i - 1].in_directive != tokens[i].in_directive);
-}
-
-/// Whether the preamble declares the name for the expression to see. A helper that calls it
-/// without that is refused.
-bool preamble_declares(const std::vector<Token>& tokens, std::string_view name) {
-  std::vector<bool> hides;  // For each open bracket: it is not a namespace's.
-  bool in_namespace_head = false;
-  bool is_called = false;
-  bool is_local = false;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const std::string_view text = tokens[i].text;
-    if (tokens[i].is_free_name() && text == name) {
-      const bool is_outermost = std::find(hides.begin(), hides.end(), true) == hides.end();
-      if (tokens[i].in_directive ? text_at(tokens, i - 1) == "define" : is_outermost) return true;
-      (is_call(tokens, i) ? is_called : is_local) = true;
-    }
-    if (tokens[i].in_directive) continue;
-    if (text == "{" || text == "(") hides.push_back(!std::exchange(in_namespace_head, false));
-    if ((text == "}" || text == ")") && !hides.empty()) hides.pop_back();
-    if (text == "namespace" || text == "extern" || text == ";") in_namespace_head = text != ";";
-  }
-  if (is_called && !is_local) refuse(name, "inside a helper or macro of the preamble");
-  return false;
-}
-
-/// Whether the expression calls the name, and has not made it a local or a macro of its own before.
-/// An operand cannot be called, so one of that name may be assigned at any time.
-bool calls_reduction(const std::vector<Token>& tokens, std::string_view name, bool is_operand) {
-  bool is_mentioned = false;
-  bool is_declared = false;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i].text == ";" || tokens[i].in_directive) is_declared = is_mentioned;
-    if (!tokens[i].is_free_name() || tokens[i].text != name) continue;
-    if (is_call(tokens, i)) return !is_declared;
-    if (text_at(tokens, i + 1) == "(") return false;
-    is_mentioned = !is_operand;
-  }
-  return false;
 }
 
 /// Follows the control flow of statements, token by token, to tell whether a token is always
@@ -187,17 +140,18 @@ class ControlFlow {
 Reductions find_reductions(std::string_view text, const std::vector<Token>& expression,
                            const std::vector<Token>& preamble,
                            std::span<const std::string> operands) {
-  std::vector<const ReductionFunction*> visible;
+  std::map<std::size_t, const ReductionFunction*> called;  // By token.
   for (const ReductionFunction& function : kFunctions) {
+    const PreambleUse use = use_in_preamble(preamble, function.name);
+    if (use.calls_undeclared) refuse(function.name, "inside a helper or macro of the preamble");
+    if (use.declares) continue;
     const bool is_operand =
         std::find(operands.begin(), operands.end(), function.name) != operands.end();
-    if (!preamble_declares(preamble, function.name) &&
-        calls_reduction(expression, function.name, is_operand)) {
-      visible.push_back(&function);
-    }
+    for (const std::size_t i : unhidden_calls(expression, function.name, is_operand))
+      called[i] = &function;
   }
   Reductions found;
-  if (visible.empty()) return found;
+  if (called.empty()) return found;
 
   const UserNames names(expression, preamble, operands);
   std::vector<bool> is_reduction(expression.size());
@@ -206,9 +160,8 @@ Reductions find_reductions(std::string_view text, const std::vector<Token>& expr
   ControlFlow flow(names);
   for (std::size_t i = 0; i < expression.size(); flow.take(expression, i++)) {
     const Token& token = expression[i];
-    const auto function = std::find_if(visible.begin(), visible.end(),
-                                       [&](const auto* f) { return f->name == token.text; });
-    if (function == visible.end() || !token.is_free_name() || !is_call(expression, i)) continue;
+    const auto call = called.find(i);
+    if (call == called.end()) continue;
     if (token.in_directive) refuse(token.text, "inside a macro");
     if (has_goto) refuse(token.text, "in an expression with a goto, which is a branch or loop");
     if (!flow.doubt().empty()) refuse(token.text, flow.doubt());
@@ -216,10 +169,11 @@ Reductions find_reductions(std::string_view text, const std::vector<Token>& expr
       fail("the expression is over the limit of {} reductions", kMaxReductions);
     is_reduction[i] = true;
     found.calls.push_back(
-        {*function, static_cast<std::size_t>(token.text.data() - text.data()), 0});
+        {call->second, static_cast<std::size_t>(token.text.data() - text.data()), 0});
     found.has_user_function |= token.text == "reduce";
   }
 
+  found.has_loop = !names.unbounded_functions.empty();
   for (const auto* tokens : {&expression, &preamble}) {
     for (const Token& token : *tokens)
       found.has_loop |= is_one_of(token.text, {"for", "while", "goto"});
@@ -230,7 +184,7 @@ Reductions find_reductions(std::string_view text, const std::vector<Token>& expr
     const auto [pass, statement_end] = placements[i];
     found.calls[i].pass = pass;
     found.pass_count = std::max(found.pass_count, pass + 1);
-    if (found.has_loop && !has_stop[pass] && statement_end != nullptr)
+    if (!has_stop[pass] && statement_end != nullptr)
       found.calls[i].stop_offset = static_cast<std::size_t>(statement_end - text.data());
     has_stop[pass] = true;
   }

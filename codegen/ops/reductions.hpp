@@ -23,7 +23,7 @@ struct ReductionCall {
   const ReductionFunction* function;
   std::size_t offset;  ///< Of its name in the expression.
   int pass;            ///< The first after all those whose results its argument may depend on.
-  /// If its pass must stop after its statement, to keep out of a loop: where that ends. Else 0.
+  /// If it is its pass's last, and other statements follow: where its own ends. Else 0.
   std::size_t stop_offset = 0;
 };
 

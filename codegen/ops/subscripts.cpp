@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "support/fail.hpp"
+
 namespace kgen::codegen {
 
 std::size_t Subscripts::places(std::size_t operand) const noexcept {
@@ -17,6 +19,7 @@ Subscripts find_subscripts(const std::vector<Token>& expression, std::span<const
   struct Bracket {
     std::optional<std::size_t> inside;  // The innermost subscript that it is, or lies in.
     bool is_subscript;
+    bool may_hold_template = false;  // It has a `<`, so a comma may be a template's.
   };
   Subscripts result;
   std::vector<Bracket> open{{std::nullopt, false}};
@@ -25,11 +28,18 @@ Subscripts find_subscripts(const std::vector<Token>& expression, std::span<const
   for (const Token& token : expression) {
     const std::optional<Subscript> expected = std::exchange(next, std::nullopt);
     const Bracket innermost = open.back();
-    if (token.text == "[") {
-      open.push_back(expected ? Bracket{result.found.size(), true}
-                              : Bracket{innermost.inside, false});
-      if (expected) result.found.push_back(*expected);
-    } else if (token.text == "]" && open.size() > 1) {
+    if (token.text == "[" && expected) {
+      open.push_back({result.found.size(), true});
+      result.found.push_back(*expected);
+    } else if (bracket_depth_change(token.text) > 0) {
+      open.push_back({innermost.inside, false});
+    } else if (token.text == "<") {
+      open.back().may_hold_template = true;
+    } else if (token.text == "," && innermost.is_subscript && !innermost.may_hold_template) {
+      fail(
+          "in C++, {0}[i, j] means {0}[j]; write {0}[i][j], and declare the operand as \"{0}[][]\"",
+          names[result.found[innermost.inside.value_or(0)].operand]);
+    } else if (bracket_depth_change(token.text) < 0 && open.size() > 1) {
       open.pop_back();
       if (!innermost.is_subscript) continue;
       const Subscript& closed = result.found[innermost.inside.value_or(0)];

@@ -40,7 +40,8 @@ struct Subscripts {
   std::size_t places(std::size_t operand) const noexcept;
 };
 
-/// `subscripts` has the number that each of the named operands is declared with.
+/// `subscripts` has the number that each of the named operands is declared with. Throws
+/// InvalidArgument for `x[i, j]`, which would compile and ignore `i`.
 Subscripts find_subscripts(const std::vector<Token>& expression, std::span<const std::string> names,
                            std::span<const std::uint8_t> subscripts);
 

@@ -132,12 +132,13 @@ TEST(Passes, KeepALoopFromRunningOnAnUnknownValue) {
   const std::string helpers =
       "namespace n { float grow(float v) { while (v < 9) v *= 2; return v; } }"
       "float twice(float v) { if (v) { v = n::grow(v); } return v; }"
+      "int depth(int n) { if (n == 1) { return 0; } return 1 + depth(n / 2); }"
       "float cube(float v) { for (int i = 0; i < 2; ++i) { v *= v; } return v; }";
   EXPECT_EQ(passes("float t = amin(x); while (t > 1) t /= 2; y = sum(w)"), "01");
   EXPECT_EQ(passes("float t = amin(x); y = sum(w) + twice(t)", helpers), "01");
   EXPECT_EQ(passes("y = sum(twice(x)) + sum(twice(w)) + cube(sum(x))", helpers), "000");
   for (const char* const expression :
-       {"y = twice(sum(x))", "const float t = sum(x), u = n::grow(t)",
+       {"y = twice(sum(x))", "y = depth(sum(x))", "const float t = sum(x), u = n::grow(t)",
         "{ float t = sum(x); for (; t < 9; t *= 2) {} }",
         "auto f = [](float v) { do v *= 2; while (v < 9); return v; }; y = f(sum(x))"}) {
     KGEN_EXPECT_THROW(passes(expression, helpers), InvalidArgument, "might never end")
@@ -160,6 +161,18 @@ TEST(Reductions, AreHiddenByTheUsersNames) {
   EXPECT_EQ(passes("y = s.sum(x) + lib::prod(x) /* amax(x) */"), "");
   EXPECT_EQ(passes("y = sum(f(x))", "float f(float v) { float sum = v; return sum; }"), "0");
   EXPECT_EQ(passes("const float mean = mean(x); y = sum(x - mean)"), "01");
+  EXPECT_EQ(passes("float mean = mean(x); z = mean; y = mean(w)"), "00");
+  EXPECT_EQ(passes("y = sum(x, w)", "#define DEFINE(f) float f(float, float);\nDEFINE(sum)"), "");
+  EXPECT_EQ(passes("y = V{x}.sum().re", "struct V { complex<float> sum() const; };"), "");
+}
+
+TEST(Reductions, AreHiddenOnlyWithinTheNamesScope) {
+  EXPECT_EQ(passes("z = sum(w); auto sum = [](float v) { return v; }; y = sum(x)"), "0");
+  EXPECT_EQ(passes("{ auto sum = [](float v) { return v; }; z = sum(w); } y = sum(x)"), "0");
+  EXPECT_EQ(passes("struct S { float sum; }; y = sum(x)"), "0");
+  EXPECT_EQ(passes("z = reduce(w, 0, [](float sum, float v) { return sum + v; }); y = sum(x)"),
+            "00");
+  EXPECT_EQ(passes("auto apply = [](auto sum) { return sum(1); }; y = apply(f)"), "");
 }
 
 }  // namespace
