@@ -117,31 +117,42 @@ std::string quote_line(std::string_view text, std::size_t column) {
   return fmt::format("\n    {}\n    {:>{}}", shown, '^', display_width(before) + 1);
 }
 
-/// Whether the error is that an output is read. Clang names the type in a note on the overload that
-/// it turned down, NVRTC in a list of types, and GCC in the error itself.
+/// Whether `names_type` holds for the text with the error's types. Clang names them in a note on
+/// the overload that it turned down, NVRTC in a list of types, and GCC in the error itself.
+bool involves(const LogLines& log, std::size_t error, bool (*names_type)(std::string_view)) {
+  if (names_type(log[error])) return true;
+  for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {
+    const bool lists_types =
+        log[i].find("not viable") != kNowhere || log[i].find(" types are: ") != kNowhere;
+    if (lists_types && names_type(log[i])) return true;
+  }
+  return false;
+}
+
+/// Whether the error is that an output is read.
 bool is_about_an_output(const LogLines& log, std::size_t error) {
-  const auto names_output = [](std::string_view text) {
-    // Clang may leave the namespace out.
-    return (text.find("kgen::Output<") != kNowhere || text.find("'Output<") != kNowhere ||
-            text.find("IndexedOutput<") != kNowhere) &&
-           text.find("[]") == kNowhere && text.find("subscript") == kNowhere &&
-           text.find("kgen_expression") == kNowhere;
-  };
-  if (names_output(log[error])) return true;
   // Clang names no type at all for `y += 1`, nor NVRTC for `if (y)`.
   const std::string_view line = log[error];
   const bool is_update = line.find("no viable overloaded") != kNowhere && line.ends_with("='") &&
                          !line.ends_with("'='");
   if (is_update || line.find("must have bool type") != kNowhere) return true;
-  for (std::size_t i = error + 1; i < log.size() && !error_text(log[i]); ++i) {
-    const bool lists_types =
-        log[i].find("not viable") != kNowhere || log[i].find(" types are: ") != kNowhere;
-    if (lists_types && names_output(log[i])) return true;
-    // For `y[0] = y[1]`, Clang only quotes the deleted assignment.
-    if (line.ends_with("deleted operator '='") && log[i].find("IndexedOutput&") != kNowhere)
-      return true;
-  }
-  return false;
+  return involves(log, error, [](std::string_view text) {
+    // Clang may leave the namespace out.
+    return (text.find("kgen::Output<") != kNowhere || text.find("'Output<") != kNowhere ||
+            text.find("IndexedOutput<") != kNowhere) &&
+           text.find("[]") == kNowhere && text.find("subscript") == kNowhere &&
+           text.find("kgen_expression") == kNowhere;
+  });
+}
+
+/// The types of indexed operands fill a screen, so errors about them are put in other words.
+std::string expression_message(const LogLines& log, std::size_t error, std::string_view message) {
+  using Text = std::string_view;
+  if (involves(log, error, [](Text text) { return text.find("IndexedOutput<") != kNowhere; }))
+    return "indexed outputs are write-only: an element takes only = and +=";
+  if (involves(log, error, [](Text text) { return text.find("kgen::Indexed<") != kNowhere; }))
+    return "a subscript is missing: an indexed operand needs one for each [] in its declaration";
+  return reworded(message);
 }
 
 /// For an error at an operator such as `+=`, the column of the name before it.
@@ -208,7 +219,7 @@ void throw_compile_error(const codegen::Program& program, std::string_view log) 
   for (std::size_t i = 0; i < lines.size() && shown < kMostErrorsShown; ++i) {
     std::optional<std::string> message(error_text(lines[i]));
     if (!message) continue;
-    if (!program.name.empty()) message = reworded(*message);
+    if (!program.name.empty()) message = expression_message(lines, i, *message);
     if (const std::optional<UserPosition> position = blame(lines, i)) {
       const std::string error = describe_error(program.source, lines, i, *position, *message);
       if (report.find(error) != kNowhere) continue;

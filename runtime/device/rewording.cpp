@@ -31,8 +31,9 @@ std::string_view undeclared_name(std::string_view message) {
 
 /// Whether the message is that a number or an ordinary output is subscripted.
 bool subscripts_one_element(std::string_view message) {
-  return has_any_of(message, {"subscripted value is not an array", "for array subscript",
-                              "must have pointer-to-object type", "no operator \"[]\" matches"}) ||
+  return has_any_of(message, {"subscripted value is not an array", "neither array nor pointer",
+                              "for array subscript", "must have pointer-to-object type",
+                              "no operator \"[]\" matches"}) ||
          (has_any_of(message, {"subscript operator", "operator[]"}) &&
           has_any_of(message, {"Output<", "Complex<"}));
 }

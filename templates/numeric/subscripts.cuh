@@ -77,8 +77,14 @@ struct IndexedOutput {
     array.write(offset, convert<T>(x), /*assigns=*/false, /*adds=*/valid);
   }
 
-  // Without this, `y[i] = y[j]` would copy the object and write nothing.
-  void operator=(const IndexedOutput&) = delete;
+  // `y[i] = y[j]` would copy the object and write nothing. Not all compilers' own errors for these
+  // would name this type, which kgen's advice depends on.
+  __device__ void operator=(const IndexedOutput&) const {
+    static_assert(!sizeof(T), "kgen::IndexedOutput<T> is read");
+  }
+  __device__ void operator++(int) const {
+    static_assert(!sizeof(T), "kgen::IndexedOutput<T> is read");
+  }
 };
 
 template <class Array>

@@ -217,7 +217,7 @@ TEST_P(Subscripts, TakeCountsFromTheEndAndKeepsEveryBit) {
 
 TEST_P(Subscripts, CompileErrorsSayWhatToWrite) {
   const View x = array({1}, {1});
-  const View y = array({1}, {1});
+  const View y = array({1}, {1, 1});
   const auto fails_with = [&](const char* expression, const char* output, const char* advice) {
     EXPECT_THAT(([&] {
                   run({expression, {"x"}, {output}}, {x}, {y});
@@ -232,6 +232,8 @@ TEST_P(Subscripts, CompileErrorsSayWhatToWrite) {
   fails_with("y[0] = y[x] + 1", "y[]", "outputs are write-only");
   fails_with("y[0] = y[x]", "y[]", "outputs are write-only");
   fails_with("y[x * 0.5f] = 1", "y[]", "a subscript must be an integer");
+  fails_with("y[0]++", "y[]", "takes only = and +=");
+  fails_with("y[0] = x", "y[][]", "a subscript is missing");
 }
 
 std::string refusal_of(const codegen::CallText& text) {
@@ -265,6 +267,13 @@ TEST(SubscriptErrors, NameTheCause) {
               HasSubstr("integer indices"));
   EXPECT_THAT(refusal_of({"take_along_axis", true, {"f32[9,8]", "i32[4]"}, {"f32[9,4]"}, {}}),
               HasSubstr("as many axes"));
+}
+
+TEST(SubscriptErrors, ACommaIsRefusedUnlessItIsACalls) {
+  const auto gather = [](const char* expression) { Elementwise(expression, {"t[]", "i"}, {"y"}); };
+  EXPECT_THAT([&] { gather("y = t[i, 0]"); },
+              ThrowsMessage<InvalidArgument>(HasSubstr("write t[i][j]")));
+  EXPECT_NO_THROW(gather("y = t[min(i, 3)] + t[P{i, 1}.a] + t[f<1, 2>(i)], y = t[(i, 0)]"));
 }
 
 TEST(KernelNames, TakeAnIdentifier) {
