@@ -55,9 +55,12 @@ __device__ __forceinline__ float normal(Seed seed, Counter counter) {
 }
 
 //: cast_stochastic
-// Adds `bits` / 2^32 of the dtype's ulp to the magnitude, and truncates.
-template <class Dtype, class T>
-__device__ float cast_stochastic(T x, u32 bits) {
+// Adds `random` / 2^32 of the dtype's ulp to the magnitude, and truncates.
+template <class Dtype, class T, class Integer>
+__device__ float cast_stochastic(T x, Integer random) {
+  static_assert(kind_of<Integer>() < kFloat && sizeof(Integer) >= 4,
+                "cast_stochastic takes 32 random bits, such as those of random_bits");
+  const u32 bits = u32(random);
   static_assert(sizeof(Dtype) < sizeof(Read<Dtype>), "cast_stochastic rounds to f16, bf16 or fp8");
   if constexpr (kind_of<T>() < kFloat) {
     return cast_stochastic<Dtype>(double(x), bits);

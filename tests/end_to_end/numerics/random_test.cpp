@@ -7,12 +7,23 @@
 #include <utility>
 
 #include "tests/end_to_end/numerics/fixture.hpp"
+#include "tests/support/throws.hpp"
 
 namespace kgen::test {
 namespace {
 
 class Random : public VectorTest {};
 KGEN_ON_EACH_DEVICE(Random);
+
+// Either would round toward 0 every time.
+TEST_P(Random, StochasticRoundingRefusesTooFewBits) {
+  const Buffer y = context().allocate(2);
+  for (const std::string bits : {"uniform(1, index)", "u16(index)"}) {
+    const Elementwise round("y = cast_stochastic<bf16>(0.1f, " + bits + ")", {}, {"y"});
+    KGEN_EXPECT_THROW(context().run(round, {}, {y.view(Dtype::BF16, {1})}), CompileError,
+                      "takes 32 random bits");
+  }
+}
 
 TEST_P(Random, DoesNotDependOnTheLayout) {
   constexpr std::int64_t kRows = 66;

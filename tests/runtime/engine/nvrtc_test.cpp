@@ -162,7 +162,7 @@ TEST_P(WithNvrtc, CompilesTheStandardNamesAndRefusesBarriers) {
       "#include <complex>\n"
       "std::complex<float> z(std::move(x), CUDART_PI_F); cuComplex w = cuConjf(thrust::exp(z));"
       "const float2 v = make_float2(w.x + z.imag(), FLT_MAX / std::numeric_limits<int>::max());"
-      "y = cast_stochastic<bf16>(normal(1, index) + erfinv(v.x) + j0(v.y), bits_of<f16>(x))";
+      "y = cast_stochastic<bf16>(normal(1, index) + erfinv(v.x) + j0(v.y), u32(bits_of<f16>(x)))";
   EXPECT_THAT(compile(line_for(expression)).image->binary, Not(IsEmpty()));
   EXPECT_THAT(error_of(line_for("y = __shfl_sync(~0u, x, 0)")),
               HasSubstr("__shfl_sync is not allowed"));
