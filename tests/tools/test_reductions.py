@@ -44,3 +44,4 @@ def test_bad_axes_are_named(kgen: Kgen) -> None:
     call = "run sum --in 'f32[2,3]' --out 'f32[2,1]' --device host"
     assert "needs axes" in kgen(call, status=2).stderr
     assert "out of range" in kgen(f"{call} --axes 2", status=2).stderr
+    assert "is empty" in kgen(f"{call} --axes ''", status=2).stderr

@@ -54,6 +54,7 @@ void add_call_options(CLI::App& command, CallArguments& call) {
           "--axes", [&call](const std::vector<int>& axes) { call.text.axes = axes; },
           "What reductions run over, such as -1 or 0,2,3")
       ->delimiter(',')
+      ->check([](const std::string& axis) { return axis.empty() ? "the list is empty" : ""; })
       ->allow_extra_args(false)
       ->option_text("AXES");
   option(command, "--kernel-name", "NAME", call.text.kernel_name,

@@ -31,6 +31,22 @@ kgen_error* inspect(const Owned<kgen_operation>& operation, const char* arch, st
 
 }  // namespace
 
+TEST(COperation, NamesItsKernels) {
+  auto plain = make_operation("y = x", {"x"});
+  kgen_operation* none = nullptr;
+  EXPECT_TRUE(refused(kgen_operation_named(plain.get(), "a b", &none), "kernel name"));
+  EXPECT_TRUE(refused(kgen_operation_named(plain.get(), nullptr, &none), "is null"));
+  EXPECT_EQ(none, nullptr);
+
+  const auto named = make(kgen_operation_free, kgen_operation_named, plain.get(), "cast_up");
+  std::string source;
+  ASSERT_TRUE(ok(inspect(plain, "sm_90", KGEN_INSPECT_SOURCE, source)));
+  EXPECT_THAT(source, ::testing::HasSubstr("kgen_expr_f32_to_f32"));
+  plain.reset();
+  ASSERT_TRUE(ok(inspect(named, "sm_90", KGEN_INSPECT_SOURCE, source)));
+  EXPECT_THAT(source, ::testing::HasSubstr("kgen_cast_up_f32_to_f32"));
+}
+
 TEST_P(CDevice, PreloadsWhatAnotherEngineRecorded) {
   const Scratch scratch;
   const std::string manifest = scratch / "calls.jsonl";
