@@ -146,12 +146,22 @@ inline constexpr int kRowUnroll = 4;
 inline constexpr int kMaxRowUnroll = 8;
 /// Each load of a short row covers this many vectors, so that sectors move whole.
 inline constexpr int kMinRowLanes = 4;
-/// The largest block for a long row, and how many must fit on a multiprocessor, so that one's loads
-/// overlap another's arithmetic.
+/// The largest block for a long row, and how many of a cluster's must fit on a multiprocessor,
+/// so that one's loads overlap another's arithmetic.
 inline constexpr int kRowThreads = 512;
 inline constexpr int kRowBlocks = 2;
 /// A cluster's blocks have about this many warps if they can, since small blocks overlap better.
 inline constexpr int kClusterWarps = 8;
+/// A block of a split row, and the vectors a thread if they are not kept for another pass.
+inline constexpr int kSplitThreads = 256;
+inline constexpr int kSplitUnroll = 8;
+/// A cluster that would have more warps than this takes kMaxRowUnroll vectors a thread instead.
+/// That pays sooner if only a row's first element is stored, since the last pass needs no
+/// registers.
+inline constexpr int kPackedWarps = 128;
+inline constexpr int kPackedWarpsNoStore = 32;
+/// A thread that holds more 16-bit elements than this keeps them packed between passes.
+inline constexpr int kUnpackedElements = 32;
 /// From this many elements on, a second launch costs less than a cluster's barriers do.
 inline constexpr int kSplitCall = 1 << 22;
 /// Short rows that go through shared memory take vectors this many times the usual width.
@@ -163,6 +173,8 @@ inline constexpr int kChunksPerThread = 8;
 /// Each row in a column vector has its own state, and its own result to work out.
 inline constexpr int kMaxColumnWidth = 4;
 inline constexpr int kMaxColumnUnroll = 16;
+/// The longest row across memory that one thread takes whole.
+inline constexpr int kMaxWholeColumn = 32;
 /// A single pass keeps no value for the next, so a thread can take more elements than kMaxCopies.
 inline constexpr int kMaxCopiesInOnePass = 64;
 /// Threads in a block of the column family; twice as many if the rows then fit in registers.

@@ -1,16 +1,8 @@
-// Exchanges within a warp and a cluster. The host device has neither, and uses memory and its
+// Exchanges within a warp. The host device has no warps, and uses memory and its
 // block-wide barrier instead, so every thread of a block must take the same way through these.
 #pragma once
 
 #include "templates/base.cuh"
-
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
-#define KGEN_HAS_CLUSTERS 1
-#define KGEN_CLUSTER(blocks) __cluster_dims__(blocks, 1, 1)
-#else
-#define KGEN_HAS_CLUSTERS 0
-#define KGEN_CLUSTER(blocks)
-#endif
 
 namespace kgen {
 
@@ -62,36 +54,6 @@ __device__ inline bool any_in_warp(bool value) {
   for (u32 mask = 1; mask < 32; mask *= 2) value |= shuffle_xor(value, mask);
   return value;
 #endif
-}
-
-// The two halves of a barrier over a cluster, which also orders its shared memory.
-__device__ inline void cluster_arrive() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.arrive.aligned;" ::: "memory");
-#endif
-}
-__device__ inline void cluster_wait() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
-#else
-  __syncthreads();
-#endif
-}
-
-// Says only that this block has started, so that others may write to its shared memory.
-__device__ inline void cluster_arrive_relaxed() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
-#endif
-}
-
-// The same shared variable in another block of the cluster.
-template <class T>
-__device__ T* in_cluster_block(T* shared, u32 block) {
-#if __CUDA_ARCH__ >= 900
-  asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block));
-#endif
-  return shared;
 }
 
 }  // namespace kgen

@@ -107,11 +107,11 @@ __device__ inline bool read(bool8 x) {
 }
 
 //: read with f16
+// From libdevice. The compiler would repeat an `asm`, and all that follows from it, at each use.
+extern "C" __device__ float __nv_half2float(u16);
 __device__ inline float read(f16 x) {
 #ifdef __CUDA_ARCH__
-  float value;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(x.bits));
-  return value;
+  return __nv_half2float(x.bits);
 #else
   return portable_decode<5, 10>(x.bits);
 #endif

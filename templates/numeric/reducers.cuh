@@ -3,7 +3,8 @@
 // A reducer turns its value into a `State` with `leaf`. Kernels `combine` neighbouring states, the
 // earlier one first, and pad a row at its end with `identity`, which changes no bit. `result` gives
 // the expression its value. With `kCommutes` the two states may be swapped, and with `kAnyOrder`
-// any order at all gives the same bits.
+// any order at all gives the same bits. With `kIdempotent`, if it is there, a value may be
+// repeated.
 #pragma once
 
 #include "templates/numeric/complex_functions.cuh"
@@ -183,7 +184,7 @@ __device__ T extreme_of() {
 template <class T, bool IsMax>
 struct Extreme {
   using State = T;
-  enum : bool { kCommutes = true, kAnyOrder = true };
+  enum : bool { kCommutes = true, kAnyOrder = true, kIdempotent = true };
   T value;
 
   __device__ State leaf(u64) const { return value; }
@@ -246,7 +247,7 @@ struct ArgSmallest : ArgExtreme<T, false> {
 template <bool IsAll>
 struct Truth {
   using State = u32;
-  enum : bool { kCommutes = true, kAnyOrder = true };
+  enum : bool { kCommutes = true, kAnyOrder = true, kIdempotent = true };
   bool value;
 
   template <class T>

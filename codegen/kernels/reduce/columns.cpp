@@ -78,25 +78,35 @@ void plan_columns(Reduction& reduction, Plan& plan) {
   layout.permute(order);
   choices.first_rank = static_cast<std::uint8_t>(layout.rank() - layout.reduced_rank);
 
-  // In one pass over a table's rows, wider vectors share the work of each subscript.
+  // In one pass over a table's rows, wider vectors share the work of each subscript. Any other
+  // single pass gains from trading half of each vector for twice the lanes and positions.
   const Operation& operation = reduction.call.operation;
   const bool gathers = operation.indexed != 0 && operation.analysis.reductions.pass_count == 1;
-  const int width =
-      choose_width(layout, axes, gathers ? kAccessBytes / 2 : tuning::kMaxColumnWidth);
+  const int trade = reads_once && !gathers ? 2 : 1;
+  int width =
+      choose_width(layout, axes, gathers ? kAccessBytes / 2 : tuning::kMaxColumnWidth / trade);
   const int copies = reads_once || gathers ? tuning::kMaxCopiesInOnePass : tuning::kMaxCopies;
-  std::int64_t unroll = std::bit_floor<unsigned>(std::clamp(
-      std::min(tuning::kMaxHeldBytes / input_bytes, copies) / width, 1, tuning::kMaxColumnUnroll));
+  std::int64_t unroll = std::bit_floor<unsigned>(
+      std::clamp(std::min(tuning::kMaxHeldBytes / input_bytes, copies) / width, 1,
+                 tuning::kMaxColumnUnroll * trade));
   // Fewer positions a thread, if too many would be past the end.
   const auto padded = [&] { return divide_up(length, unroll) * unroll; };
   while (unroll > 1 && (unroll >= 2 * length || (unroll > 4 && padded() - length > length / 4)))
     unroll /= 2;
+  // A thread that holds its rows whole needs no barrier, which is worth narrower vectors.
+  if (const std::int64_t whole = divide_up(length, 4) * 4;
+      !reads_once && length > unroll && whole <= tuning::kMaxWholeColumn &&
+      whole * input_bytes <= tuning::kMaxHeldBytes) {
+    unroll = whole;
+    while (width > 1 && whole * width * input_bytes > tuning::kMaxHeldBytes) width /= 2;
+  }
 
   const std::int64_t vectors = reduction.rows / width;
   std::int64_t down = divide_up(length, unroll);
   std::int64_t across = 0;
   int max_threads = tuning::kColumnThreads;
   const std::int64_t usual_across =
-      std::min(ceil_power_of_two(vectors), std::int64_t{tuning::kColumnLanes});
+      std::min(ceil_power_of_two(vectors), std::int64_t{tuning::kColumnLanes} * trade);
   if (down * usual_across <= max_threads) {
     const std::int64_t most =
         std::max<std::int64_t>(max_threads / down / usual_across, 1) * usual_across;

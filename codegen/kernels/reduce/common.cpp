@@ -112,6 +112,7 @@ std::string wrapped_operand(const ReductionChoices& choices, std::size_t operand
     return fmt::format("{}<{}>{{{}}}", wrapper, object.substr(0, brace), object.substr(brace));
   };
   if ((choices.reduced_outputs >> operand & 1) != 0) return wrap("ReducedOutput");
+  if ((choices.unpacked_each_pass >> operand & 1) != 0) return wrap("UnpackedEachPass");
   return (choices.loaded_each_pass >> operand & 1) != 0 ? wrap("LoadedEachPass") : object;
 }
 

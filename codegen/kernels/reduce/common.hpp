@@ -10,6 +10,7 @@ namespace kgen::codegen {
 struct ReductionChoices {
   std::uint64_t reduced_outputs = 0;  ///< A bit for each operand with one element a row.
   std::uint64_t loaded_each_pass = 0;
+  std::uint64_t unpacked_each_pass = 0;
   std::uint64_t scratch_per_state = 0;  ///< Bytes of scratch memory for each row and chunk.
   std::uint8_t first_rank = 0;  ///< The axes of the kind, reduced or kept, that vectors lie along.
   std::uint8_t lanes = 0;

@@ -21,12 +21,7 @@ class RowPlanner {
     // The chunks of a split row must be subtrees, which a cluster's need not be.
     const std::int64_t split_warps = ceil_power_of_two(warps_);
     const std::int64_t chunks = divide_up(vectors(), split_warps * kWarpThreads * unroll_);
-    for (std::size_t i = 0; i < layout_.inputs; ++i) {
-      if (reduction_.is_large && layout_.operands[i].strides[0] != 0 &&
-          !reduction_.is_streamed(i)) {
-        choices_.loaded_each_pass |= std::uint64_t{1} << i;
-      }
-    }
+    save_registers();
     reduction_.begin(plan, chunks, static_cast<unsigned>(split_warps * kWarpThreads));
     if (choices_.phases != 0) plan.arguments.add_divider("by_chunks", chunks);
     set_accesses(plan.variant);
@@ -59,6 +54,15 @@ class RowPlanner {
            (laid_out.strides[1] == reduction_.length || reduction_.rows == 1);
   }
 
+  bool is_partial() const noexcept {
+    bool partial = reduction_.length % width_ != 0;
+    for (std::size_t i = 0; i < reduction_.call.operands.size(); ++i) {
+      partial |=
+          moves_along_row(i) && natural_access(i) == Access::Unaligned && layout_.reduced_rank == 1;
+    }
+    return partial;
+  }
+
   void choose_width() noexcept {
     int size = 2;
     for (std::size_t i = 0; i < reduction_.call.operands.size(); ++i) {
@@ -69,10 +73,13 @@ class RowPlanner {
     // No vector crosses from one reduced axis to the next.
     while (layout_.reduced_rank > 1 && layout_.extents[0] % width_ != 0) width_ /= 2;
 
-    choices_.is_partial = reduction_.length % width_ != 0;
-    for (std::size_t i = 0; i < reduction_.call.operands.size(); ++i) {
-      choices_.is_partial |=
-          moves_along_row(i) && natural_access(i) == Access::Unaligned && layout_.reduced_rank == 1;
+    choices_.is_partial = is_partial();
+    // Long rows that are aligned to half a vector do better with half vectors than with shifts.
+    if (choices_.is_partial && width_ > 1 && reduction_.is_large && vectors() > kWarpThreads &&
+        2 * vectors() <= tuning::kRowThreads * tuning::kRowUnroll) {
+      width_ /= 2;
+      choices_.is_partial = is_partial();
+      if (choices_.is_partial) width_ *= 2;
     }
     if (const int wide = tuning::kShortRowVectorScale * width_;
         choices_.is_partial && reduction_.length > width_ &&
@@ -89,11 +96,13 @@ class RowPlanner {
   }
 
   void choose_threads() noexcept {
-    const int held = reduction_.held_bytes(0) * width_;
-    const int most = static_cast<int>(std::bit_floor<unsigned>(
-        std::clamp(std::min(tuning::kMaxHeldBytes / held, tuning::kMaxCopies / width_), 1,
-                   tuning::kMaxRowUnroll)));
-    const int usual = reduction_.is_large ? std::min(most, tuning::kRowUnroll) : 1;
+    const auto fitting = [&](int vectors) {
+      const int fit =
+          std::min({vectors, tuning::kMaxHeldBytes / (reduction_.held_bytes(0) * width_),
+                    tuning::kMaxCopiesInOnePass / width_});
+      return static_cast<int>(std::bit_floor<unsigned>(std::max(fit, 1)));
+    };
+    const int usual = reduction_.is_large ? fitting(tuning::kRowUnroll) : 1;
 
     choices_.lanes = kWarpThreads;
     max_threads_ = tuning::kPointwiseThreads;
@@ -109,30 +118,57 @@ class RowPlanner {
       return;
     }
 
+    // The fewest vectors a thread with which one block holds the row; else a cluster.
     const auto warps_for = [&](int unroll) { return divide_up(vectors(), kWarpThreads * unroll); };
-    const int kMaxWarps = tuning::kRowThreads / kWarpThreads;
+    const int block_warps = tuning::kRowThreads / kWarpThreads;
+    const int roomy = fitting(std::min(tuning::kMaxRowUnroll, tuning::kMaxCopies / width_));
     max_threads_ = tuning::kRowThreads;
-    unroll_ = warps_for(usual) <= kMaxWarps ? usual
-              : warps_for(std::min(most, tuning::kRowUnroll)) <= kMaxWarps
-                  ? std::min(most, tuning::kRowUnroll)
-                  : most;
-    choices_.min_blocks = static_cast<std::uint8_t>(tuning::kRowBlocks);
-    const std::int64_t warps = warps_for(unroll_);
-    if (warps <= kMaxWarps) {
-      warps_ = std::max<std::int64_t>(warps, 2);
+    unroll_ = warps_for(usual) <= block_warps ? usual : std::min(roomy, tuning::kRowUnroll);
+    if (warps_for(unroll_) > block_warps) unroll_ = roomy;
+    if (warps_for(unroll_) <= block_warps) {
+      warps_ = std::max<std::int64_t>(warps_for(unroll_), 2);
       return;
     }
+
+    const int cluster_warps = kMaxClusterBlocks * block_warps;
+    const int most = fitting(tuning::kMaxRowUnroll);
     const bool reads_once =
         !choices_.stores_all && reduction_.call.operation.analysis.reductions.pass_count == 1;
-    if (warps > kMaxClusterBlocks * kMaxWarps ||
+    if (warps_for(reads_once ? unroll_ : most) > cluster_warps ||
         (reads_once && layout_.count >= tuning::kSplitCall)) {
       choices_.is_split = true;
-      warps_ = kMaxWarps;
+      if (reads_once && !choices_.is_partial) unroll_ = fitting(tuning::kSplitUnroll);
+      warps_ = tuning::kSplitThreads / kWarpThreads;
+      max_threads_ = tuning::kSplitThreads;
       return;
     }
-    choices_.cluster = static_cast<std::uint8_t>(std::min<std::int64_t>(
-        kMaxClusterBlocks, ceil_power_of_two(divide_up(warps, tuning::kClusterWarps))));
-    warps_ = divide_up(warps, choices_.cluster);
+    const int packed_from =
+        choices_.stores_all ? tuning::kPackedWarps : tuning::kPackedWarpsNoStore;
+    if (warps_for(unroll_) > packed_from) unroll_ = most;
+    choices_.min_blocks = static_cast<std::uint8_t>(tuning::kRowBlocks);
+    const std::int64_t blocks =
+        ceil_power_of_two(divide_up(warps_for(unroll_), tuning::kClusterWarps));
+    choices_.cluster =
+        static_cast<std::uint8_t>(std::clamp<std::int64_t>(blocks, 2, kMaxClusterBlocks));
+    warps_ = std::max<std::int64_t>(divide_up(warps_for(unroll_), choices_.cluster), 2);
+  }
+
+  /// Picks the inputs that a thread does not hold as values through all passes.
+  void save_registers() noexcept {
+    const bool holds_much =
+        unroll_ * width_ * std::max(reduction_.held_bytes(0) / 2, 1) > tuning::kUnpackedElements;
+    for (std::size_t i = 0; i < layout_.inputs; ++i) {
+      const OperandLayout& input = layout_.operands[i];
+      if (input.is_indexed) continue;
+      const bool is_cached = input.strides[0] != 0 ? !reduction_.is_streamed(i)
+                                                   : holds_much && layout_.reduced_rank > 1;
+      if (reduction_.is_large && is_cached && input.size != 0) {
+        choices_.loaded_each_pass |= std::uint64_t{1} << i;
+      } else if (holds_much && input.size == 2 && width_ > 1 &&
+                 natural_access(i) == Access::Aligned) {
+        choices_.unpacked_each_pass |= std::uint64_t{1} << i;
+      }
+    }
   }
 
   void set_accesses(Variant& variant) const noexcept {
@@ -193,7 +229,8 @@ void render_rows(const Plan& plan, KernelWriter& writer) {
   const Traversal& traversal = plan.variant.traversal;
   const auto choices = traversal.choices<ReductionChoices>();
   begin_reduction(writer);
-  writer.include({"access/warp.cuh", "kernels/reduce/reduce.cuh", "kernels/reduce/rows.cuh"});
+  writer.include({"access/cluster.cuh", "access/warp.cuh", "kernels/reduce/reduce.cuh",
+                  "kernels/reduce/rows.cuh"});
   if (choices.is_partial) writer.include({"kernels/reduce/partial_rows.cuh"});
   writer.cluster_blocks = choices.cluster;
   writer.add_type(fmt::format(

@@ -11,7 +11,7 @@ template <class Geometry, int KeptRank, int Rank, int Width, int Unroll, int Max
 struct Columns {
   using Index = typename Geometry::Index;
   enum : int { kWidth = Width, kUnroll = Unroll, kSharedStates = MaxThreads * Width };
-  enum : bool { kSplit = Split, kPartial = false };
+  enum : bool { kSplit = Split };
 
   const Geometry& geometry;
   ThreadGroups threads;
@@ -38,7 +38,7 @@ struct Columns {
   __device__ bool starts_chunk() const { return has_rows && threads.member == 0; }
 
   struct Vector {
-    enum : bool { kAcrossRows = true };
+    enum : bool { kAcrossRows = true, kPartial = false };
     const Columns& columns;
     Index position;
     int valid;
@@ -58,11 +58,16 @@ struct Columns {
     return {*this, exists ? first + n : 0, exists && has_rows ? Width : 0, n == 0 && first == 0};
   }
 
+  __device__ bool has_whole_vectors() const { return Split && first + Unroll <= geometry.length; }
+  __device__ Vector whole_vector(int n) const {
+    return {*this, Index(first + n), has_rows ? Width : 0, n == 0 && first == 0};
+  }
+
   template <class Reducer, class Leaf, class State>
   __device__ __forceinline__ void combine(const Reducer& reducer, const Leaf& leaf,
                                           State (&totals)[Width], void* shared) const {
-    const bool is_whole = first + Unroll <= geometry.length;
-    if (is_whole) {
+    // A branch would make the next pass compute again what it could keep from this one.
+    if (is_idempotent<Reducer>(0) || has_whole_vectors()) {
 #pragma unroll
       for (int i = 0; i < Width; ++i)
         totals[i] = tree<Unroll>(reducer, [&](int n) { return leaf(n, i); });

@@ -61,20 +61,20 @@ struct EmptyOutput {
 template <class Element, class Traversal, int Threads, class Geometry, class... Operands>
 __device__ __forceinline__ void reduce_generally(const Geometry& geometry, Operands&&... operands) {
   using At = OneElement<typename Traversal::Position>;
-  alignas(32) __shared__ u8 shared[Threads * States<Element>::largest_state()];
+  alignas(32) __shared__ u8 shared[Threads * States<Element>::largest()];
   const Reducers<Element> reducers;
   const ThreadGroups threads = row_groups(geometry.member_shift);
   const u64 row = u64(blockIdx.x) * threads.groups + threads.group;
   const u64 length = row < geometry.rows ? geometry.length : 0;
   await_prior_kernel();
 
-  States<Element> totals;
+  Results<Element> results;
   for_each(MakeSequence<Element::kPasses>(), [&](auto pass) {
     constexpr int kPass = decltype(pass)::kValue;
-    reduce_items<kPass, 1>(reducers, threads, length, geometry.item_shift, shared, totals,
+    reduce_items<kPass, 1>(reducers, threads, length, geometry.item_shift, shared, results, length,
                            [&](u64 position) {
                              const At at{{geometry, row, position}};
-                             return run_pass<kPass>(reducers, totals, position, length,
+                             return run_pass<kPass>(reducers, results, position, length,
                                                     operands.element(kNotFetched, at, 0)...);
                            });
   });
@@ -82,7 +82,7 @@ __device__ __forceinline__ void reduce_generally(const Geometry& geometry, Opera
   const u64 stored = row < geometry.rows ? geometry.stored_length : 0;
 #pragma unroll 1
   for (u64 position = threads.member; position < stored; position += threads.members) {
-    finish_element(reducers, totals, length, At{{geometry, row, position}, position == 0},
+    finish_element(reducers, results, length, At{{geometry, row, position}, position == 0},
                    operands...);
   }
 }

@@ -8,15 +8,23 @@
 
 namespace kgen {
 
+struct AtStart {
+  template <class Map>
+  __device__ int offset(const Map&) const {
+    return 0;
+  }
+};
+
 // Loads a vector that may be a row's last, which goes element by element.
 template <class Load, class T, int Width>
 struct UpToRowEnd : Load {
   template <class Map, class Vector>
   __device__ void fetch(const T* data, const Map& map, const Vector& vector) {
-    if (vector.width == Width) return Load::fetch(data, map, vector);
+    const T* const first = vector.address(data, map);
+    if (vector.width == Width) return Load::fetch(first, map, AtStart());
     Pack<T, Width> pack{};
 #pragma unroll
-    for (int i = 0; i < Width; ++i) pack.set(i, data[vector.offset(map, i)]);
+    for (int i = 0; i < Width; ++i) pack.set(i, first[i < vector.width ? i : vector.width - 1]);
     Load::assign(pack);
   }
 };
@@ -27,56 +35,70 @@ struct Unaligned;
 template <class T, int Width>
 using UnalignedUpToRowEnd = UpToRowEnd<Unaligned<T, Width>, T, Width>;
 
-// A span as whole chunks, and the fewer than two chunks' worth of edge elements around them.
+// As `pinned`, but the compiler still knows that it points to shared memory.
+template <class T>
+__device__ __forceinline__ T* pinned_shared(T* pointer) {
+#ifdef __CUDA_ARCH__
+  return static_cast<T*>(__cvta_shared_to_generic(pinned(u32(__cvta_generic_to_shared(pointer)))));
+#else
+  return pointer;
+#endif
+}
+
+// A span as whole chunks, and the fewer than two chunks' worth of edge elements around them. Each
+// lane moves some chunks and one edge element. Positions count elements from the span's start.
 template <class T, int Width, int MaxThreads>
-struct SpanChunks {
+struct WarpSpan {
   enum : u32 { kPerChunk = 16 / sizeof(T), kChunksPerLane = (Width + kPerChunk - 1) / kPerChunk };
   using Chunk = Pack<T, kPerChunk>;
 
-  T* shared;  // The span's first element there, which is misaligned as in global memory.
-  u32 head;   // Elements before the first chunk.
-  u32 chunks;
+  T* global;
+  T* shared;  // Misaligned by as much as `global` is.
+  u32 first_chunk;
+  u32 chunks_end;
+  u32 edge;
   u32 count;
 
-  __device__ SpanChunks(const T* start, u32 count) : count(count) {
-    __shared__ Chunk buffers[KGEN_SHARING_THREADS(MaxThreads) / 32][32 * kChunksPerLane + 1];
-    const u32 past = u32(u64(start) % 16) / sizeof(T);
-    shared = reinterpret_cast<T*>(buffers[sharing_thread() / 32]) + past;
-    head = -past % kPerChunk < count ? -past % kPerChunk : count;
-    chunks = (count - head) / kPerChunk;
+  WarpSpan() = default;
+  __device__ WarpSpan(const T* start, u32 count) : global(const_cast<T*>(start)), count(count) {
+    __shared__ Chunk buffers[KGEN_SHARING_THREADS(MaxThreads) / 32][32 * kChunksPerLane + 2];
+    const u32 lane = threadIdx.x % 32;
+    const u32 past = u32(u64(start)) % 16 / sizeof(T);
+    const u32 head = -past % kPerChunk < count ? -past % kPerChunk : count;
+    const u32 in_chunks = (count - head) / kPerChunk * kPerChunk;
+    shared = pinned_shared(reinterpret_cast<T*>(buffers[sharing_thread() / 32]) + past);
+    first_chunk = pinned(head + lane * kPerChunk);
+    chunks_end = pinned(head + in_chunks);
+    edge = pinned(lane < head ? lane : lane + in_chunks);
   }
 
-  __device__ bool has_chunk(u32 i) const { return 32 * i + threadIdx.x % 32 < chunks; }
-  __device__ Chunk& chunk(const T* span, u32 i) const {
-    return reinterpret_cast<Chunk*>(const_cast<T*>(span) + head)[32 * i + threadIdx.x % 32];
-  }
-  // This lane's edge element, which exists if it is below `count`.
-  __device__ u32 edge() const {
-    const u32 lane = threadIdx.x % 32;
-    return lane < head ? lane : lane + chunks * kPerChunk;
+  __device__ bool has_chunk(u32 i) const { return first_chunk + 32 * kPerChunk * i < chunks_end; }
+  __device__ Chunk& chunk(T* span, u32 i) const {
+    return reinterpret_cast<Chunk*>(span + first_chunk)[32 * i];
   }
 };
 
 template <class Traversal, class T, class Map, int MaxThreads>
 struct SpanInput {
-  using Chunks = SpanChunks<T, Traversal::kWidth, MaxThreads>;
+  using Span = WarpSpan<T, Traversal::kWidth, MaxThreads>;
   static_assert(Traversal::kUnroll == 1);
 
   const T* data;
   Map map;
-  typename Chunks::Chunk fetched[Chunks::kChunksPerLane];
+  Span span;
+  typename Span::Chunk chunks[Span::kChunksPerLane];
   T edge;
   T values[Traversal::kWidth];
 
   template <class Vector>
   __device__ void fetch(int, const Vector& vector) {
-    const T* const start = data + as_signed(map(vector.warp_span().start));
-    const Chunks span(start, vector.warp_span().count);
+    const auto range = vector.warp_range();
+    span = Span(data + pinned(as_signed(map(range.start))), range.count);
 #pragma unroll
-    for (u32 i = 0; i < Chunks::kChunksPerLane; ++i) {
-      if (span.has_chunk(i)) fetched[i] = span.chunk(start, i);
+    for (u32 i = 0; i < Span::kChunksPerLane; ++i) {
+      if (span.has_chunk(i)) chunks[i] = span.chunk(span.global, i);
     }
-    if (span.edge() < span.count) edge = start[span.edge()];
+    if (span.edge < span.count) edge = span.global[span.edge];
   }
 
   template <class Vector>
@@ -87,50 +109,55 @@ struct SpanInput {
 
 template <class Traversal, class T, class Map, int MaxThreads, class Vector>
 __device__ void unpack(SpanInput<Traversal, T, Map, MaxThreads>& input, int, const Vector& vector) {
-  using Chunks = SpanChunks<T, Traversal::kWidth, MaxThreads>;
-  const auto warp = vector.warp_span();
-  const Chunks span(input.data + as_signed(input.map(warp.start)), warp.count);
+  const auto& span = input.span;
+  sync_warp();  // Other operands use the same buffer.
 #pragma unroll
-  for (u32 i = 0; i < Chunks::kChunksPerLane; ++i) {
-    if (span.has_chunk(i)) span.chunk(span.shared, i) = input.fetched[i];
+  for (u32 i = 0; i < span.kChunksPerLane; ++i) {
+    if (span.has_chunk(i)) span.chunk(span.shared, i) = input.chunks[i];
   }
-  if (span.edge() < span.count) span.shared[span.edge()] = input.edge;
+  if (span.edge < span.count) span.shared[span.edge] = input.edge;
   sync_warp();
+
+  const T* const own = pinned_shared(span.shared + vector.warp_range().own);
+  const T last = own[vector.width - 1];
+  const u32 mask = pinned((1U << vector.width) - 1);
 #pragma unroll
-  for (int i = 0; i < Traversal::kWidth; ++i) {
-    input.values[i] = span.shared[warp.own + (i < vector.width ? i : 0)];
-  }
-  sync_warp();
+  for (int i = 0; i < Traversal::kWidth; ++i)
+    input.values[i] = (mask >> i & 1) != 0 ? own[i] : last;
 }
 
 template <class Traversal, class T, class Map, int MaxThreads>
 struct SpanOutput : OutputArray<Traversal, T, Scattered, Map> {};
 
 template <class Traversal, class T, class Map, int MaxThreads, class Vector, int... I>
-__device__ void store(const SpanOutput<Traversal, T, Map, MaxThreads>& output, const Vector& vector,
-                      Sequence<I...>) {
-  using Chunks = SpanChunks<T, Traversal::kWidth, MaxThreads>;
-  const auto warp = vector.warp_span();
-  T* const start = output.data + as_signed(output.map(warp.start));
-  const Chunks span(start, warp.count);
-  const u32 assigned = ((u32(output.slots[I].assigned) << I) | ...);
-  ((I < vector.valid ? void(span.shared[warp.own + I] = output.slots[I].value) : void()), ...);
-  const bool has_gaps = any_in_warp(assigned != (1U << vector.valid) - 1);
+__device__ void store_valid(SpanOutput<Traversal, T, Map, MaxThreads>& output, const Vector& vector,
+                            Sequence<I...>) {
+  const auto range = vector.warp_range();
+  const WarpSpan<T, Traversal::kWidth, MaxThreads> span(
+      output.data + pinned(as_signed(output.map(range.start))), range.count);
+  T* const own = pinned_shared(span.shared + range.own);
+  const u32 mask = pinned((1U << vector.valid) - 1);
+  const u32 unassigned = ((u32(!output.slots[I].assigned) << I) | ...);
+  sync_warp();
+  // A warp with a long row owns all of its buffer, so what it writes past the end does no harm.
+  (((Traversal::kLanes == 32 || (mask >> I & 1) != 0) ? void(own[I] = output.slots[I].value)
+                                                      : void()),
+   ...);
+  const bool has_gaps = any_in_warp((mask & unassigned) != 0);
   sync_warp();
 
   if (has_gaps) {
 #pragma unroll 1
     for (int i = 0; i < vector.valid; ++i) {
-      if ((assigned >> i & 1) != 0) start[warp.own + i] = span.shared[warp.own + i];
+      if ((unassigned >> i & 1) == 0) span.global[range.own + i] = own[i];
     }
-  } else if (warp.is_stored) {
+  } else if (range.is_stored) {
 #pragma unroll
-    for (u32 i = 0; i < Chunks::kChunksPerLane; ++i) {
-      if (span.has_chunk(i)) span.chunk(start, i) = span.chunk(span.shared, i);
+    for (u32 i = 0; i < span.kChunksPerLane; ++i) {
+      if (span.has_chunk(i)) span.chunk(span.global, i) = span.chunk(span.shared, i);
     }
-    if (span.edge() < span.count) start[span.edge()] = span.shared[span.edge()];
+    if (span.edge < span.count) span.global[span.edge] = span.shared[span.edge];
   }
-  sync_warp();
 }
 
 }  // namespace kgen

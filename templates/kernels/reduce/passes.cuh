@@ -19,6 +19,20 @@ __device__ __forceinline__ void for_each(Sequence<I...>, Visit visit) {
   (visit(Number<I>()), ...);
 }
 
+// Makes the compiler keep a value in registers as it is. It would otherwise work it out again at
+// each use, or fold what follows into both sides of a select.
+template <class T>
+__device__ __forceinline__ T pinned(T value) {
+#ifdef __CUDA_ARCH__
+  u32 words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof value);
+#pragma unroll
+  for (u32& word : words) asm volatile("" : "+r"(word));
+  memcpy(&value, words, sizeof value);
+#endif
+  return value;
+}
+
 // Only the compiler knows a reducer's type, and only inside the expression. A friend function that
 // is declared here and defined when the expression is first instantiated carries that type out.
 template <int N>
@@ -79,66 +93,72 @@ struct Reducers {
 
 template <class Element, int N>
 struct StateSlot {
-  decltype(pointee<Reducers<Element>>(nullptr).template get<N>().identity()) state;
+  decltype(pointee<Reducers<Element>>(nullptr).template get<N>().identity()) value;
+};
+template <class Element, int N>
+struct ResultSlot {
+  decltype(pointee<Reducers<Element>>(nullptr).template get<N>().result({}, 0)) value;
 };
 
-// A state for each reduction.
-template <class Element, int... N>
-struct StateSlots : StateSlot<Element, N>... {
+// A state, or a result, for each reduction.
+template <template <class, int> class Slot, class Element, int... N>
+struct Slots : Slot<Element, N>... {
   template <int I>
   __device__ auto& operator[](Number<I>) {
-    return StateSlot<Element, I>::state;
+    return Slot<Element, I>::value;
   }
   template <int I>
   __device__ const auto& operator[](Number<I>) const {
-    return StateSlot<Element, I>::state;
+    return Slot<Element, I>::value;
   }
 
-  static constexpr __device__ int largest_state() {
+  static constexpr __device__ int largest() {
     int bytes = 0;
-    ((bytes = bytes > int(sizeof(StateSlot<Element, N>)) ? bytes : sizeof(StateSlot<Element, N>)),
-     ...);
+    ((bytes = bytes > int(sizeof(Slot<Element, N>)) ? bytes : sizeof(Slot<Element, N>)), ...);
     return bytes;
   }
 };
-template <class Element, int... N>
-__device__ StateSlots<Element, N...> state_slots(Sequence<N...>);
+template <template <class, int> class Slot, class Element, int... N>
+__device__ Slots<Slot, Element, N...> slots_of(Sequence<N...>);
 template <class Element>
-using States = decltype(state_slots<Element>(MakeSequence<Element::kReductions>()));
+using States = decltype(slots_of<StateSlot, Element>(MakeSequence<Element::kReductions>()));
+template <class Element>
+using Results = decltype(slots_of<ResultSlot, Element>(MakeSequence<Element::kReductions>()));
 
 // What the expression is given in one pass, for one element. A struct that the expression declares
 // is another type in each pass, so states are copied as bytes.
-template <class Element, int PassNumber>
+template <class Element, int PassNumber, bool MayBeEmpty>
 struct Pass {
   enum : bool { kChecks = true, kIsLast = PassNumber == Element::kPasses };
-  const States<Element>& totals;  // Of the row, from earlier passes.
-  States<Element>& leaves;        // Of the element, from this one.
+  const Results<Element>& results;  // Of the row, from earlier passes.
+  States<Element>& leaves;          // Of the element, from this one.
   u64 position;
   u64 length;
   enum : int { kNumber = PassNumber };
 
   template <int N, class Reducer>
   __device__ __forceinline__ auto take(const Reducer& reducer) const {
-    auto state = reducer.identity();
+    auto result = reducer.result(reducer.identity(), 0);  // That of an empty row.
     if constexpr (Element::pass_of(N) < PassNumber) {
-      memcpy(&state, &totals[Number<N>()], sizeof state);
+      if (!MayBeEmpty || length != 0) memcpy(&result, &results[Number<N>()], sizeof result);
     } else if constexpr (Element::pass_of(N) == PassNumber) {
       const auto leaf = reducer.leaf(position);
       memcpy(&leaves[Number<N>()], &leaf, sizeof leaf);
     }
-    return reducer.result(state, length);
+    return result;
   }
 };
 
 // Runs a pass on one element. If a failed check ends it early, its leaves are the identities.
-template <int PassNumber, class Element, class... Values>
+template <int PassNumber, bool MayBeEmpty = false, class Element, class... Values>
 __device__ __forceinline__ States<Element> run_pass(const Reducers<Element>& reducers,
-                                                    const States<Element>& totals, u64 position,
+                                                    const Results<Element>& results, u64 position,
                                                     u64 length, Values&&... values) {
   States<Element> leaves;
   reducers.template in_pass<PassNumber>(
       [&](auto n, const auto& reducer) { leaves[n] = reducer.identity(); });
-  Element::apply(Pass<Element, PassNumber>{totals, leaves, position, length}, values...);
+  Element::apply(Pass<Element, PassNumber, MayBeEmpty>{results, leaves, position, length},
+                 values...);
   return leaves;
 }
 

@@ -33,6 +33,11 @@ struct LoadedEachPass : Input {
   __device__ void fetch(int, const Vector&) {}
 };
 
+// An input of which a thread holds so much that only its packed words fit in registers. The empty
+// `asm` keeps the compiler from carrying what it computed from them into the next pass.
+template <class Input>
+struct UnpackedEachPass : Input {};
+
 // Called before each pass.
 template <int PassNumber, class Operand, class Vector>
 __device__ void prepare(Operand&, int, const Vector&) {}
@@ -41,22 +46,37 @@ __device__ void prepare(LoadedEachPass<Input>& input, int number, const Vector& 
   input.Input::fetch(number, vector);
 }
 
+template <int PassNumber, class Input, class Vector>
+__device__ void prepare(UnpackedEachPass<Input>& input, int number, const Vector&) {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+  for (u32& word : input.fetched[number].words) asm volatile("" : "+r"(word));
+#endif
+}
+
 // Called once all loads have been started.
 template <class Operand, class Vector>
 __device__ void unpack(Operand&, int, const Vector&) {}
 
-// Forgets what was assigned to the elements from `valid` on.
 template <class Operand>
-__device__ auto keep_first(Operand& output, int valid) -> decltype(void(output.slots)) {
-#pragma unroll
-  for (int i = 0; i < int(sizeof output.slots / sizeof output.slots[0]); ++i) {
-    output.slots[i].assigned = i < valid && output.slots[i].assigned;
-  }
+constexpr __device__ auto can_fail(Operand* index, int) -> decltype(void(index->report), true) {
+  return true;
 }
-template <class Operand>
-__device__ void keep_first(const Operand&, int) {}
+constexpr __device__ bool can_fail(void*, long) {
+  return false;
+}
 
-// A thread's part of the domain, and its rows' totals so far.
+// Stores the first `vector.valid` elements, which are all or none unless the row may end inside it.
+template <class Operand, class Vector, int... I>
+__device__ auto store_valid(Operand& output, const Vector& vector, Sequence<I...> elements)
+    -> decltype(void(output.slots)) {
+  if constexpr (Vector::kPartial) ((output.slots[I].assigned &= I < vector.valid), ...);
+  if (vector.valid != 0) store(output, vector, elements);
+}
+template <class Operand, class Vector, int... I>
+__device__ void store_valid(const Operand&, const Vector&, Sequence<I...>) {}
+
+// A thread's part of the domain, and what is known of its rows.
 template <class Element, class Traversal, class Shared>
 struct ThreadPart {
   enum : int { kWidth = Traversal::kWidth, kUnroll = Traversal::kUnroll };
@@ -65,12 +85,18 @@ struct ThreadPart {
   const Reducers<Element>& reducers;
   Traversal traversal;
   Shared& shared;
-  States<Element> totals[kRows];
+  States<Element> totals[kRows];  // Over the block, or its cluster.
+  Results<Element> results[kRows];
 
   template <class... Operands>
   __device__ __forceinline__ void fetch(Operands&... operands) {
+    if (traversal.has_whole_vectors()) {
 #pragma unroll
-    for (int n = 0; n < kUnroll; ++n) (operands.fetch(n, traversal.vector(n)), ...);
+      for (int n = 0; n < kUnroll; ++n) (operands.fetch(n, traversal.whole_vector(n)), ...);
+    } else {
+#pragma unroll
+      for (int n = 0; n < kUnroll; ++n) (operands.fetch(n, traversal.vector(n)), ...);
+    }
 #pragma unroll
     for (int n = 0; n < kUnroll; ++n) (unpack(operands, n, traversal.vector(n)), ...);
   }
@@ -94,7 +120,7 @@ struct ThreadPart {
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) {
         leaves[n][i] =
-            run_pass<PassNumber>(reducers, totals[i % kRows], vector.position_of(i),
+            run_pass<PassNumber>(reducers, results[i % kRows], vector.position_of(i),
                                  traversal.geometry.length, operands.element(n, vector, i)...);
       }
     }
@@ -103,54 +129,76 @@ struct ThreadPart {
       traversal.combine(
           reducer, [&](int n, int i) { return leaves[n][i][number]; }, states, shared);
 #pragma unroll
-      for (int i = 0; i < kRows; ++i) totals[i][number] = states[i];
+      for (int i = 0; i < kRows; ++i) {
+        totals[i][number] = states[i];
+        if constexpr (!Traversal::kSplit)
+          results[i][number] = pinned(reducer.result(states[i], traversal.geometry.length));
+      }
     });
   }
 
   template <int Vectors, class... Operands>
   __device__ __forceinline__ void finish(Operands&... operands) {
+    // A thread that holds very much has no registers left for all its results at once.
+    constexpr int kGroup = Vectors * kWidth > 32 && Vectors % 2 == 0 && kRows == 1 ? 2 : Vectors;
+    for_each(MakeSequence<Vectors / kGroup>(), [&](auto group) {
+      constexpr int kFirst = decltype(group)::kValue * kGroup;
 #pragma unroll
-    for (int n = 0; n < Vectors; ++n)
-      (prepare<Element::kPasses>(operands, n, traversal.vector(n)), ...);
+      for (int n = kFirst; n < kFirst + kGroup; ++n)
+        (prepare<Element::kPasses>(operands, n, traversal.vector(n)), ...);
+      finish_from<kFirst, kFirst + kGroup>(operands...);
+    });
+  }
+
+  // A group's vectors are computed, each into its own copy of the outputs, before any is stored:
+  // the compiler shares a row's divisions between vectors only if no store comes between them.
+  template <int N, int End, class... Operands>
+  __device__ __forceinline__ void finish_from(Operands... operands) {
+    const auto vector = traversal.vector(N);
+    // A vector past the end repeats elements that another thread may have overwritten by now, so it
+    // must not be checked, nor looped on.
+    constexpr bool kNeedsTrueValues =
+        Element::kHasLoops || (can_fail(static_cast<Operands*>(nullptr), 0) || ...);
+    if (!kNeedsTrueValues || vector.valid != 0) {
 #pragma unroll
-    for (int n = 0; n < Vectors; ++n) {
-      const auto vector = traversal.vector(n);
-      if (vector.valid != 0) {
-#pragma unroll
-        for (int i = 0; i < kWidth; ++i) {
-          run_pass<Element::kPasses>(reducers, totals[i % kRows], 0, traversal.geometry.length,
-                                     operands.element(n, vector, i)...);
-        }
-        if constexpr (!Traversal::kPartial) (store(operands, vector, MakeSequence<kWidth>()), ...);
-      }
-      if constexpr (Traversal::kPartial) {
-        (keep_first(operands, vector.valid), ...);
-        (store(operands, vector, MakeSequence<kWidth>()), ...);
+      for (int i = 0; i < kWidth; ++i) {
+        run_pass<Element::kPasses>(reducers, results[i % kRows], 0, traversal.geometry.length,
+                                   operands.element(N, vector, i)...);
       }
     }
+    if constexpr (N + 1 < End) finish_from<N + 1, End>(operands...);
+    (store_valid(operands, vector, MakeSequence<kWidth>()), ...);
   }
 };
 
-// For each reduction, scratch memory has a state for each row and chunk, and then each row's total.
+// For each reduction, scratch memory has a state for each row and chunk, and then each row's
+// result.
 template <class Element, class Geometry>
 struct Partials {
   u8* memory;
   const Geometry& geometry;
 
+  // Where the states of a reduction start or, with `chunk` past the last, its results.
+  __device__ u8* start(int reduction, u64 chunk) const {
+    return memory +
+           (reduction * (geometry.chunks + u64(1)) + chunk) * geometry.rows * Element::kStateBytes;
+  }
+
   template <int N>
-  __device__ auto& at(Number<N>, u64 row, u64 chunk) const {
-    using State = decltype(StateSlot<Element, N>::state);
-    static_assert(sizeof(State) <= Element::kStateBytes);
-    const u64 states = u64(geometry.rows) * (geometry.chunks + 1);
-    return reinterpret_cast<State*>(memory +
-                                    N * states * Element::kStateBytes)[chunk * geometry.rows + row];
+  __device__ auto& state(Number<N>, u64 row, u64 chunk) const {
+    static_assert(sizeof(StateSlot<Element, N>) <= Element::kStateBytes);
+    return reinterpret_cast<StateSlot<Element, N>*>(start(N, 0))[chunk * geometry.rows + row].value;
+  }
+
+  template <int N>
+  __device__ auto& result(Number<N>, u64 row) const {
+    return reinterpret_cast<ResultSlot<Element, N>*>(start(N, geometry.chunks))[row].value;
   }
 
   template <int Passes>
-  __device__ void load_totals(u64 row, States<Element>& totals) const {
+  __device__ void load_results(u64 row, Results<Element>& results) const {
     for_each(MakeSequence<Element::kReductions>(), [&](auto n) {
-      if constexpr (Element::pass_of(decltype(n)::kValue) < Passes)
-        totals[n] = at(n, row, geometry.chunks);
+      if constexpr (Element::pass_of(decltype(n)::kValue) < Passes) results[n] = result(n, row);
     });
   }
 };
@@ -163,12 +211,13 @@ __device__ __forceinline__ void combine_chunks(const Reducers<Element>& reducers
   const Geometry& geometry = partials.geometry;
   const ThreadGroups threads = row_groups(geometry.member_shift);
   const typename Geometry::Index row = u64(blockIdx.x) * threads.groups + threads.group;
-  States<Element> totals;
+  Results<Element> results;
   reduce_items<PassNumber, 8>(reducers, threads, row < geometry.rows ? geometry.chunks : 0,
-                              geometry.item_shift, shared, totals, [&](u64 chunk) {
+                              geometry.item_shift, shared, results, geometry.length,
+                              [&](u64 chunk) {
                                 States<Element> states;
                                 reducers.template in_pass<PassNumber>([&](auto n, const auto&) {
-                                  states[n] = partials.at(n, row, chunk);
+                                  states[n] = partials.state(n, row, chunk);
                                 });
                                 return states;
                               });
@@ -176,11 +225,11 @@ __device__ __forceinline__ void combine_chunks(const Reducers<Element>& reducers
 
   if constexpr (StoresAll || PassNumber + 1 < Element::kPasses) {
     reducers.template in_pass<PassNumber>(
-        [&](auto n, const auto&) { partials.at(n, row, geometry.chunks) = totals[n]; });
+        [&](auto n, const auto&) { partials.result(n, row) = results[n]; });
   } else {
-    partials.template load_totals<PassNumber>(row, totals);
+    partials.template load_results<PassNumber>(row, results);
     const auto point = Traversal::point(geometry, row, 0);
-    finish_element(reducers, totals, geometry.length, OneElement<decltype(point)>{point, true},
+    finish_element(reducers, results, geometry.length, OneElement<decltype(point)>{point, true},
                    operands...);
   }
 }
@@ -189,7 +238,7 @@ __device__ __forceinline__ void combine_chunks(const Reducers<Element>& reducers
 template <class Element, class Traversal, bool StoresAll, class Geometry, class... Operands>
 __device__ __forceinline__ void reduce(const Geometry& geometry, u8* scratch, u32 phase,
                                        Operands&&... operands) {
-  constexpr int kWanted = Traversal::kSharedStates * States<Element>::largest_state();
+  constexpr int kWanted = Traversal::kSharedStates * ((States<Element>::largest() + 3) / 4 * 4);
   alignas(32) __shared__ u8 shared[kWanted < kMaxSharedStateBytes ? kWanted : kMaxSharedStateBytes];
   const Reducers<Element> reducers;
   using Part = ThreadPart<Element, Traversal, decltype(shared)>;
@@ -210,7 +259,7 @@ __device__ __forceinline__ void reduce(const Geometry& geometry, u8* scratch, u3
         part.fetch(operands...);
 #pragma unroll
         for (int i = 0; i < Part::kRows; ++i)
-          partials.template load_totals<kPass>(traversal.row + i, part.totals[i]);
+          partials.template load_results<kPass>(traversal.row + i, part.results[i]);
         if constexpr (kPass == Element::kPasses) {
           part.template finish<Traversal::kUnroll>(operands...);
         } else {
@@ -219,7 +268,7 @@ __device__ __forceinline__ void reduce(const Geometry& geometry, u8* scratch, u3
           reducers.template in_pass<kPass>([&](auto n, const auto&) {
 #pragma unroll
             for (int i = 0; i < Part::kRows; ++i)
-              partials.at(n, traversal.row + i, traversal.chunk) = part.totals[i][n];
+              partials.state(n, traversal.row + i, traversal.chunk) = part.totals[i][n];
           });
         }
       } else if constexpr (kPass < Element::kPasses) {

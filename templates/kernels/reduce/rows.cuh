@@ -5,6 +5,7 @@
 // its other chunks go to the blocks of a `Cluster`, or to any blocks if it is `Split`.
 #pragma once
 
+#include "templates/access/cluster.cuh"
 #include "templates/access/warp.cuh"
 #include "templates/kernels/reduce/reduce.cuh"
 
@@ -54,8 +55,8 @@ template <class Geometry, int ReducedRank, int Rank, int Width, int Unroll, int 
           int Cluster, bool Split, bool Partial>
 struct Rows {
   using Index = typename Geometry::Index;
-  enum : bool { kSplit = Split || (Cluster > 1 && !KGEN_HAS_CLUSTERS), kPartial = Partial };
-  enum : int { kWidth = Width, kUnroll = Unroll, kCluster = kSplit ? 1 : Cluster };
+  enum : bool { kSplit = Split || (Cluster > 1 && !KGEN_HAS_CLUSTERS) };
+  enum : int { kWidth = Width, kUnroll = Unroll, kLanes = Lanes, kCluster = kSplit ? 1 : Cluster };
   // One state for each warp, twice over so that one barrier is enough for each reduction.
   enum : int { kWarps = MaxWarps * kCluster, kSharedStates = kSplit ? 32 * MaxWarps : 2 * kWarps };
 
@@ -79,7 +80,7 @@ struct Rows {
       } else {
         row = blockIdx.x / kCluster;
         chunk = blockIdx.x % kCluster;
-        if constexpr (kCluster > 1) cluster_arrive_relaxed();
+        if constexpr (kCluster > 1) ClusterExchange::open();
       }
       warp = chunk * (blockDim.x / 32) + threadIdx.x / 32;
     }
@@ -93,12 +94,13 @@ struct Rows {
   __device__ bool starts_chunk() const { return threadIdx.x == 0; }
 
   struct Vector {
-    enum : bool { kAcrossRows = false };
+    enum : bool { kAcrossRows = false, kPartial = Partial };
     const Rows& rows;
     int number;
     Index position;
     int width;  // The elements that can be loaded...
     int valid;  // ...and those that are this thread's to reduce and store.
+    bool is_known_whole = false;
 
     __device__ bool starts_row() const { return number == 0 && rows.first == 0; }
     __device__ Index position_of(int i) const { return position + i; }
@@ -107,7 +109,13 @@ struct Rows {
       return as_signed(map(point(rows.geometry, rows.row, position)) +
                        (!Partial || i < width ? i : width - 1) * map.inner_stride());
     }
-    __device__ auto warp_span() const { return rows.warp_span(number); }
+    // The same for an operand whose stride along the row is 1.
+    template <class T, class Map>
+    __device__ const T* address(const T* data, const Map& map) const {
+      const T* const start = data + as_signed(map(point(rows.geometry, rows.row, 0)));
+      return is_known_whole ? start + rows.first + number * Lanes * Width : start + position;
+    }
+    __device__ auto warp_range() const { return rows.warp_range(number); }
   };
 
   __device__ Vector vector(int n) const {
@@ -118,16 +126,25 @@ struct Rows {
     return {*this, n, position, width, exists && has_row ? width : 0};
   }
 
+  // Misaligned loads need many addresses, so they have a quick way for a thread that is far from
+  // the row's end.
+  __device__ bool has_whole_vectors() const {
+    return Partial && MaxWarps > 1 && first + ((Unroll - 1) * Lanes + 1) * Width <= geometry.length;
+  }
+  __device__ Vector whole_vector(int n) const {
+    return {*this, n, Index(first + n * Lanes * Width), Width, Width, true};
+  }
+
   // What the vectors with one number cover in the whole warp, if rows are contiguous and, when a
   // warp has several, so are they with each other.
-  struct WarpSpan {
+  struct WarpRange {
     Point<Index, Rank> start;
     u32 count;
     u32 own;  // Where in it this thread's vector starts.
     bool is_stored;
   };
 
-  __device__ WarpSpan warp_span(int n) const {
+  __device__ WarpRange warp_range(int n) const {
     const u32 lane = threadIdx.x % 32;
     if constexpr (Lanes == 32) {
       const Index start = first - lane * Width + n * Lanes * Width;
@@ -154,14 +171,17 @@ struct Rows {
     for (int n = 0; n < Unroll; ++n) {
       const auto at = [&](int i) { return leaf(n, i); };
       const int valid = vector(n).valid;
-      if constexpr (!Partial) {
+      if constexpr (is_idempotent<Reducer>(0)) {
+        of_vectors[n] = tree<Width>(reducer, at);
+      } else if constexpr (!Partial) {
         const State all = tree<Width>(reducer, at);
         of_vectors[n] = valid != 0 ? all : reducer.identity();
       } else if constexpr (Lanes == 32) {
         of_vectors[n] = partial_tree<Width>(reducer, valid, at);
       } else {
-        of_vectors[n] =
-            tree<Width>(reducer, [&](int i) { return i < valid ? at(i) : reducer.identity(); });
+        const u32 mask = pinned((1U << valid) - 1);
+        of_vectors[n] = tree<Width>(
+            reducer, [&](int i) { return (mask >> i & 1) != 0 ? at(i) : reducer.identity(); });
       }
     }
     total[0] = combine_warp<Lanes, Unroll>(reducer, [&](int n) { return of_vectors[n]; });
@@ -174,25 +194,26 @@ struct Rows {
                                                  Shared& shared) {
     const u32 lane = threadIdx.x % 32;
     const u32 block_warps = blockDim.x / 32;
-    State* const slots =
-        reinterpret_cast<State*>(shared + reductions_done % 2 * (sizeof shared / 2));
+    struct alignas(alignof(State) > 4 ? alignof(State) : 4) Slot {
+      State state;
+    };
+    Slot* const slots = reinterpret_cast<Slot*>(shared + reductions_done % 2 * (sizeof shared / 2));
     if constexpr (kCluster > 1) {
-      if (reductions_done == 0) cluster_wait();
-      if (lane < kCluster)
-        in_cluster_block(slots, lane)[chunk * block_warps + threadIdx.x / 32] = mine;
-      cluster_arrive();
-      cluster_wait();
+      ClusterExchange::gather<kCluster>(reductions_done, slots, Slot{mine});
     } else {
-      if (lane == 0) slots[threadIdx.x / 32] = mine;
+      if (lane == 0) slots[threadIdx.x / 32].state = mine;
       __syncthreads();
     }
     ++reductions_done;
+#ifdef __CUDA_ARCH__
+    if (kSplit && threadIdx.x >= 32) return mine;  // Only the first thread stores a chunk's state.
+#endif
 
     constexpr int kLanes = kWarps < 32 ? kWarps : 32;
     constexpr int kEach = kWarps / kLanes;
     const u32 own = lane % kLanes * kEach;
     const State state = tree<kEach>(reducer, [&](int i) {
-      return own + i < block_warps * kCluster ? slots[own + i] : reducer.identity();
+      return own + i < block_warps * kCluster ? slots[own + i].state : reducer.identity();
     });
     return combine_warp<kLanes, 1>(reducer, [&](int) { return state; });
   }

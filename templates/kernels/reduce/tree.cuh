@@ -31,6 +31,16 @@ __device__ __forceinline__ auto partial_tree(const Reducer& reducer, int valid, 
   return tree<Count>(reducer, [&](int i) { return i < valid ? at(i) : reducer.identity(); });
 }
 
+// Whether an element may be counted twice, so that repeats of one need no masking.
+template <class Reducer>
+constexpr __device__ auto is_idempotent(int) -> decltype(bool(Reducer::kIdempotent)) {
+  return Reducer::kIdempotent;
+}
+template <class Reducer>
+constexpr __device__ bool is_idempotent(long) {
+  return false;
+}
+
 // A block's threads, as `members` of each of `groups` groups that reduce apart.
 struct ThreadGroups {
   u32 group;
@@ -68,17 +78,17 @@ __device__ __forceinline__ void combine_members(const Reducer& reducer, const Th
   for (int i = 0; i < Count; ++i) states[i] = slot(0, i);
 }
 
-// Reduces any number of items for one pass, and leaves that pass's `totals` in every member of the
+// Reduces any number of items for one pass, and leaves that pass's `results` in every member of the
 // group. Each member takes `1 << shift` items, `Batch` at a time, and keeps the subtrees that still
 // lack a right neighbour on a stack. `item(i)` gives the States of an item.
 template <int PassNumber, int Batch, class Element, class Item>
 __device__ __forceinline__ void reduce_items(const Reducers<Element>& reducers,
                                              const ThreadGroups& threads, u64 count, u32 shift,
-                                             void* shared, States<Element>& totals,
+                                             void* shared, Results<Element>& results, u64 length,
                                              const Item& item) {
   const u64 first = u64(threads.member) << shift;
   const u64 end = first + (u64(1) << shift) < count ? first + (u64(1) << shift) : count;
-  States<Element> stack[64];
+  States<Element> stack[64], totals;
   int height = 0;
   const auto pop_into = [&](States<Element>& right) {
     --height;
@@ -111,7 +121,7 @@ __device__ __forceinline__ void reduce_items(const Reducers<Element>& reducers,
   reducers.template in_pass<PassNumber>([&](auto n, const auto& reducer) {
     decltype(reducer.identity()) states[] = {totals[n]};
     combine_members(reducer, threads, states, shared);
-    totals[n] = states[0];
+    results[n] = reducer.result(states[0], length);
   });
 }
 
@@ -138,9 +148,10 @@ struct OneElement {
 // Runs the last pass on it, straight from and to memory.
 template <class Element, class Point, class... Operands>
 __device__ __forceinline__ void finish_element(const Reducers<Element>& reducers,
-                                               const States<Element>& totals, u64 length,
+                                               const Results<Element>& results, u64 length,
                                                const OneElement<Point>& at, Operands&... operands) {
-  run_pass<Element::kPasses>(reducers, totals, 0, length, operands.element(kNotFetched, at, 0)...);
+  run_pass<Element::kPasses, /*MayBeEmpty=*/true>(reducers, results, 0, length,
+                                                  operands.element(kNotFetched, at, 0)...);
   (store(operands, at, Sequence<0>()), ...);
 }
 
