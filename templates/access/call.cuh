@@ -62,22 +62,22 @@ struct IsEarlyPass {
 };
 
 template <int I, class T>
-struct Result {
+struct Returned {
   T value;
 };
 
 template <class... Each>
-struct Results : Each... {};
+struct ReturnedValues : Each... {};
 
 template <int I, class T>
-__device__ const T& result_at(const Result<I, T>& result) {
+__device__ const T& result_at(const Returned<I, T>& result) {
   return result.value;
 }
 
 template <class Element, int... I, class... Carriers>
 __device__ __attribute__((noinline)) auto called_expression(Carriers... carriers) {
   Element::apply(carriers.argument()...);
-  return Results<Result<I, decltype(carriers.result())>...>{{carriers.result()}...};
+  return ReturnedValues<Returned<I, decltype(carriers.result())>...>{{carriers.result()}...};
 }
 
 // An Element that does what `Inlined` does, by a call.

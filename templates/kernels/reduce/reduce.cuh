@@ -58,8 +58,13 @@ __device__ void prepare(UnpackedEachPass<Input>& input, int number, const Vector
 template <class Operand, class Vector>
 __device__ void unpack(Operand&, int, const Vector&) {}
 
+// Whether an operand reports failed checks, or subscripts that are out of range.
 template <class Operand>
 constexpr __device__ auto can_fail(Operand* index, int) -> decltype(void(index->report), true) {
+  return true;
+}
+template <class Operand>
+constexpr __device__ auto can_fail(Operand* indexed, int) -> decltype(void(indexed->axes), true) {
   return true;
 }
 constexpr __device__ bool can_fail(void*, long) {
@@ -134,6 +139,15 @@ struct ThreadPart {
         if constexpr (!Traversal::kSplit)
           results[i][number] = pinned(reducer.result(states[i], traversal.geometry.length));
       }
+    });
+  }
+
+  // All that a warp past the row's end has to do.
+  __device__ __forceinline__ void give_identities() {
+    for_each(MakeSequence<Element::kPasses>(), [&](auto pass) {
+      reducers.template in_pass<decltype(pass)::kValue>([&](auto, const auto& reducer) {
+        traversal.combine_warps(reducer, reducer.identity(), shared);
+      });
     });
   }
 
@@ -246,6 +260,9 @@ __device__ __forceinline__ void reduce(const Geometry& geometry, u8* scratch, u3
   await_prior_kernel();
 
   if constexpr (!Traversal::kSplit) {
+    if constexpr (Traversal::kHasIdleWarps && !StoresAll) {
+      if (part.traversal.is_idle_warp()) return part.give_identities();
+    }
     part.fetch(operands...);
     for_each(MakeSequence<Element::kPasses>(),
              [&](auto pass) { part.template reduce<decltype(pass)::kValue>(operands...); });
