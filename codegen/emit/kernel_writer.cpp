@@ -187,8 +187,8 @@ std::string KernelWriter::indexed_values(std::size_t operand) const {
 }
 
 std::string KernelWriter::direct_operand(std::size_t operand, std::string_view load) const {
-  constexpr std::array<std::string_view, 7> kLoads{"",       "Aligned",   "Unaligned", "Repeated",
-                                                   "PerRow", "Scattered", "Scattered"};
+  constexpr std::array<std::string_view, 8> kLoads{"",       "Aligned", "Unaligned", "Repeated",
+                                                   "PerRow", "TwoRows", "Scattered", "Scattered"};
   const OperandVariant& variant = plan_.variant.operands[operand];
   const std::string& name = operation_.operand_name(operand);
   const std::string_view type = storage_type(variant.dtype);

@@ -13,6 +13,12 @@ namespace kgen::codegen {
 /// Source as a cache key sees it: with no comments, line numbers, blank lines or indentation.
 std::string without_comments(std::string_view source);
 
+/// An operand's object inside a template that derives from its type: `Wrapper<Type>{{values}}`.
+inline std::string wrapped(std::string_view wrapper, std::string_view object) {
+  const std::size_t brace = object.find('{');
+  return fmt::format("{}<{}>{{{}}}", wrapper, object.substr(0, brace), object.substr(brace));
+}
+
 /// A family says through this which templates it uses, and how it calls them.
 class KernelWriter {
  public:
@@ -20,9 +26,12 @@ class KernelWriter {
 
   const Operation& operation() const noexcept { return operation_; }
 
-  /// Files of templates/, each after those that it needs.
+  /// Files of templates/, each after those that it needs. Naming one again does nothing.
   void include(std::initializer_list<std::string_view> files) {
-    templates_.insert(templates_.end(), files);
+    for (const std::string_view file : files) {
+      if (std::find(templates_.begin(), templates_.end(), file) == templates_.end())
+        templates_.push_back(file);
+    }
   }
 
   /// A line of the summary, a declaration after the arguments' structs, or a line of the kernel.

@@ -53,6 +53,7 @@ std::string describe_access(const Variant& variant, std::size_t operand) {
     case Access::Repeated:
     case Access::PerRow:
       return chosen.is_indexed() ? "indexed, one element at a time" : "broadcast along rows";
+    case Access::TwoRows:
     case Access::Scattered:
       text = fmt::format("scattered, {} bytes an access", size);
       break;

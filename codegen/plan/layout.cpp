@@ -122,11 +122,31 @@ AxisList ordered_axes(const Call& call, std::initializer_list<std::size_t> opera
   return axes;
 }
 
+/// The first output that is not indexed, unless only another has the largest operand's fastest
+/// axis.
+std::size_t primary_output(const Call& call) {
+  const std::size_t first = call.first_plain_output();
+  if (first + 1 >= call.operands.size() || call.operation.indexed != 0) return first;
+  // Counted from the last axis, since an input may have fewer.
+  const auto fastest_axis = [&](std::size_t operand) {
+    const View& view = *call.operands.view(operand);
+    const AxisList axes = axes_by_stride(view);
+    return axes.empty() ? 0 : view.rank() - axes[0];
+  };
+  const std::size_t wanted = fastest_axis(largest_operand(call));
+  for (std::size_t i = first; i < call.operands.size(); ++i) {
+    if (fastest_axis(i) == wanted) return i;
+  }
+  return first;
+}
+
 AxisList choose_axes(const Call& call, Layout& layout) {
   layout.primary_operand = call.first_plain_output();
   if (call.domain.reduced != 0) return ordered_axes(call, {largest_operand(call)}, layout);
-  if (layout.primary_operand < call.operands.size())
+  if (layout.primary_operand < call.operands.size()) {
+    layout.primary_operand = primary_output(call);
     return axes_by_stride(*call.operands.view(layout.primary_operand));
+  }
   layout.primary_operand = primary_of_scatter(call);
   return ordered_axes(call, {layout.primary_operand, largest_operand(call)}, layout);
 }

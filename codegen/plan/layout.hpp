@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "codegen/ops/call.hpp"
+#include "codegen/plan/tuning.hpp"
 #include "codegen/types/view.hpp"
 
 namespace kgen::codegen {
@@ -36,9 +37,17 @@ struct Layout {
   std::size_t rank() const noexcept { return extents.size(); }
 
   /// The operand whose order in memory the axes follow, and to which vectors are aligned: the first
-  /// output that is not indexed. If all are, it is the first one that has rows, or else the largest
-  /// input.
+  /// output that is not indexed, or a later one that lies as the largest input does. If all are
+  /// indexed, it is the first one that has rows, or else the largest input.
   const OperandLayout& primary() const noexcept { return operands[primary_operand]; }
+
+  /// Whether the call is worth choices that need a kernel of their own.
+  bool is_large() const noexcept { return count >= tuning::kLargeCall; }
+
+  bool has_indexed_operand() const noexcept {
+    return std::any_of(operands.begin(), operands.end(),
+                       [](const OperandLayout& operand) { return operand.is_indexed; });
+  }
 
   /// The most multiplications that the offsets of all operands at one position take.
   std::size_t terms() const noexcept { return operands.size() * rank(); }

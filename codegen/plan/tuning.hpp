@@ -69,9 +69,12 @@ inline constexpr int kMaxUnroll = 4;
 inline constexpr int kGeneralUnroll = 2;
 /// Rows with at least this many vectors are worth peeling one by one.
 inline constexpr std::int64_t kPeeledRowVectors = 32;
+/// In a large call, vectors cross rows with fewer than this many, if the output has no gaps.
+inline constexpr std::int64_t kCrossedRowVectors = 256;
 /// A vector up to this size may cross short rows even if an operand is then scattered: narrower
 /// stores would cost more than those loads.
 inline constexpr int kNarrowVectorBytes = 4;
+inline constexpr int kNarrowVectorBytesIfLarge = 8;
 /// A thread does not wait for its stores, so a kernel that only writes needs this many times the
 /// bytes in flight.
 inline constexpr int kWriteOnlyScale = 2;
@@ -83,6 +86,14 @@ inline constexpr std::int64_t kShortRowBytes = 256;
 inline constexpr std::int64_t kMinWriteBytes = 256;
 /// An axis is split for that only into more pieces than this; a shorter one is taken whole.
 inline constexpr std::int64_t kMinSplitPieces = 4;
+/// An output's rows of up to this many elements gain from a prefetch of their partial sectors.
+inline constexpr std::int64_t kMaxPrefetchedRow = 2048;
+/// L2 no longer holds a broadcast input once this much has moved since it was last read.
+inline constexpr std::int64_t kL2ReuseBytes = 16 << 20;
+/// Its repeats are then interleaved, if it has an element for every this many positions in one.
+inline constexpr std::int64_t kPositionsPerRereadElement = 16;
+/// They take turns after two to the power of this many vectors, which is enough for DRAM's pages.
+inline constexpr int kInterleaveShift = 12;
 /// The arguments of a multi-tensor launch: every driver takes this much, and more slows a launch.
 inline constexpr std::size_t kMultiTensorBytes = 4096;
 
@@ -91,19 +102,32 @@ inline constexpr std::size_t kMultiTensorBytes = 4096;
 /// In a call this small with a tile axis this short, L1 does a tile's work for less.
 inline constexpr std::int64_t kTinyCall = 1 << 14;
 inline constexpr std::int64_t kShortTileAxis = 16;
-/// Shared memory has room for useful tiles of this many inputs, with this many bytes a cell in all.
-inline constexpr std::size_t kMaxTransposedInputs = 4;
+/// Shared memory has room for useful tiles of this many operands, with this many bytes a cell in
+/// all.
+inline constexpr std::size_t kMaxTransposed = 4;
 inline constexpr int kMaxCellBytes = 32;
 /// A fastest axis up to this long cannot fill a sector, so it becomes the tile's inner axis.
 inline constexpr std::int64_t kInnerAxisBytes = 16;
+/// So does one shorter than this, in a large call, if the widest vectors would not divide it.
+inline constexpr int kOddInnerAxisBytes = 64;
+/// Lines need no halo if each step along them is this long, since they then span many sectors.
+inline constexpr int kNoHaloStepBytes = 32;
 /// A tile axis takes in more of the layout's until it is this long, so few tiles are partly empty.
 inline constexpr std::int64_t kLongTileAxis = 1024;
-/// Once the other lines are this long, a write axis that ends inside a sector is lengthened first.
+/// Once the other lines are this long, a direct axis that ends inside a sector is lengthened first.
 inline constexpr std::int64_t kMinLineBytes = 96;
 /// The most bytes that one tile moves and keeps in shared memory, so that several blocks share a
 /// multiprocessor and one's loads overlap another's stores.
 inline constexpr int kTileTrafficBytes = 80 << 10;
 inline constexpr int kTileSharedBytes = 36 << 10;
+/// An axis that one tile can soon cover grows first, once other lines are this long. A transposed
+/// output's must be longer, since short stores cost more than short loads.
+inline constexpr int kVeryShortLineBytes = 64;
+inline constexpr int kVeryShortOutputLineBytes = 128;
+/// With no halo, each line of a misaligned output ends in a partial sector, which is slow to write.
+/// So such lines are made this many times as long as others; a half sector costs less.
+inline constexpr int kPartialSectorWeight = 8;
+inline constexpr int kHalfSectorWeight = 2;
 /// A tile takes more than this share of either, in percent, only to lengthen a line to the next.
 inline constexpr int kUsualTilePercent = 56;
 inline constexpr int kLongLineBytes = 256;
@@ -120,15 +144,17 @@ inline constexpr std::int64_t kMaxVectorsPerThread = 9;
 inline constexpr int kSmallTileBytes = 26 << 10;
 /// Output lines up to this long lie in one tile, so that no other block writes to their sectors.
 inline constexpr int kOneTileBytes = 480;
-/// With this many times as many tiles along the write axis as along the read axis, blocks follow
-/// the read axis first if the input is misaligned, so that shared cache lines are still in L2.
-inline constexpr std::uint64_t kReadAxisFirstRatio = 4;
+/// With this many times as many tiles along the direct axis as along the transposed one, blocks
+/// follow the latter first if its operand is misaligned, so that shared cache lines stay in L2.
+inline constexpr std::uint64_t kTransposedFirstRatio = 4;
 /// Consecutive blocks take this many tiles along the outer axis if an input is contiguous along it.
 inline constexpr int kTileStack = 8;
 /// Extents up to these lie whole in a tile if vectors can then cross their ends. Each such extent
 /// needs a kernel of its own, which only a large call repays.
 inline constexpr std::int64_t kWholeExtent = 8;
 inline constexpr std::int64_t kWholeExtentIfLarge = 128;
+/// With three orders, a longer one of a transposed operand leaves the other two no room.
+inline constexpr std::int64_t kWholeExtentInThreeOrders = 32;
 /// All whole axes together have at most this many cells, which leaves the tile room for its lines.
 inline constexpr std::int64_t kMaxWholeCells = 2 * kWholeExtentIfLarge;
 /// With up to this many, a warp reads only a few input lines, each thread from another bank.

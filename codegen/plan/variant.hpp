@@ -19,7 +19,8 @@ enum class Access : std::uint8_t {
   Unaligned,  ///< Contiguous, but starting anywhere.
   Repeated,   ///< One element, broadcast.
   PerRow,     ///< One element for each of the two rows that the vector may touch.
-  Scattered,  ///< One access an element.
+  TwoRows,    ///< One access an element, in those two rows.
+  Scattered,  ///< One access an element, anywhere.
   Empty,      ///< None: the array has no elements.
 };
 

@@ -18,36 +18,35 @@ int elements_in(int bytes, int size) noexcept {
   return std::max(bytes >> std::countr_zero<unsigned>(size), 1);
 }
 
-void choose_padding(const Tile& tile, int size, int cell_bytes, TransposedInput& input) noexcept {
+void choose_padding(const Tile& tile, int size, int cell_bytes, SharedTile& shared) noexcept {
   const PerTileAxis<int> extents = tile.shared_extents();
-  const TileSide& reader = input.side;
-  const TileSide& writer = tile.writer;
-  const int line = cells_in(extents, reader, reader.whole + 1);
-  // `stride` is the distance in shared memory, in cells, of one step along the writer's line.
-  const auto* const line_axis =
-      std::find(reader.order.begin(), reader.order.end(), writer.line_axis());
-  const int stride = cells_in(extents, reader, static_cast<int>(line_axis - reader.order.begin()));
-  const int whole_cells = cells_in(extents, writer, writer.whole);
+  const TileSide& own = shared.side;
+  const TileSide& direct = tile.direct;
+  const int line = cells_in(extents, own, own.whole + 1);
+  // `stride` is the distance in shared memory, in cells, of one step along the direct side's line.
+  const auto* const line_axis = std::find(own.order.begin(), own.order.end(), direct.line_axis());
+  const int stride = cells_in(extents, own, static_cast<int>(line_axis - own.order.begin()));
+  const int whole_cells = cells_in(extents, direct, direct.whole);
 
   int every = line;
   int pad = elements_in(kBankBytes, size);
   if (whole_cells == 1) {
-    // Neighbouring threads read `every` cells apart. They hit different banks if that distance,
+    // Neighbouring threads are `every` cells apart. They hit different banks if that distance,
     // once padded, is an odd multiple of `pad`. A warp that spans several lines fills the banks in
     // between, so `pad` can then be 16 bytes, which keeps the stores to shared memory vectorised.
-    const bool short_lines = tile.steps[writer.line_axis()] <= kWarpThreads / 2 * writer.width;
+    const bool short_lines = tile.steps[direct.line_axis()] <= kWarpThreads / 2 * direct.width;
     if (short_lines) pad = elements_in(kAccessBytes, size);
-    every = stride * writer.width;
+    every = stride * direct.width;
     if ((every & (2 * pad - 1)) != 0) pad = 0;
   } else if (stride < line && whole_cells <= tuning::kUnpaddedWholeCells) {
     pad = 0;
   }
 
-  const int cells = cells_in(extents, reader, 4);
-  const bool pads = pad != 0 && (every & (reader.width - 1)) == 0 &&
+  const int cells = cells_in(extents, own, 4);
+  const bool pads = pad != 0 && every < cells && (every & (own.width - 1)) == 0 &&
                     (cells + cells / every * pad) * cell_bytes <= kStaticSharedBytes;
-  input.pad_every = static_cast<std::uint16_t>(pads ? every : cells);
-  input.pad_cells = static_cast<std::uint8_t>(pads ? pad : 0);
+  shared.pad_every = static_cast<std::uint16_t>(pads ? every : cells);
+  shared.pad_cells = static_cast<std::uint8_t>(pads ? pad : 0);
 }
 
 }  // namespace
@@ -55,21 +54,21 @@ void choose_padding(const Tile& tile, int size, int cell_bytes, TransposedInput&
 void avoid_bank_conflicts(Tile& tile, std::span<const int> sizes) noexcept {
   const int cell_bytes = std::accumulate(sizes.begin(), sizes.end(), 0);
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    choose_padding(tile, sizes[i], cell_bytes, tile.inputs[i]);
+    choose_padding(tile, sizes[i], cell_bytes, tile.shared[i]);
   }
 
   const PerTileAxis<int> extents = tile.shared_extents();
-  const int line_steps = extents[tile.writer.line_axis()];
-  const bool has_whole_axes = cells_in(extents, tile.writer, tile.writer.whole) != 1;
-  const bool is_plain = !has_whole_axes && tile.halo == 0;
-  tile.segment = static_cast<std::uint16_t>(is_plain ? tile.writer.width : line_steps);
+  const int line_steps = extents[tile.direct.line_axis()];
+  const bool has_whole_axes = cells_in(extents, tile.direct, tile.direct.whole) != 1;
+  const bool is_plain = !has_whole_axes && tile.alignment == 1;
+  tile.segment = static_cast<std::uint16_t>(is_plain ? tile.direct.width : line_steps);
 
-  // With elements under 4 bytes, neighbouring output lines share a bank. A halo shifts each line
-  // differently, so they would conflict there. The swizzle gives a warp lines 4 bytes apart.
+  // With elements under 4 bytes, neighbouring output lines share a bank. If each is aligned on its
+  // own, they would conflict there. The swizzle gives a warp lines 4 bytes apart.
   tile.swizzle = 1;
-  if (tile.halo == 0 || has_whole_axes) return;
+  if (tile.alignment == 1 || has_whole_axes) return;
   const int per_word = elements_in(kBankBytes, *std::min_element(sizes.begin(), sizes.end()));
-  const int lines = cells_in(extents, tile.writer, 4) / line_steps;
+  const int lines = cells_in(extents, tile.direct, 4) / line_steps;
   if (lines % (4 * per_word) == 0) tile.swizzle = static_cast<std::uint8_t>(per_word);
 }
 

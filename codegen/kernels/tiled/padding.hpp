@@ -6,8 +6,8 @@
 
 namespace kgen::codegen {
 
-/// Chooses the padding and the swizzle that spread a warp's reads of a sized tile over the banks of
-/// shared memory. `sizes` has the bytes in an element of each transposed input.
+/// Chooses the padding and the swizzle that spread a warp's accesses to a sized tile over the banks
+/// of shared memory. `sizes` has the bytes in an element of each transposed operand.
 void avoid_bank_conflicts(Tile& tile, std::span<const int> sizes) noexcept;
 
 }  // namespace kgen::codegen

@@ -22,28 +22,32 @@ class TileAxesBuilder {
       : layout_(layout), tile_axes_(tile_axes) {}
 
   /// Gives each tile axis its first part. The layout's axes before `first` are the inner axis.
-  /// False if no input is transposed.
+  /// False if no operand is transposed.
   bool seed(std::size_t first) noexcept {
     tile_axes_.extents.fill(1);
     for (AxisList& axes : tile_axes_.parts) axes.clear();
     taken_ = 0;
     if (first != 0) take(kInnerAxis, 0, layout_.primary());
-    take(kWriteAxis, first, layout_.primary());
+    take(kDirectAxis, first, layout_.primary());
 
     int cell_bytes = 0;
+    const std::int64_t inner_bytes = tile_axes_.extents[kInnerAxis] * layout_.primary().size;
     for (std::size_t i = 0;
-         i < layout_.inputs && tile_axes_.transposed.size() < tuning::kMaxTransposedInputs; ++i) {
+         i < layout_.operands.size() && tile_axes_.transposed.size() < tuning::kMaxTransposed;
+         ++i) {
       const OperandLayout& operand = layout_.operands[i];
       const std::size_t axis = fastest_axis(layout_, operand, first);
-      if (axis == first || operand.is_indexed ||
-          std::abs(operand.strides[axis]) * operand.size > kSectorBytes ||
+      if (axis == first || operand.size == 0 || operand.is_indexed ||
+          std::abs(operand.strides[axis]) >
+              std::max<std::int64_t>(kSectorBytes, inner_bytes) / operand.size ||
           cell_bytes + operand.size > tuning::kMaxCellBytes) {
         continue;
       }
-      for (const TileAxis tile_axis : {kReadAxis, kOuterAxis}) {
+      for (const TileAxis tile_axis : {kTransposedAxis, kOuterAxis}) {
         if (tile_axes_.parts[tile_axis].empty()) take(tile_axis, axis, operand);
         if (tile_axes_.parts[tile_axis][0] != axis) continue;
         tile_axes_.transposed.push_back({i, tile_axis});
+        tile_axes_.has_transposed_output = i >= layout_.inputs;
         cell_bytes += operand.size;
         break;
       }
@@ -57,18 +61,18 @@ class TileAxesBuilder {
     const auto may_grow = [&](TileAxis tile_axis) {
       return growing[tile_axis] && tile_axes_.extents[tile_axis] < tuning::kLongTileAxis;
     };
-    for (;;) {
+    while (!both_continue_alike()) {
       TileAxis shortest = kInnerAxis;  // That axis never grows, so it means none.
-      for (const TileAxis tile_axis : {kWriteAxis, kReadAxis, kOuterAxis}) {
+      for (const TileAxis tile_axis : {kDirectAxis, kTransposedAxis, kOuterAxis}) {
         if (may_grow(tile_axis) && (shortest == kInnerAxis ||
                                     tile_axes_.extents[tile_axis] < tile_axes_.extents[shortest])) {
           shortest = tile_axis;
         }
       }
       if (shortest == kInnerAxis) break;
-      if (may_grow(kWriteAxis) && line_bytes(kWriteAxis) % kSectorBytes != 0 &&
+      if (may_grow(kDirectAxis) && line_bytes(kDirectAxis) % kSectorBytes != 0 &&
           line_bytes(shortest) >= tuning::kMinLineBytes) {
-        shortest = kWriteAxis;
+        shortest = kDirectAxis;
       }
       growing[shortest] = take_next(shortest);
     }
@@ -92,15 +96,32 @@ class TileAxesBuilder {
     taken_ |= 1U << axis;
   }
 
-  bool take_next(TileAxis tile_axis) noexcept {
-    const OperandLayout& owner = *owners_[tile_axis];
-    for (std::size_t axis = 0; axis < layout_.rank(); ++axis) {
-      if (is_free(axis) && layout_.continues(owner, tile_axes_.parts[tile_axis].back(), axis)) {
-        take(tile_axis, axis, owner);
-        return true;
-      }
+  /// The free axis that follows a tile axis in its owner's memory, or the rank if none does.
+  std::size_t next_of(TileAxis tile_axis) const noexcept {
+    std::size_t axis = 0;
+    while (axis < layout_.rank() &&
+           !(is_free(axis) &&
+             layout_.continues(*owners_[tile_axis], tile_axes_.parts[tile_axis].back(), axis))) {
+      ++axis;
     }
-    return false;
+    return axis;
+  }
+
+  bool take_next(TileAxis tile_axis) noexcept {
+    const std::size_t axis = next_of(tile_axis);
+    if (axis == layout_.rank()) return false;
+    take(tile_axis, axis, *owners_[tile_axis]);
+    return true;
+  }
+
+  /// Whether the direct and the transposed axis are short, and one axis follows both. If either
+  /// took it, the other's lines would stay short. As the outer axis it can lengthen both.
+  bool both_continue_alike() const noexcept {
+    return layout_.is_large() && tile_axes_.parts[kOuterAxis].empty() &&
+           tile_axes_.extents[kInnerAxis] * tile_axes_.extents[kDirectAxis] <=
+               tuning::kMaxWholeCells / tile_axes_.extents[kTransposedAxis] &&
+           next_of(kDirectAxis) != layout_.rank() &&
+           next_of(kDirectAxis) == next_of(kTransposedAxis);
   }
 
   const Layout& layout_;
@@ -109,6 +130,16 @@ class TileAxesBuilder {
   std::uint32_t taken_ = 0;
 };
 
+/// Whether rows are so short that they should be moved whole, as if they were elements. In a large
+/// call that includes somewhat longer ones, if the widest vectors would not divide them.
+bool has_short_rows(const Layout& layout) noexcept {
+  const int size = layout.primary().size;
+  const std::int64_t length = layout.extents[0];
+  return length <= tuning::kInnerAxisBytes / size ||
+         (layout.is_large() && length < tuning::kOddInnerAxisBytes / size &&
+          length * size % kAccessBytes != 0);
+}
+
 }  // namespace
 
 std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept {
@@ -116,9 +147,7 @@ std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept {
   if (layout.rank() < 2 || layout.primary_operand < layout.inputs) return tile_axes;
 
   TileAxesBuilder builder(layout, tile_axes.emplace());
-  const bool has_inner_axis =
-      layout.rank() > 2 && layout.extents[0] <= tuning::kInnerAxisBytes / layout.primary().size;
-  if (builder.seed(0) || (has_inner_axis && builder.seed(1))) {
+  if (builder.seed(0) || (layout.rank() > 2 && has_short_rows(layout) && builder.seed(1))) {
     builder.grow();
   } else {
     tile_axes.reset();

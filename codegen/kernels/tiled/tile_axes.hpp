@@ -1,6 +1,7 @@
-// Finding transposed inputs, and building a tile's four axes out of the layout's.
+// Finding transposed operands, and building a tile's four axes out of the layout's.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "codegen/kernels/tiled/tile.hpp"
@@ -16,10 +17,16 @@ struct TileAxes {
 
   PerTileAxis<AxisList> parts;  ///< The layout's axes that each is made of, fastest first.
   PerTileAxis<std::int64_t> extents;
-  FixedVector<Transposed, tuning::kMaxTransposedInputs> transposed;  ///< The rest load directly.
+  FixedVector<Transposed, tuning::kMaxTransposed> transposed;  ///< The rest are direct.
+  bool has_transposed_output;
+
+  bool has_three_orders() const noexcept {
+    return std::any_of(transposed.begin(), transposed.end(),
+                       [](const Transposed& one) { return one.fastest == kOuterAxis; });
+  }
 };
 
-/// Nothing unless an input is transposed: its fastest axis is not the first output's.
+/// Nothing unless an operand is transposed: its fastest axis is not the primary output's.
 std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept;
 
 }  // namespace kgen::codegen

@@ -11,61 +11,175 @@ namespace {
 constexpr std::int64_t kDoneGrowing = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t kInNoLine = kDoneGrowing - 1;
 
-}  // namespace
-
-void TileSizer::add_line(TileAxis line_axis, int width, std::int64_t bytes) noexcept {
-  steps_[line_axis] = std::max<std::int64_t>(steps_[line_axis], width);
-  step_bytes_[line_axis] =
-      step_bytes_[line_axis] == 0 ? bytes : std::min(step_bytes_[line_axis], bytes);
-}
-
-void TileSizer::add_halo(TileAxis line_axis, int alignment, std::int64_t whole_cells,
-                         int unit) noexcept {
-  const std::int64_t early = (alignment - 2) / whole_cells + 1;
-  halo_[line_axis] = std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(early), unit);
-  steps_[line_axis] = std::max<std::int64_t>(steps_[line_axis], alignment);
-  covered_[line_axis] += early;
-}
-
-std::int64_t TileSizer::max_steps_of(TileAxis axis) const noexcept {
-  const std::int64_t covered = covered_[axis];
-  if (is_large_) return (covered + steps_[axis] - 1) & -steps_[axis];
-  return std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(covered), tuning::kMinSmallTileExtent);
-}
-
-std::int64_t TileSizer::priority_of(TileAxis axis, std::int64_t max_steps) const noexcept {
-  if (steps_[axis] >= max_steps) return kDoneGrowing;
-  if (step_bytes_[axis] == 0) return kInNoLine;
-  const bool goes_first = axis == favoured_ || 2 * steps_[axis] > max_steps;
-  // Of two lines that are equally long, an input's grows first.
-  return goes_first ? 0 : steps_[axis] * step_bytes_[axis] + (axis == kWriteAxis ? 1 : 0);
-}
-
-bool TileSizer::grow(std::int64_t max_cells) noexcept {
-  PerTileAxis<std::int64_t> max_steps{};
-  PerTileAxis<std::int64_t> priorities{};
-  for (const TileAxis axis : {kInnerAxis, kWriteAxis, kReadAxis, kOuterAxis}) {
-    const bool is_fixed = is_whole_[axis] || covered_[axis] == 1;
-    if (is_fixed) steps_[axis] = covered_[axis];
-    max_steps[axis] = is_fixed ? covered_[axis] : max_steps_of(axis);
-    priorities[axis] = priority_of(axis, max_steps[axis]);
+/// Grows a tile from the smallest that holds whole vectors, by doubling its shortest line.
+class TileSizer {
+ public:
+  TileSizer(const Layout& layout, const TileAxes& tile_axes, const TileSides& sides) noexcept
+      : layout_(layout),
+        tile_axes_(tile_axes),
+        sides_(sides),
+        line_axis_(sides.direct().side.line_axis()),
+        is_large_(layout.is_large()),
+        size_{.steps = {1, 1, 1, 1},
+              .covered = tile_axes.extents,
+              .halo = 0,
+              .alignment = 1,
+              .threads = 0} {
+    add_line(sides.direct());
+    for (const SideChoice& choice : sides.transposed()) {
+      add_line(choice);
+      cell_bytes_ += choice.operand->size;
+      if (!choice.stores) narrowest_load_ = std::min(narrowest_load_, choice.split.width);
+    }
+    if (sides.direct().split.peels_lines) align_lines();
   }
-  if (cells() > max_cells) return false;
 
-  const std::int64_t usual_cells = max_cells * tuning::kUsualTilePercent / 100;
-  for (;;) {
-    const auto axis = static_cast<TileAxis>(
-        std::min_element(priorities.begin() + kWriteAxis, priorities.end()) - priorities.begin());
-    if (priorities[axis] == kDoneGrowing) return true;
-    const std::int64_t before = steps_[axis];
-    steps_[axis] = std::min(2 * before, max_steps[axis]);
-    if (cells() <= (priorities[axis] < tuning::kLongLineBytes ? max_cells : usual_cells)) {
+  std::optional<TileSize> choose() noexcept {
+    if (!grow()) return std::nullopt;
+    size_.threads = threads();
+    return size_;
+  }
+
+ private:
+  /// How many times as long as others a side's lines should be.
+  int weight_of(const SideChoice& choice) const noexcept {
+    if (!is_large_ || !choice.stores || !tile_axes_.has_transposed_output ||
+        choice.has_lines_aligned_to(kSectorBytes)) {
+      return 1;
+    }
+    return choice.has_lines_aligned_to(kAccessBytes) ? tuning::kHalfSectorWeight
+                                                     : tuning::kPartialSectorWeight;
+  }
+
+  void add_line(const SideChoice& choice) noexcept {
+    const TileAxis axis = choice.side.line_axis();
+    size_.steps[axis] = std::max<std::int64_t>(size_.steps[axis], choice.split.width);
+    const std::int64_t bytes = choice.whole_cells * choice.operand->size;
+    step_bytes_[axis] = step_bytes_[axis] == 0 ? bytes : std::min(step_bytes_[axis], bytes);
+    weights_[axis] = std::max(weights_[axis], weight_of(choice));
+  }
+
+  /// For a direct side whose lines start anywhere. A halo lets them start a little early.
+  void align_lines() noexcept {
+    const SideChoice& direct = sides_.direct();
+    size_.alignment =
+        sides_.shifts_to_sectors() ? kSectorBytes / direct.operand->size : direct.split.width;
+    if (!sides_.allows_halo()) return;
+
+    const std::int64_t early = (size_.alignment - 2) / direct.whole_cells + 1;
+    size_.halo = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(early));
+    // A side with lines along the same axis must still find its vectors aligned.
+    for (const SideChoice& choice : sides_.transposed()) {
+      if (choice.side.line_axis() == line_axis_)
+        size_.halo = std::max<std::int64_t>(size_.halo, choice.split.width);
+    }
+    size_.steps[line_axis_] = std::max<std::int64_t>(size_.steps[line_axis_], size_.alignment);
+    size_.covered[line_axis_] += early;
+  }
+
+  /// With the halo.
+  std::int64_t cells() const noexcept {
+    PerTileAxis<std::int64_t> extents = size_.steps;
+    extents[line_axis_] += size_.halo;
+    return extents[0] * extents[1] * extents[2] * extents[3];
+  }
+
+  std::int64_t max_cells() const noexcept {
+    const std::int64_t room = std::min<std::int64_t>(
+        tuning::kTileSharedBytes / cell_bytes_,
+        tuning::kMaxVectorsPerThread * tuning::kTileThreads * narrowest_load_);
+    if (std::count(weights_.begin(), weights_.end(), tuning::kPartialSectorWeight) != 0)
+      return room;
+    int traffic_bytes = 0;
+    for (const OperandLayout& operand : layout_.operands)
+      traffic_bytes += operand.strides[0] != 0 ? operand.size : 0;
+    return std::min<std::int64_t>(
+        room, std::max(tuning::kTileTrafficBytes / traffic_bytes, tuning::kMinTileCells));
+  }
+
+  /// The least extent that needs only one tile along an axis. A small call's tile has only powers
+  /// of two, and so needs fewer kernels.
+  std::int64_t max_steps_of(TileAxis axis) const noexcept {
+    const std::int64_t covered = size_.covered[axis];
+    if (is_large_) return (covered + size_.steps[axis] - 1) & -size_.steps[axis];
+    return std::max<std::int64_t>(std::bit_ceil<std::uint64_t>(covered),
+                                  tuning::kMinSmallTileExtent);
+  }
+
+  /// The axis with the lowest value grows next. The value is normally its line's length in bytes.
+  std::int64_t priority_of(TileAxis axis, std::int64_t max_steps) const noexcept {
+    if (size_.steps[axis] >= max_steps) return kDoneGrowing;
+    if (step_bytes_[axis] == 0) return kInNoLine;
+    // Of two lines that are equally long, a transposed operand's grows first.
+    const std::int64_t bytes =
+        (size_.steps[axis] * step_bytes_[axis] >> std::countr_zero<unsigned>(weights_[axis])) +
+        (axis == kDirectAxis ? 1 : 0);
+    const bool ends_soon = 2 * size_.steps[axis] > max_steps ||
+                           (axis == line_axis_ && is_large_ && sides_.line_fits_one_tile());
+    const int very_short = tile_axes_.has_transposed_output ? tuning::kVeryShortOutputLineBytes
+                                                            : tuning::kVeryShortLineBytes;
+    return ends_soon ? std::min<std::int64_t>(bytes, very_short - 1) : bytes;
+  }
+
+  bool grow() noexcept {
+    PerTileAxis<std::int64_t>& steps = size_.steps;
+    PerTileAxis<std::int64_t> max_steps{};
+    PerTileAxis<std::int64_t> priorities{};
+    for (const TileAxis axis : {kInnerAxis, kDirectAxis, kTransposedAxis, kOuterAxis}) {
+      const bool is_fixed = sides_.is_whole(axis) || size_.covered[axis] == 1;
+      if (is_fixed) steps[axis] = size_.covered[axis];
+      max_steps[axis] = is_fixed ? steps[axis] : max_steps_of(axis);
       priorities[axis] = priority_of(axis, max_steps[axis]);
-    } else {
-      steps_[axis] = before;
-      priorities[axis] = kDoneGrowing;
+    }
+    const std::int64_t most = max_cells();
+    if (cells() > most) return false;
+
+    const std::int64_t usual = most * tuning::kUsualTilePercent / 100;
+    for (;;) {
+      const auto axis = static_cast<TileAxis>(
+          std::min_element(priorities.begin(), priorities.end()) - priorities.begin());
+      if (priorities[axis] == kDoneGrowing) return true;
+      const std::int64_t before = steps[axis];
+      steps[axis] = std::min(2 * before, max_steps[axis]);
+      if (cells() <= (priorities[axis] < tuning::kLongLineBytes ? most : usual)) {
+        priorities[axis] = priority_of(axis, max_steps[axis]);
+      } else {
+        steps[axis] = before;
+        priorities[axis] = kDoneGrowing;
+      }
     }
   }
+
+  int threads() const noexcept {
+    const VectorSplit& direct = sides_.direct().split;
+    int threads = tuning::kTileThreads;
+    if (!tile_axes_.has_transposed_output && direct.spanned_axes > 1 && !direct.peels_lines &&
+        cells() * cell_bytes_ <= tuning::kSmallTileBytes &&
+        cells() <= tuning::kMaxVectorsPerThread * threads / 2 * narrowest_load_) {
+      threads /= 2;
+    }
+    const int width = std::min(direct.width, narrowest_load_);
+    while (threads > tuning::kMinTileThreads && cells() < 2 * threads * width) threads /= 2;
+    return threads;
+  }
+
+  const Layout& layout_;
+  const TileAxes& tile_axes_;
+  const TileSides& sides_;
+  TileAxis line_axis_;  // The direct side's.
+  bool is_large_;
+  TileSize size_;
+  PerTileAxis<std::int64_t> step_bytes_{};  // The least that a step adds to a line along each axis.
+  PerTileAxis<int> weights_{1, 1, 1, 1};
+  int cell_bytes_ = 0;                 // In shared memory.
+  int narrowest_load_ = kAccessBytes;  // The least width of a transposed input's vectors.
+};
+
+}  // namespace
+
+std::optional<TileSize> size_tile(const Layout& layout, const TileAxes& tile_axes,
+                                  const TileSides& sides) noexcept {
+  return TileSizer(layout, tile_axes, sides).choose();
 }
 
 }  // namespace kgen::codegen

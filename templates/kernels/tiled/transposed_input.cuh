@@ -1,51 +1,11 @@
-// Transposed inputs. A block loads its tile into shared memory in the input's own order, then reads
-// it back element by element in the outputs' order.
+// A transposed input: the block loads its tile into shared memory, in the input's own order.
 #pragma once
 
 #include "templates/access/l2_prefetch.cuh"
-#include "templates/kernels/tile.cuh"
+#include "templates/kernels/tiled/shared_tile.cuh"
 
 namespace kgen {
 
-// A tile in shared memory, padded against bank conflicts by `Pad` cells per `Every` cells.
-template <class SideType, class T, int Every, int Pad>
-struct alignas(16) SharedTile {
-  using Side = SideType;
-  using Element = T;
-  using Values = Pack<T, Side::kWidth>;
-  enum : int { kEvery = Every, kCells = Side::kVectors * Side::kWidth };
-
-  T cells[kCells + kCells / Every * Pad];
-
-  static __device__ u32 padded(u32 index) { return index + index / Every * Pad; }
-
-  // The cell at `index + distance`. With a constant distance, its padding costs one comparison.
-  __device__ T after(u32 index, u32 distance) const {
-    const T* const from = cells + padded(index);
-    const bool one_more_pad = index % Every >= Every - distance % Every;
-    return (one_more_pad ? from + Pad : from)[padded(distance)];
-  }
-
-  // Padding narrower than a vector misaligns the vectors, which are then stored in parts.
-  __device__ void put(u32 index, const Values& values) {
-    constexpr bool kInParts = Pad != 0 && Pad < Side::kWidth;
-    using Part = Pack<T, kInParts ? Pad : int(Side::kWidth)>;
-    Part* const parts = reinterpret_cast<Part*>(cells + padded(index));
-    if constexpr (!kInParts) {
-      *parts = values;
-    } else {
-#pragma unroll
-      for (int i = 0; i < Values::kWords; i += Part::kWords) {
-        Part part;
-        memcpy(&part, values.words + i, sizeof part);
-        parts[i / Part::kWords] = part;
-      }
-    }
-  }
-};
-
-// An input that goes through a SharedTile.
-//
 // A load may over-read: past the end of a line or, for misaligned elements under 4 bytes, to the
 // aligned words around the vector. The input is then `Guarded`. Vectors at the `safe_count` offsets
 // from `safe_first` stay inside the view's span; the few others are read element by element.
@@ -134,20 +94,17 @@ struct TransposedInput {
   template <class Vector>
   __device__ void fetch(int, const Vector&) {}
 
-  // A step along the outputs' line is a constant distance in shared memory, so indices are computed
-  // for a vector's first step only. If no padding falls inside a vector, the rest are immediates.
   template <class Vector>
   __device__ T element(int, const Vector& vector, int i) const {
-    using Writer = typename Vector::Side;
-    constexpr u32 kStride = Side::stride(Writer::kLineAxis);
-    const u32 first = Side::index_of(vector.cell(i % Writer::kWholeCells));
-    const u32 distance = i / Writer::kWholeCells * kStride;
-    if constexpr (Shared::kEvery % (kStride * Writer::kSegment) == 0) {
-      return (shared.cells + Shared::padded(first))[distance];
-    } else {
-      return shared.after(first, distance);
-    }
+    return shared.at(vector, i);
   }
+};
+
+template <class Shared, int Threads, class Map, bool IsAligned, bool Reversed, bool Guarded,
+          bool Prefetch>
+struct SharedMemoryUse<
+    TransposedInput<Shared, Threads, Map, IsAligned, Reversed, Guarded, Prefetch>> {
+  enum : bool { kFills = true, kDrains = false };
 };
 
 }  // namespace kgen
