@@ -1,6 +1,6 @@
 #include "codegen/kernels/choose.hpp"
 
-#include "codegen/kernels/pointwise.hpp"
+#include "codegen/kernels/pointwise/pointwise.hpp"
 #include "codegen/kernels/reduce/reduce.hpp"
 #include "codegen/kernels/tiled/tiled.hpp"
 

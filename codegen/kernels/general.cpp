@@ -1,6 +1,6 @@
 #include "codegen/kernels/general.hpp"
 
-#include "codegen/kernels/pointwise.hpp"
+#include "codegen/kernels/pointwise/pointwise.hpp"
 #include "codegen/kernels/reduce/reduce.hpp"
 #include "codegen/plan/tuning.hpp"
 

@@ -1,6 +1,6 @@
 #include "codegen/kernels/multi_tensor.hpp"
 
-#include "codegen/kernels/pointwise.hpp"
+#include "codegen/kernels/pointwise/pointwise.hpp"
 #include "codegen/plan/tuning.hpp"
 
 namespace kgen::codegen {

@@ -6,7 +6,7 @@
 
 #include "codegen/kernels/choose.hpp"
 #include "codegen/kernels/general.hpp"
-#include "codegen/kernels/pointwise.hpp"
+#include "codegen/kernels/pointwise/pointwise.hpp"
 #include "codegen/kernels/tiled/tile.hpp"
 #include "codegen/kernels/tiled/tiled.hpp"
 #include "codegen/manifest/call_spec.hpp"

@@ -20,7 +20,7 @@ Reduction::Reduction(const Call& reducing, Layout& laid_out)
       layout(laid_out),
       length(layout.count_along(0, layout.reduced_rank)),
       rows(layout.count_along(layout.reduced_rank, layout.rank())),
-      is_large(layout.count >= tuning::kLargeCall),
+      is_large(layout.is_large()),
       choices(output_choices(call)) {}
 
 bool Reduction::is_streamed(std::size_t operand) const noexcept {
@@ -107,13 +107,10 @@ void begin_reduction(KernelWriter& writer) {
 
 std::string wrapped_operand(const ReductionChoices& choices, std::size_t operand,
                             std::string object) {
-  const auto wrap = [&](std::string_view wrapper) {
-    const std::size_t brace = object.find('{');
-    return fmt::format("{}<{}>{{{}}}", wrapper, object.substr(0, brace), object.substr(brace));
-  };
-  if ((choices.reduced_outputs >> operand & 1) != 0) return wrap("ReducedOutput");
-  if ((choices.unpacked_each_pass >> operand & 1) != 0) return wrap("UnpackedEachPass");
-  return (choices.loaded_each_pass >> operand & 1) != 0 ? wrap("LoadedEachPass") : object;
+  if ((choices.reduced_outputs >> operand & 1) != 0) return wrapped("ReducedOutput", object);
+  if ((choices.unpacked_each_pass >> operand & 1) != 0) return wrapped("UnpackedEachPass", object);
+  return (choices.loaded_each_pass >> operand & 1) != 0 ? wrapped("LoadedEachPass", object)
+                                                        : object;
 }
 
 void call_reduce(const Plan& plan, KernelWriter& writer, std::vector<std::string> operands) {

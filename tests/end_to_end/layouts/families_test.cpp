@@ -76,6 +76,38 @@ TEST_P(Families, StridedReadsShortRowsNearTheirNeighbours) {
   check_copy(&codegen::kStrided, "u32[24,5,256,16]", "u32[24,5,256,16]:[16,384,1920,1]");
 }
 
+TEST_P(Families, StridedCrossesLongerRowsInALargeCall) {
+  const Variant v = check(&codegen::kStrided, Job::Mix, {"u16[30,29,325]"},
+                          {"u16[30,29,325]:[325,9750,-1]+324", "u8[30,1,325]", "u16[30,29,1]"});
+  EXPECT_EQ(v.traversal.vector_width, 8);
+  EXPECT_EQ(v.operands[0].access, Access::TwoRows);
+  EXPECT_EQ(v.operands[1].access, Access::TwoRows);
+}
+
+TEST_P(Families, StridedInterleavesTheRepeatsOfALargeBroadcastInput) {
+  for (const std::string shape : {"[3,550002]", "[3,550001]"}) {
+    const Case test = Case::of(Job::Mix, {"u64" + shape, "u64" + shape, "u64" + shape},
+                               {"u64" + shape, "u8[" + shape.substr(3)});
+    EXPECT_TRUE(runs_correctly(context(), test));
+    EXPECT_NE(program_of(test.call()).source.find("= Interleaved<"), std::string::npos);
+  }
+}
+
+TEST_P(Families, StridedPrefetchesTheEndsOfRowsWithGaps) {
+  for (const std::string output : {"u32[7000,42]:[44,1]+1", "u8[300,1001]:[1003,1]"}) {
+    const Case test = Case::of(Job::Sometimes, {output}, {output.substr(0, output.find(':'))});
+    EXPECT_TRUE(runs_correctly(context(), test));
+    EXPECT_NE(program_of(test.call()).source.find("RowEndsPrefetched<OutputArray"),
+              std::string::npos);
+  }
+}
+
+TEST_P(Families, FlatVectorsAreAlignedInEveryOutputOfALargeCall) {
+  const Variant v =
+      check(&codegen::kFlat, Job::Mix, {"u16[300001]", "u16[300001]+2"}, {"u16[300001]"});
+  EXPECT_EQ(v.traversal.vector_width, 2);
+}
+
 TEST_P(Families, TiledForEachElementSize) {
   for (const std::string dtype : {"u8", "f16", "f32", "f64", "c128"}) {
     const Variant v =
@@ -101,7 +133,7 @@ TEST_P(Families, TiledOddLinesOfEachElementSize) {
 
 TEST_P(Families, TiledShortOddLinesLieInOneTile) {
   const Variant v = check_copy(&codegen::kTiled, "u16[3,512,197]", "u16[3,512,197]:[100864,1,512]");
-  EXPECT_GT(tile_of(v).steps[codegen::kWriteAxis], 197);
+  EXPECT_GT(tile_of(v).steps[codegen::kDirectAxis], 197);
 }
 
 TEST_P(Families, TiledLinesShorterThanARun) {
@@ -141,8 +173,8 @@ TEST_P(Families, TiledQuarterTurn) {
 TEST_P(Families, TiledOverSeveralAxes) {
   const Variant v =
       check_copy(&codegen::kTiled, "u32[8,5,3,5,12]", "u32[8,5,3,5,12]:[1,8,40,120,600]");
-  EXPECT_GT(tile_of(v).ranks[codegen::kWriteAxis], 1);
-  EXPECT_GT(tile_of(v).ranks[codegen::kReadAxis], 1);
+  EXPECT_GT(tile_of(v).ranks[codegen::kDirectAxis], 1);
+  EXPECT_GT(tile_of(v).ranks[codegen::kTransposedAxis], 1);
 }
 
 TEST_P(Families, TiledInputsInThreeOrders) {
@@ -170,6 +202,58 @@ TEST_P(Families, TiledSmallMatrices) {
 TEST_P(Families, TiledPixelsOfThreeBytes) {
   const Variant v = check_copy(&codegen::kTiled, "u8[80,112,3]", "u8[80,112,3]:[3,240,1]");
   EXPECT_EQ(tile_of(v).steps[codegen::kInnerAxis], 3);
+}
+
+TEST_P(Families, TiledOddRowsOfTwentyOneBytes) {
+  const Variant v = check_copy(&codegen::kTiled, "u8[1600,8,21]", "u8[1600,8,21]:[21,33600,1]");
+  EXPECT_EQ(tile_of(v).steps[codegen::kInnerAxis], 21);
+}
+
+TEST_P(Families, TiledLinesOfBothSidesRunAlongAnAxisThatFollowsBoth) {
+  const Variant v = check_copy(&codegen::kTiled, "u8[4,5001,14]", "u8[4,5001,14]:[1,4,20004]");
+  EXPECT_EQ(tile_of(v).direct.line_axis(), codegen::kOuterAxis);
+  EXPECT_EQ(tile_of(v).shared[0].side.line_axis(), codegen::kOuterAxis);
+}
+
+TEST_P(Families, TiledLongLinesArePeeledWithoutAHalo) {
+  const Variant v = check_copy(&codegen::kTiled, "u16[9,611,49]", "u16[9,611,49]:[29939,1,611]+1");
+  EXPECT_EQ(tile_of(v).halo, 0);
+  EXPECT_TRUE(tile_of(v).direct.partial);
+}
+
+TEST_P(Families, TiledOutputInAnotherOrder) {
+  const Variant v =
+      check(&codegen::kTiled, Job::Mix, {"u8[144,272]", "u8[144,272]:[1,144]"}, {"u16[144,272]"});
+  EXPECT_FALSE(v.operands[0].through_shared());
+  EXPECT_EQ(v.operands[2].shared_width, 16);
+  EXPECT_EQ(v.operands[2].access, Access::Aligned);
+}
+
+TEST_P(Families, TiledOutputThatLiesAsTheInputDoesIsStoredDirectly) {
+  const Variant v = check(&codegen::kTiled, Job::Placed, {"u32[144,272]:[1,144]", "u16[144,272]"},
+                          {"u16[144,272]"});
+  EXPECT_TRUE(v.operands[1].through_shared());
+  EXPECT_FALSE(v.operands[0].through_shared() || v.operands[2].through_shared());
+}
+
+TEST_P(Families, TiledMisalignedOutputsKeepElementsThatAreNotAssigned) {
+  const Variant v =
+      check(&codegen::kTiled, Job::Sometimes,
+            {"u8[531,523]+1", "u8[531,523]:[1,533]+3", "u32[531,523]:[1,531]"}, {"u32[531,523]"});
+  EXPECT_EQ(v.operands[2].access, Access::Unaligned);
+  EXPECT_EQ(v.operands[3].access, Access::Unaligned);
+}
+
+TEST_P(Families, TiledOutputsWithShortAxes) {
+  check(&codegen::kTiled, Job::Mix, {"u8[7,40001]", "u8[7,40001]:[1,7]"}, {"u16[7,40001]"});
+  check(&codegen::kTiled, Job::Placed, {"u8[2001,12,12]", "u16[2001,12,12]:[144,1,12]"},
+        {"u16[2001,12,12]"});
+}
+
+TEST_P(Families, TiledInputAndOutputInTwoOtherOrders) {
+  const Variant v = check(&codegen::kTiled, Job::Mix, {"u32[20,24,28]", "u16[20,24,28]:[672,1,24]"},
+                          {"u32[20,24,28]:[1,20,480]"});
+  EXPECT_TRUE(v.operands[0].through_shared() && v.operands[2].through_shared());
 }
 
 TEST_P(Families, ExactKernels) {

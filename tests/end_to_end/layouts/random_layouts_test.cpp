@@ -38,6 +38,24 @@ class CaseMaker {
     return test;
   }
 
+  /// A call with outputs in several orders. Many are large, which has rules of its own.
+  Case make_with_many_outputs() {
+    Case test = make();
+    if (test.job == Job::Copy) {
+      test = {pick({Job::Mix, Job::Sometimes, Job::Placed}), {}, {}};
+      make_shape(600'000);
+      order_.resize(shape_.size());
+      std::iota(order_.rbegin(), order_.rend(), 0);
+      dtype_ = pick({Dtype::U8, Dtype::U16, Dtype::U32});
+      test.inputs.push_back(view(other_dtype(), order_, false));
+      test.outputs.push_back(view(dtype_, order_, false));
+    }
+    shuffle(order_);
+    test.outputs.push_back(view(other_dtype(), order_, false));
+    if (one_in(2)) std::swap(test.outputs.front(), test.outputs.back());
+    return test;
+  }
+
  private:
   using Order = std::vector<std::size_t>;  // Fastest axis first.
 
@@ -119,15 +137,25 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   return text != nullptr ? std::stoull(text) : otherwise;
 }
 
-class RandomLayouts : public DeviceTest {};
+class RandomLayouts : public DeviceTest {
+ protected:
+  void check_seeds(Case (CaseMaker::*make)(), std::uint64_t on_host) {
+    const std::uint64_t first = setting("KGEN_TEST_FIRST_SEED", 0);
+    const std::uint64_t count = setting("KGEN_TEST_SEEDS", device().is_cuda() ? 200 : on_host);
+    for (std::uint64_t seed = first; seed < first + count; ++seed) {
+      CaseMaker maker(seed);
+      EXPECT_TRUE(runs_correctly(context(), (maker.*make)())) << "seed " << seed;
+    }
+  }
+};
 KGEN_ON_EACH_DEVICE(RandomLayouts);
 
 TEST_P(RandomLayouts, MatchPlainLoops) {
-  const std::uint64_t first = setting("KGEN_TEST_FIRST_SEED", 0);
-  const std::uint64_t count = setting("KGEN_TEST_SEEDS", device().is_cuda() ? 200 : 40);
-  for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    EXPECT_TRUE(runs_correctly(context(), CaseMaker(seed).make())) << "seed " << seed;
-  }
+  check_seeds(&CaseMaker::make, 40);
+}
+
+TEST_P(RandomLayouts, WithOutputsInSeveralOrders) {
+  check_seeds(&CaseMaker::make_with_many_outputs, 12);
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ LaunchConfig configure_pointwise(const Plan& plan, const LaunchLimits& limits);
 
 /// `traversal` names a type that `file` defines. `block` is the code for the block's index.
 void render_pointwise(const Plan& plan, KernelWriter& writer, std::string_view file,
-                      std::string_view traversal, std::string_view block = "blockIdx.x");
+                      std::string_view traversal, std::string_view block = "blockIdx.x",
+                      std::uint64_t prefetched_outputs = 0);
 void render_flat(const Plan& plan, KernelWriter& writer, std::string_view block);
 
 }  // namespace kgen::codegen
