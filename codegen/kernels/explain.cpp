@@ -7,41 +7,53 @@
 
 #include "codegen/emit/inlining.hpp"
 #include "codegen/kernels/family.hpp"
+#include "codegen/plan/tuning.hpp"
 
 namespace kgen::codegen {
 namespace {
 
-void add_costs(const std::string& name, const OperandVariant& operand,
-               const OperandLayout& laid_out, const Layout& layout, bool reduces,
-               std::vector<std::string>& costs) {
-  const bool is_large = laid_out.high - laid_out.low >= layout.count / 2;
-  const auto has_stride = [&](std::int64_t stride) {
-    return std::count(laid_out.strides.begin(), laid_out.strides.begin() + layout.rank(), stride) !=
-           0;
-  };
-  if (operand.access == Access::Scalar || operand.is_indexed() || !is_large) return;
-  if (!has_stride(1) && !has_stride(-1)) {
-    costs.push_back(fmt::format(
-        "{} has no axis of stride 1, so memory also moves the gaps between its elements", name));
-  } else if (reduces) {
-    // Vectors lie along or across the rows, as most of the bytes do.
-    if (operand.access == Access::Scattered) {
-      costs.push_back(fmt::format(
-          "{} moves element by element, since it is reversed, misaligned or in another order than "
-          "most of the data",
-          name));
-    }
-  } else if (operand.access == Access::Unaligned) {
-    costs.push_back(fmt::format(
-        "{} is misaligned: its address and outer strides are not multiples of 16 bytes, or not "
-        "offset like the output's",
-        name));
-  } else if (operand.access == Access::Scattered ||
-             (!operand.through_shared() && std::abs(laid_out.strides[0]) > 1)) {
-    costs.push_back(fmt::format(
-        "{} moves element by element, since its order or alignment differs from the first output's",
-        name));
+/// What an indexed operand's layout costs, if anything.
+std::string cost_of_indexed(const OperandLayout& laid_out, const Layout& layout) {
+  std::int64_t bytes = laid_out.size;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    if (std::abs(laid_out.strides[axis]) == 1) bytes *= layout.extents[axis];
   }
+  if (!layout.is_large() || bytes == laid_out.size || bytes % kSectorBytes == 0) return "";
+  return fmt::format(
+      "has rows of {} bytes, which are not whole 32-byte sectors, so its accesses are narrow and "
+      "move their neighbours too; pad its rows",
+      bytes);
+}
+
+/// What any other array's layout costs, if anything.
+std::string cost_of(const OperandVariant& operand, const OperandLayout& laid_out,
+                    const Layout& layout, bool reduces) {
+  const auto is_unit = [](std::int64_t stride) { return std::abs(stride) == 1; };
+  const auto& strides = laid_out.strides;
+  if (laid_out.high - laid_out.low < layout.count / 2) return "";
+  if (std::none_of(strides.begin(), strides.begin() + layout.rank(), is_unit))
+    return "has no axis of stride 1, so memory also moves the gaps between its elements";
+  if (reduces) {
+    // Vectors lie along or across the rows, as most of the bytes do.
+    if (layout.reduced_rank > 1 &&
+        std::any_of(strides.begin() + 1, strides.begin() + layout.reduced_rank, is_unit)) {
+      return "is contiguous along a reduced axis that is not the last, and a reduction's fixed "
+             "order then moves it element by element; permute the reduced axes into memory's order";
+    }
+    return operand.access == Access::Scattered
+               ? "moves element by element, since it is reversed, misaligned or in another order "
+                 "than most of the data"
+               : "";
+  }
+  if (operand.access == Access::Unaligned) {
+    return "is misaligned: its address and outer strides are not multiples of 16 bytes, or not "
+           "offset like the output's";
+  }
+  if (operand.access == Access::Scattered || operand.access == Access::TwoRows ||
+      (!operand.through_shared() && std::abs(strides[0]) > 1)) {
+    return "moves element by element, since its order or alignment differs from the first output's";
+  }
+  return "";
 }
 
 void describe_reductions(const Call& call, Explanation& result) {
@@ -87,8 +99,11 @@ Explanation explain(const Call& call, const Plan& plan) {
          describe_access(plan.variant, i)});
     const bool is_reduced = reduces && i >= call.operands.inputs.size() &&
                             !call.domain.is_shape_of(*call.operands.view(i));
-    if (!is_reduced && !(reduces && call.domain.count() <= 1))
-      add_costs(name, plan.variant.operands[i], laid_out, layout, reduces, result.costs);
+    if (laid_out.size == 0 || is_reduced || (reduces && call.domain.count() <= 1)) continue;
+    const std::string cost = laid_out.is_indexed
+                                 ? cost_of_indexed(laid_out, layout)
+                                 : cost_of(plan.variant.operands[i], laid_out, layout, reduces);
+    if (!cost.empty()) result.costs.push_back(fmt::format("{} {}", name, cost));
   }
   if (reduces) describe_reductions(call, result);
   if (!rationale.cost.empty()) result.costs.push_back(rationale.cost);

@@ -1,7 +1,7 @@
 #include "codegen/kernels/choose.hpp"
 
 #include <fmt/format.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <filesystem>
 #include <map>
@@ -144,20 +144,22 @@ OperandSpec random_permutation(std::mt19937& random, const std::vector<std::int6
 int shared_bytes(const Variant& variant) {
   const Tile tile = tile_of(variant);
   const PerTileAxis<int> box = tile.shared_extents();
-  const int cells = box[kInnerAxis] * box[kWriteAxis] * box[kReadAxis] * box[kOuterAxis];
+  const int cells = box[kInnerAxis] * box[kDirectAxis] * box[kTransposedAxis] * box[kOuterAxis];
   int bytes = 0;
-  const TransposedInput* input = tile.inputs.data();
+  const SharedTile* shared = tile.shared.data();
   for (const OperandVariant& operand : variant.operands) {
     if (!operand.through_shared()) continue;
-    bytes += (cells + cells / input->pad_every * input->pad_cells) * info(operand.dtype).size + 15;
-    ++input;
+    bytes +=
+        (cells + cells / shared->pad_every * shared->pad_cells) * info(operand.dtype).size + 16;
+    ++shared;
   }
   return bytes;
 }
 
 TEST(Plan, EveryLaunchFitsEveryGpu) {
   std::mt19937 random(2);
-  const Elementwise operation("y = a + b + c", {"a", "b", "c"}, {"y"});
+  const Elementwise one("y = a + b + c", {"a", "b", "c"}, {"y"});
+  const Elementwise three("x = a; y = a; z = a", {"a"}, {"x", "y", "z"});
   for (int round = 0; round < 20000; ++round) {
     std::vector<std::int64_t> shape(random() % 5 + 1);
     const std::size_t bits = 36 / shape.size();
@@ -165,14 +167,16 @@ TEST(Plan, EveryLaunchFitsEveryGpu) {
     for (auto& extent : shape)
       count *= extent = 1 + std::int64_t(random() % (2UL << random() % bits));
     const auto operand = [&] { return random_permutation(random, shape); };
-    const Plan plan = plan_of({operation, {operand(), operand(), operand()}, {operand()}});
+    const std::vector<OperandSpec> many{operand(), operand(), operand()};
+    const Plan plan =
+        round % 4 != 0 ? plan_of({one, many, {operand()}}) : plan_of({three, {operand()}, many});
 
     const LaunchConfig launch = launch_config(plan, {132, 1024});
     const Traversal& traversal = plan.variant.traversal;
     const auto steps = tile_of(plan.variant).steps;
     const std::int64_t per_block =
         traversal.family == &kTiled
-            ? steps[kInnerAxis] * steps[kWriteAxis] * steps[kReadAxis] * steps[kOuterAxis]
+            ? steps[kInnerAxis] * steps[kDirectAxis] * steps[kTransposedAxis] * steps[kOuterAxis]
             : launch.threads * traversal.vector_width * traversal.unroll;
     ASSERT_GE(static_cast<std::int64_t>(launch.blocks) * per_block, count) << "round " << round;
     ASSERT_LE(launch.threads, traversal.max_threads);
@@ -189,6 +193,28 @@ TEST(Explain, NamesAScatteredInputEvenIfAVectorIsOneElement) {
           .costs;
   ASSERT_EQ(costs.size(), 1U);
   EXPECT_TRUE(costs[0].starts_with("c moves element by element")) << costs[0];
+}
+
+TEST(Explain, NamesTheCauseOfEachKnownSlowCall) {
+  const std::pair<const char*, const char*> calls[] = {
+      {R"("op": "copy", "out": ["u8[90000,7,14]"], "in": ["u8[90000,7,14]:[98,1,7]"])",
+       "blocks of 98"},
+      {R"("op": "copy", "out": ["f32[9000,42]:[44,1]+1"], "in": ["f32[9000,42]"])", "gaps between"},
+      {R"("op": "add", "out": ["f16[96,96,96]"], "in": ["f16[96,96,96]:[9216,1,96]", "f16[96,96,96]:[1,9216,96]"])",
+       "three orders"},
+      {R"("expr": "y = x; z = x", "out": ["y=u8[999,1024]", "z=u8[999,1024]:[1,999]"], "in": ["x=u8[999,1024]"])",
+       "z is misaligned"},
+      {R"("expr": "y = sum(x);", "axes": [1, 2], "out": ["y=f32[9,1,1]"], "in": ["x=f32[9,64,99]:[6336,1,64]"])",
+       "permute the reduced axes"},
+      {R"("expr": "y = t[i]", "out": ["y=f16[99999,17]"], "in": ["t[]=f16[9999,17]", "i=i32[99999,1]"])",
+       "t has rows of 34 bytes"}};
+  for (const auto& [fields, cause] : calls) {
+    const CallSpec call =
+        std::get<CallSpec>(parse_manifest_line(fmt::format("{{{}}}", fields)).work);
+    const Explanation explained = explain(
+        {Operation::of(call.operation), call.bind_placeholders().operands()}, plan_of(call));
+    EXPECT_THAT(explained.costs, testing::Contains(testing::HasSubstr(cause))) << fields;
+  }
 }
 
 // UBSan is what sees these go wrong.
