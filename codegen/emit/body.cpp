@@ -193,7 +193,7 @@ std::string reduction_macros(const Analysis& analysis) {
   }
   if (!analysis.has_checks) return text;
   return text +
-         "#define kgen_check(...) do { if (!(__VA_ARGS__) && kgen_Pass::kChecks) \\\n"
+         "#define kgen_check(...) do { if (!(__VA_ARGS__) && kgen_pass.has_element()) \\\n"
          "    return kgen_Pass::kIsLast ? kgen_at.fail() : void(); } while (0)\n";
 }
 

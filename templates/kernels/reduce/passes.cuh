@@ -3,6 +3,9 @@
 // The reductions are numbered, and each belongs to the first pass after all those whose results it
 // needs. In a pass, those of earlier passes give their results, this pass's take their argument,
 // and the compiler drops whatever depends on the rest. One last pass stores the outputs.
+//
+// A result that is not known yet reads as 0. Should the compiler keep code that uses one, that is
+// the least harmful subscript or loop count.
 #pragma once
 
 #include "templates/access/operands.cuh"
@@ -53,16 +56,18 @@ __device__ T pointee(T*);
 // That first instantiation. If it is run too, it copies out the functions that `reduce` is given.
 template <class Reducers>
 struct Probe {
-  enum : bool { kChecks = false, kIsLast = false };
+  enum : bool { kIsLast = false };
   enum : int { kNumber = -1 };
   Reducers* reducers;
+
+  __device__ bool has_element() const { return false; }
 
   template <int N, class Reducer>
   __device__ auto take(const Reducer& reducer) const {
     static_assert(sizeof(DefineReducer<N, Reducer>) != 0 &&
                   sizeof reducer <= sizeof reducers->slots[N]);
     memcpy(reducers->slots[N], &reducer, sizeof reducer);
-    return reducer.result(reducer.identity(), 1);
+    return decltype(reducer.result(reducer.identity(), 0))();
   }
 };
 
@@ -129,18 +134,22 @@ using Results = decltype(slots_of<ResultSlot, Element>(MakeSequence<Element::kRe
 // is another type in each pass, so states are copied as bytes.
 template <class Element, int PassNumber, bool MayBeEmpty>
 struct Pass {
-  enum : bool { kChecks = true, kIsLast = PassNumber == Element::kPasses };
+  enum : bool { kIsLast = PassNumber == Element::kPasses };
   const Results<Element>& results;  // Of the row, from earlier passes.
   States<Element>& leaves;          // Of the element, from this one.
   u64 position;
   u64 length;
   enum : int { kNumber = PassNumber };
 
+  // An empty row's outputs are computed from inputs of 0, which must not fail a check.
+  __device__ bool has_element() const { return !MayBeEmpty || length != 0; }
+
   template <int N, class Reducer>
   __device__ __forceinline__ auto take(const Reducer& reducer) const {
-    auto result = reducer.result(reducer.identity(), 0);  // That of an empty row.
+    decltype(reducer.result(reducer.identity(), 0)) result{};
     if constexpr (Element::pass_of(N) < PassNumber) {
-      if (!MayBeEmpty || length != 0) memcpy(&result, &results[Number<N>()], sizeof result);
+      if (!has_element()) return reducer.result(reducer.identity(), 0);
+      memcpy(&result, &results[Number<N>()], sizeof result);
     } else if constexpr (Element::pass_of(N) == PassNumber) {
       const auto leaf = reducer.leaf(position);
       memcpy(&leaves[Number<N>()], &leaf, sizeof leaf);

@@ -89,6 +89,26 @@ TEST_P(Reducing, ALoopMayDependOnALaterPass) {
               ::testing::Each(9 + 192));
 }
 
+// No pass may subscript, loop or recurse on a wild value, even where the compiler keeps that code.
+TEST_P(Reducing, AResultMayBeASubscriptOrACount) {
+  EXPECT_THAT(on_row("int t[4] = {5, 6, 7, 8}; t[amin(int(x))] = 1; const int n = amax(int(x));"
+                     "const int paths = count(n); y = sum(t[n] + t[1] + paths) + waves(amin(x))",
+                     {1, 2, 3},
+                     {.preamble = "__device__ int count(int n) {"
+                                  "  return n == 1 ? 1 : count(n - 1) + count(n - 1); }"
+                                  "__device__ float waves(float n) { float s = 0;"
+                                  "  for (float k = 0; k < n; ++k) s += cosf(k); return s; }"}),
+              ::testing::Each(3 * (8 + 1 + 4) + 1));
+}
+
+TEST_P(Reducing, AnEmptyRowFailsNoCheck) {
+  const Buffer y = upload(Floats{-1, -1});
+  context().run(Elementwise("kgen_check(x > 0); y = prod(x)", {"x"}, {"y"}).over({1}),
+                {y.view(Dtype::F32, {2, 0})}, {y.view(Dtype::F32, {2, 1})});
+  context().synchronize();
+  EXPECT_THAT(download<float>(y), ::testing::ElementsAre(1, 1));
+}
+
 TEST_P(Reducing, ValuesTravelThroughReferencesAndHiddenNames) {
   EXPECT_THAT(
       on_row("float t = 0; Ref r = t; t = sum(x); const float amax = amax(x - r);"
