@@ -48,7 +48,17 @@ struct ClusterExchange {
   static __device__ __forceinline__ void gather(u32 round, Slot* slots, const Slot& value) {
     const u32 block_warps = blockDim.x / 32;
     Slot* const own = slots + blockIdx.x % Blocks * block_warps + threadIdx.x / 32;
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+    // Asynchronous stores came with CUDA 12.1, so this takes the slow barrier.
+    if (round == 0) asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+    if (const u32 block = threadIdx.x % 32; block < Blocks) {
+      Slot* target = own;
+      asm("mapa.u64 %0, %0, %1;" : "+l"(target) : "r"(block));
+      *target = value;
+    }
+    __syncwarp();
+    asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+#elif __CUDA_ARCH__ >= 900
     if (round == 0) asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
     if (threadIdx.x == 0) {
       asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier(round)),

@@ -151,17 +151,15 @@ struct ThreadPart {
     });
   }
 
-  template <int Vectors, class... Operands>
+  template <int Vectors, int First = 0, class... Operands>
   __device__ __forceinline__ void finish(Operands&... operands) {
     // A thread that holds very much has no registers left for all its results at once.
     constexpr int kGroup = Vectors * kWidth > 32 && Vectors % 2 == 0 && kRows == 1 ? 2 : Vectors;
-    for_each(MakeSequence<Vectors / kGroup>(), [&](auto group) {
-      constexpr int kFirst = decltype(group)::kValue * kGroup;
 #pragma unroll
-      for (int n = kFirst; n < kFirst + kGroup; ++n)
-        (prepare<Element::kPasses>(operands, n, traversal.vector(n)), ...);
-      finish_from<kFirst, kFirst + kGroup>(operands...);
-    });
+    for (int n = First; n < First + kGroup; ++n)
+      (prepare<Element::kPasses>(operands, n, traversal.vector(n)), ...);
+    finish_from<First, First + kGroup>(operands...);
+    if constexpr (First + kGroup < Vectors) finish<Vectors, First + kGroup>(operands...);
   }
 
   // A group's vectors are computed, each into its own copy of the outputs, before any is stored:
