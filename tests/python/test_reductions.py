@@ -30,6 +30,8 @@ def run(request: pytest.FixtureRequest) -> Run:
     cupy = request.getfixturevalue("cupy")
 
     def on_gpu(operation: kgen.Elementwise, x: np.ndarray, **keywords: Any) -> Any:
+        if x.dtype.name.startswith("float8"):
+            pytest.skip("CuPy has no 8-bit floats")
         result = operation(cupy.asarray(x), **keywords)
         return tuple(y.get() for y in result) if isinstance(result, tuple) else result.get()
 
