@@ -192,6 +192,8 @@ inline constexpr int kUnpackedElements = 32;
 inline constexpr int kSplitCall = 1 << 22;
 /// Short rows that go through shared memory take vectors this many times the usual width.
 inline constexpr int kShortRowVectorScale = 2;
+/// A row this short is loaded element by element, which takes fewer instructions than that does.
+inline constexpr int kMaxScatteredRow = 4;
 /// Shared memory has room for this many misaligned operands.
 inline constexpr int kMaxSpanOperands = 4;
 /// A thread that combines a split row's chunks loads this many at once.

@@ -5,7 +5,7 @@
 namespace kgen {
 
 // The flat family: each operand is contiguous, or one element. The first `peeled` of the `count`
-// positions come before the first output's first aligned address.
+// positions come before the primary output's first aligned address.
 template <class Geometry, int Width, int Unroll>
 struct Flat {
   using Index = typename Geometry::Index;

@@ -10,9 +10,9 @@ __device__ Point<Index, sizeof...(Axis) + 1> point_at(const Geometry& geometry, 
   return {{position, (position = geometry.by_extent[Axis](position))...}};
 }
 
-// The strided family: vectors follow the first output through memory, over any number of axes. A
+// The strided family: vectors follow the primary output through memory, over any number of axes. A
 // row runs along the fastest axis. With `VectorsCrossRows`, a vector may continue into the next
-// row; the planner allows that only where the first output is contiguous across rows.
+// row; the planner allows that only where the primary output is contiguous across rows.
 template <class Geometry, int Rank, int Width, int Unroll, bool VectorsCrossRows>
 struct Strided {
   using Index = typename Geometry::Index;
@@ -33,7 +33,7 @@ struct Strided {
 };
 
 // The strided family for long rows that start anywhere. Each row is peeled on its own, up to where
-// the first output is aligned; `address` maps a position to that output's low address bits.
+// the primary output is aligned; `address` maps a position to that output's low address bits.
 template <class Geometry, int Rank, int Width, int Unroll>
 struct PeeledRows {
   using Index = typename Geometry::Index;

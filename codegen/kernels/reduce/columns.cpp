@@ -94,7 +94,7 @@ void plan_columns(Reduction& reduction, Plan& plan) {
   while (unroll > 1 && (unroll >= 2 * length || (unroll > 4 && padded() - length > length / 4)))
     unroll /= 2;
   // A thread that holds its rows whole needs no barrier, which is worth narrower vectors.
-  if (const std::int64_t whole = divide_up(length, 4) * 4;
+  if (const std::int64_t whole = length + length % 2;
       !reads_once && length > unroll && whole <= tuning::kMaxWholeColumn &&
       whole * input_bytes <= tuning::kMaxHeldBytes) {
     unroll = whole;

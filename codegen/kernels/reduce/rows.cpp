@@ -180,6 +180,10 @@ class RowPlanner {
       operand.access = natural_access(i);
       if ((choices_.reduced_outputs >> i & 1) != 0) operand.access = Access::Scattered;
       if (operand.access != Access::Unaligned) continue;
+      if (is_input && reduction_.length <= tuning::kMaxScatteredRow) {
+        operand.access = Access::Scattered;
+        continue;
+      }
 
       const bool has_span =
           choices_.is_partial && (choices_.lanes == kWarpThreads ? !is_input : has_dense_rows(i));

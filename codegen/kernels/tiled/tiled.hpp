@@ -1,4 +1,4 @@
-// The tiled family, for calls with an input whose fastest axis is not the first output's.
+// The tiled family, for calls with an operand whose fastest axis is not the primary output's.
 #pragma once
 
 #include "codegen/kernels/family.hpp"

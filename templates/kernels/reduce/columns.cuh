@@ -11,7 +11,7 @@ template <class Geometry, int KeptRank, int Rank, int Width, int Unroll, int Max
 struct Columns {
   using Index = typename Geometry::Index;
   enum : int { kWidth = Width, kUnroll = Unroll, kSharedStates = MaxThreads * Width };
-  enum : bool { kSplit = Split, kHasIdleWarps = false };
+  enum : bool { kSplit = Split };
 
   const Geometry& geometry;
   ThreadGroups threads;

@@ -142,15 +142,6 @@ struct ThreadPart {
     });
   }
 
-  // All that a warp past the row's end has to do.
-  __device__ __forceinline__ void give_identities() {
-    for_each(MakeSequence<Element::kPasses>(), [&](auto pass) {
-      reducers.template in_pass<decltype(pass)::kValue>([&](auto, const auto& reducer) {
-        traversal.combine_warps(reducer, reducer.identity(), shared);
-      });
-    });
-  }
-
   template <int Vectors, int First = 0, class... Operands>
   __device__ __forceinline__ void finish(Operands&... operands) {
     // A thread that holds very much has no registers left for all its results at once.
@@ -258,9 +249,6 @@ __device__ __forceinline__ void reduce(const Geometry& geometry, u8* scratch, u3
   await_prior_kernel();
 
   if constexpr (!Traversal::kSplit) {
-    if constexpr (Traversal::kHasIdleWarps && !StoresAll) {
-      if (part.traversal.is_idle_warp()) return part.give_identities();
-    }
     part.fetch(operands...);
     for_each(MakeSequence<Element::kPasses>(),
              [&](auto pass) { part.template reduce<decltype(pass)::kValue>(operands...); });

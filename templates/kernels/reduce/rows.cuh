@@ -57,13 +57,6 @@ struct Rows {
   using Index = typename Geometry::Index;
   enum : bool { kSplit = Split || (Cluster > 1 && !KGEN_HAS_CLUSTERS) };
   enum : int { kWidth = Width, kUnroll = Unroll, kLanes = Lanes, kCluster = kSplit ? 1 : Cluster };
-  // A cluster's blocks are equal, so the last may have warps to spare. On the host device those
-  // cannot stand aside, since its shuffles wait for the whole block.
-#ifdef __CUDA_ARCH__
-  enum : bool { kHasIdleWarps = kCluster > 1 };
-#else
-  enum : bool { kHasIdleWarps = false };
-#endif
   // One state for each warp, twice over so that one barrier is enough for each reduction.
   enum : int { kWarps = MaxWarps * kCluster, kSharedStates = kSplit ? 32 * MaxWarps : 2 * kWarps };
 
@@ -98,12 +91,7 @@ struct Rows {
     return two_part_point<ReducedRank>(geometry, position, row, MakeSequence<Rank>());
   }
 
-  __device__ bool starts_chunk() const {
-    return threadIdx.x == 0;
-  }
-  __device__ bool is_idle_warp() const {
-    return !any_in_warp(first < geometry.length);
-  }
+  __device__ bool starts_chunk() const { return threadIdx.x == 0; }
 
   struct Vector {
     enum : bool { kAcrossRows = false, kPartial = Partial };
