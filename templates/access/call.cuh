@@ -74,10 +74,32 @@ __device__ const T& result_at(const Returned<I, T>& result) {
   return result.value;
 }
 
+// A value as whole words, which is how everything crosses the call. ptxas 13.0 has miscompiled a
+// call that returned many fields smaller than a word.
+template <class T>
+struct InWords {
+  u32 words[(sizeof(T) + 3) / 4] = {};
+
+  __device__ InWords(const T& value) { memcpy(words, &value, sizeof value); }
+  __device__ T get() const {
+    union Storage {
+      __device__ Storage() {}
+      T value;
+    } storage;
+    memcpy(&storage.value, words, sizeof(T));
+    return storage.value;
+  }
+};
+
 template <class Element, int... I, class... Carriers>
-__device__ __attribute__((noinline)) auto called_expression(Carriers... carriers) {
+__device__ __forceinline__ auto apply_to_carriers(Carriers... carriers) {
   Element::apply(carriers.argument()...);
   return ReturnedValues<Returned<I, decltype(carriers.result())>...>{{carriers.result()}...};
+}
+
+template <class Element, int... I, class... Carriers>
+__device__ __attribute__((noinline)) auto called_expression(InWords<Carriers>... carriers) {
+  return InWords(apply_to_carriers<Element, I...>(carriers.get()...));
 }
 
 // An Element that does what `Inlined` does, by a call.
@@ -91,7 +113,9 @@ struct Called : Inlined {
   template <int... I, class... T>
   static __device__ __forceinline__ void call(Sequence<I...>, T&... arguments) {
     constexpr bool kStores = !(IsEarlyPass<T>::kValue || ...);
-    const auto results = called_expression<Inlined, I...>(Carrier<T, kStores>(arguments)...);
+    const auto results = called_expression<Inlined, I...>(
+                             InWords<Carrier<T, kStores>>(Carrier<T, kStores>(arguments))...)
+                             .get();
     (Carrier<T, kStores>::deliver(arguments, result_at<I>(results)), ...);
   }
 };
