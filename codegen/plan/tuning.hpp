@@ -46,6 +46,8 @@ inline constexpr FunctionCosts kComplexCosts{500, 1400};
 /// s.
 inline constexpr int kMaxInlinedCost = 3500;
 inline constexpr int kFreeCopies = 2;
+/// With more operands than this, a call's arguments and results would not fit in registers.
+inline constexpr std::size_t kMaxCalledOperands = 16;
 /// An ordinary one runs near memory's speed, where a call would show, so it may cost far more.
 inline constexpr int kMaxOrdinaryInlinedCost = 30000;
 /// The most that its operations and light functions cost, and its heavy functions.

@@ -18,6 +18,8 @@ CALLS = {
     "strided": "'y = x * c64(g, coord(0)) + uniform(1, index)' --in 'x=f16[9,300]:[-301,1]+2408'"
     " --in 'g=f32[300]' --out 'y=c64[9,300]'",
     "tiled": "'y = x * x + index' --in 'x=f32[131,203]:[1,131]' --out 'y=f16[131,203]' --exact",
+    "small fields": "'a = abs(x); b = x < 0; c = relu(x); d = -x' --in 'x=i16[999]'"
+    " --out 'a=i16[999]' --out 'b=bool[999]' --out 'c=i16[999]' --out 'd=i8[999]'",
     "rows": "'const float e = exp(x - amax(x)), s = sum(e); y = e / s; z = argmax(x)' --axes 1"
     " --in 'x=bf16[5,1001]' --out 'y=f32[5,1001]' --out 'z=i32[5,1]'",
     "columns": "'y = var(x) + reduce(x, 0.0f, [](float a, float b) { return a + b; })' --axes 0"
@@ -79,6 +81,16 @@ def test_an_ordinary_expression_is_called_if_it_has_very_many_copies(kgen: Kgen)
     operands = "--in 'x=bf16[32768,4096]' --out 'y=f32[1,4096]' --axes 0"
     assert CALLED not in kgen(f"source 'y = sum(sin(x))' {operands}").stdout
     assert CALLED in kgen(f"source 'y = sum(sin(cos(sin(cos(sin(x))))))' {operands}").stdout
+
+
+@pytest.mark.parametrize(("outputs", "is_called"), [(15, True), (16, False)])
+def test_an_expression_with_many_operands_is_inlined(
+    kgen: Kgen, outputs: int, is_called: bool
+) -> None:
+    statements = "".join(f"y{i} = sin(x + {i});" for i in range(outputs))
+    operands = " ".join(f"--out 'y{i}=f16[4096]'" for i in range(outputs))
+    source = kgen(f"source '{statements}' --in 'x=f16[4096]' {operands}").stdout
+    assert (CALLED in source) == is_called
 
 
 SINES = "t = sin(t);" * 3
