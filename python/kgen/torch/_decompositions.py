@@ -1,0 +1,123 @@
+"""How ops are rewritten while a graph is traced, so that the partitioner sees their parts."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch._decomp import get_decompositions
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+aten = torch.ops.aten
+
+# Those that PyTorch's own decompositions turn into ops that have rules.
+FROM_PYTORCH = """
+    _fused_rms_norm_backward _log_softmax _log_softmax_backward_data _native_batch_norm_legit
+    _native_batch_norm_legit_functional _native_batch_norm_legit_no_training _safe_softmax _softmax
+    _softmax_backward_data addcdiv addcmul cudnn_batch_norm cudnn_batch_norm_backward elu
+    elu_backward embedding_dense_backward glu hardsigmoid hardsigmoid_backward hardswish
+    hardswish_backward hardtanh hardtanh_backward index_add index_copy leaky_relu
+    leaky_relu_backward lerp linalg_vector_norm logsumexp mish mish_backward mse_loss
+    mse_loss_backward nan_to_num native_batch_norm native_batch_norm_backward
+    native_dropout_backward native_group_norm native_group_norm_backward native_layer_norm
+    native_layer_norm_backward nll_loss_forward softplus softplus_backward tril triu
+""".split()  # noqa: SIM905
+
+# cuBLAS's fast kernels need rows that are multiples of this many bytes.
+MATMUL_ALIGNMENT = 16
+# Padding pays if a product does this many multiplications for each element that it moves.
+MIN_MATMUL_INTENSITY = 128
+
+
+@functools.cache
+def decompositions() -> dict[Any, Callable[..., Any]]:
+    return {
+        **get_decompositions([getattr(aten, name) for name in FROM_PYTORCH]),
+        aten.addmm.default: addmm,
+        aten.convolution.default: convolution,
+        aten.convolution_backward.default: convolution_backward,
+        aten.mm.default: mm,
+        aten.nll_loss_backward.default: nll_loss_backward,
+    }
+
+
+def nll_loss_backward(
+    gradient: torch.Tensor,
+    scores: torch.Tensor,
+    target: torch.Tensor,
+    weight: torch.Tensor | None,
+    reduction: int,
+    ignore_index: int,
+    total_weight: torch.Tensor,
+) -> Any:
+    """A comparison in place of PyTorch's scatter, so that it fuses with softmax's gradient."""
+    is_counted = target != ignore_index
+    if reduction == torch.nn._reduction.get_enum("mean"):
+        gradient = gradient / total_weight
+    if weight is not None:
+        gradient = gradient * aten.index(weight, [torch.where(is_counted, target, 0).long()])
+    at_target = torch.where(is_counted, -gradient, 0).unsqueeze(-1)
+    classes = torch.arange(scores.shape[-1], device=scores.device)
+    return torch.where(classes == target.unsqueeze(-1), at_target, 0).view(scores.shape)
+
+
+def convolution(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, *how: Any) -> Any:
+    """cuDNN leaves the bias to a kernel of its own, so that may as well be a fused one."""
+    if bias is None or not x.is_cuda:
+        return NotImplemented
+    return aten.convolution(x, weight, None, *how) + bias.view(-1, *[1] * (x.dim() - 2))
+
+
+def convolution_backward(gradient: torch.Tensor, x: torch.Tensor, *args: Any) -> Any:
+    *how, (for_x, for_weight, for_bias) = args
+    if not for_bias or not x.is_cuda:
+        return NotImplemented
+    results = aten.convolution_backward(gradient, x, *how, [for_x, for_weight, False])
+    return results[0], results[1], gradient.sum([0, *range(2, gradient.dim())])
+
+
+def mm(a: torch.Tensor, b: torch.Tensor) -> Any:
+    """Pads a large product with zeros if its rows are misaligned, as with GPT-2's 50,257 words."""
+    m, k, n = _padding(a, b)
+    if not (m or k or n):
+        return NotImplemented
+    return _cropped(aten.mm(_padded(a, m, k), _padded(b, k, n)), a, b)
+
+
+def addmm(bias: torch.Tensor, a: torch.Tensor, b: torch.Tensor, **scales: float) -> Any:
+    m, k, n = _padding(a, b)
+    if not (m or k or n) or bias.shape != b.shape[1:]:
+        return NotImplemented
+    bias = aten.constant_pad_nd(bias, [0, n]) if n else bias
+    return _cropped(aten.addmm(bias, _padded(a, m, k), _padded(b, k, n), **scales), a, b)
+
+
+def _padding(a: torch.Tensor, b: torch.Tensor) -> Sequence[int]:
+    """What to add to M, K and N: only a dimension that some matrix is contiguous along counts."""
+    if not a.is_cuda or a.dtype not in (torch.float16, torch.bfloat16):
+        return 0, 0, 0
+    sizes = (*a.shape, b.shape[1])
+    m, k, n = (size if isinstance(size, int) else size.node.hint or 0 for size in sizes)
+    if m * k * n <= MIN_MATMUL_INTENSITY * (m * k + k * n + m * n):
+        return 0, 0, 0
+    matters = (_is_transposed(a), not _is_transposed(a) or _is_transposed(b), True)
+    return [
+        -size % (MATMUL_ALIGNMENT // a.dtype.itemsize) if counts and isinstance(size, int) else 0
+        for size, counts in zip(sizes, matters, strict=True)
+    ]
+
+
+def _is_transposed(matrix: torch.Tensor) -> bool:
+    return bool(statically_known_true(matrix.stride(0) == 1))
+
+
+def _padded(matrix: torch.Tensor, rows: int, columns: int) -> torch.Tensor:
+    if not (rows or columns):
+        return matrix
+    if _is_transposed(matrix):
+        return aten.constant_pad_nd(matrix.t(), [0, rows, 0, columns]).t()
+    return aten.constant_pad_nd(matrix, [0, columns, 0, rows])
+
+
+def _cropped(product: torch.Tensor, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    return product[: a.shape[0], : b.shape[1]].clone(memory_format=torch.contiguous_format)
