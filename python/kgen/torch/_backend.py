@@ -75,7 +75,9 @@ def backend(
 def _partition(joint: torch.fx.GraphModule, *args: Any, **kwargs: Any) -> Any:
     """Cancels double transposes first, so that a linear layer's products share a padded gradient."""
     transpose = torch.ops.aten.t.default
-    for pad in joint.graph.find_nodes(op="call_function", target=torch.ops.aten.constant_pad_nd.default):
+    for pad in joint.graph.find_nodes(
+        op="call_function", target=torch.ops.aten.constant_pad_nd.default
+    ):
         source = pad.args[0]
         if source.target is transpose and source.args[0].target is transpose:
             pad.update_arg(0, source.args[0].args[0])

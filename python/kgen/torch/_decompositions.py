@@ -7,15 +7,18 @@ from typing import Any
 import torch
 from torch._decomp import get_decompositions
 from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.utils.weak import WeakIdKeyDictionary
+
+from kgen.torch._rules import opmath_of
 
 aten = torch.ops.aten
 
 # Those that PyTorch's own decompositions turn into ops that have rules.
 FROM_PYTORCH = """
-    _fused_rms_norm_backward _log_softmax _log_softmax_backward_data _native_batch_norm_legit
+    _fused_rms_norm_backward _log_softmax _native_batch_norm_legit
     _native_batch_norm_legit_functional _native_batch_norm_legit_no_training _safe_softmax _softmax
-    _softmax_backward_data addcdiv addcmul cudnn_batch_norm cudnn_batch_norm_backward elu
-    elu_backward embedding_dense_backward glu hardsigmoid hardsigmoid_backward hardswish
+    _softmax_backward_data addcdiv addcmul cudnn_batch_norm cudnn_batch_norm_backward detach
+    elu elu_backward embedding_dense_backward glu hardsigmoid hardsigmoid_backward hardswish
     hardswish_backward hardtanh hardtanh_backward index_add index_copy leaky_relu
     leaky_relu_backward lerp linalg_vector_norm logsumexp mish mish_backward mse_loss
     mse_loss_backward nan_to_num native_batch_norm native_batch_norm_backward
@@ -28,11 +31,15 @@ MATMUL_ALIGNMENT = 16
 # Padding pays if a product does this many multiplications for each element that it moves.
 MIN_MATMUL_INTENSITY = 128
 
+# For each traced result of nll_loss_backward, the sums of its rows.
+_row_sums = WeakIdKeyDictionary()
+
 
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
     return {
         **get_decompositions([getattr(aten, name) for name in FROM_PYTORCH]),
+        aten._log_softmax_backward_data.default: log_softmax_backward,
         aten.addmm.default: addmm,
         aten.convolution.default: convolution,
         aten.convolution_backward.default: convolution_backward,
@@ -58,19 +65,39 @@ def nll_loss_backward(
         gradient = gradient * aten.index(weight, [torch.where(is_counted, target, 0).long()])
     at_target = torch.where(is_counted, -gradient, 0).unsqueeze(-1)
     classes = torch.arange(scores.shape[-1], device=scores.device)
-    return torch.where(classes == target.unsqueeze(-1), at_target, 0).view(scores.shape)
+    result = torch.where(classes == target.unsqueeze(-1), at_target, 0).view(scores.shape)
+    _row_sums[result] = at_target
+    return result
+
+
+def log_softmax_backward(
+    gradient: torch.Tensor, output: torch.Tensor, dim: int, dtype: torch.dtype
+) -> torch.Tensor:
+    """In a cross entropy, the gradient has one value in each row, and so needs no summing."""
+    opmath = opmath_of(gradient.dtype)
+    if gradient in _row_sums and dim in (-1, gradient.dim() - 1):
+        sums = _row_sums[gradient].to(opmath)
+    else:
+        sums = gradient.sum(dim, keepdim=True, dtype=opmath)
+    result = gradient.to(opmath) - output.to(opmath).exp() * sums
+    return result.to(dtype).contiguous()
+
+
+def uses_cuda_libraries(tensor: torch.Tensor) -> bool:
+    """The rewrites below suit cuDNN and cuBLAS."""
+    return bool(tensor.is_cuda)
 
 
 def convolution(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, *how: Any) -> Any:
     """cuDNN leaves the bias to a kernel of its own, so that may as well be a fused one."""
-    if bias is None or not x.is_cuda:
+    if bias is None or not uses_cuda_libraries(x):
         return NotImplemented
     return aten.convolution(x, weight, None, *how) + bias.view(-1, *[1] * (x.dim() - 2))
 
 
 def convolution_backward(gradient: torch.Tensor, x: torch.Tensor, *args: Any) -> Any:
     *how, (for_x, for_weight, for_bias) = args
-    if not for_bias or not x.is_cuda:
+    if not for_bias or not uses_cuda_libraries(x):
         return NotImplemented
     results = aten.convolution_backward(gradient, x, *how, [for_x, for_weight, False])
     return results[0], results[1], gradient.sum([0, *range(2, gradient.dim())])
@@ -94,7 +121,7 @@ def addmm(bias: torch.Tensor, a: torch.Tensor, b: torch.Tensor, **scales: float)
 
 def _padding(a: torch.Tensor, b: torch.Tensor) -> Sequence[int]:
     """What to add to M, K and N: only a dimension that some matrix is contiguous along counts."""
-    if not a.is_cuda or a.dtype not in (torch.float16, torch.bfloat16):
+    if not uses_cuda_libraries(a) or a.dtype not in (torch.float16, torch.bfloat16):
         return 0, 0, 0
     sizes = (*a.shape, b.shape[1])
     m, k, n = (size if isinstance(size, int) else size.node.hint or 0 for size in sizes)

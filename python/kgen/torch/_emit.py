@@ -60,11 +60,13 @@ class _Emitter:
             self.statements.append(f"{'assert_index' if on_gpu else 'kgen_check'}({in_range});")
         for store in self.kernel.stores:
             self.store(store)
+        if self.kernel.reduced:  # A call with axes must have a reduction, even an unused one.
+            for store in self.kernel.dropped:
+                self.text(store.expr)
         if not any(not s.scatter and self.kernel.covers(s.address) for s in self.kernel.stores):
             self.span_domain()
 
         reduced = axes_of(self.kernel.reduced)
-        # All the reductions of a merged kernel may have been dropped.
         return Launch(
             "\n".join(dict.fromkeys(self.statements)),
             ASSERT_PREAMBLE if on_gpu and self.kernel.checks else "",

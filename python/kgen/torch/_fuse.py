@@ -264,33 +264,33 @@ def _merged(earlier: Kernel, later: Kernel) -> Kernel | None:
     if not _may_merge(earlier, later):
         return None
     matcher = _AxisMatcher(earlier)
-    passed = [load for load in later.loads if load.value in earlier.writes]
+    written = earlier.writes
+    passed = [load for load in later.loads if load.value in written]
+    others = [load for load in later.loads if load.value not in written]
     if all(matcher.match_any(load, earlier.stores) for load in passed):
-        for load in sorted(later.loads, key=lambda load: -load.value.layout.count):
-            matcher.match_any(load, earlier.loads)
-        if _domains_agree(earlier, later):
-            leader = later if later.reduced and not earlier.reduced else earlier
-            merged = Kernel(
-                leader.domain,
-                leader.reduced,
-                earlier.stores + later.stores,
-                earlier.loads + [load for load in later.loads if load not in passed],
-                earlier.checks + later.checks,
-                earlier.reductions + later.reductions,
-            )
-            if _is_faster(merged, leader):
-                return merged
+        others.sort(key=lambda load: -load.value.layout.count)
+        new_loads = [load for load in others if not matcher.match_any(load, earlier.loads)]
+        leader = later if later.reduced and not earlier.reduced else earlier
+        merged = Kernel(
+            leader.domain,
+            leader.reduced,
+            earlier.stores + later.stores,
+            earlier.loads + new_loads,
+            earlier.checks + later.checks,
+            earlier.reductions + later.reductions,
+        )
+        fits = len(merged.stores) + len(merged.loads) <= MAX_KERNEL_ARRAYS
+        if fits and _domains_agree(earlier, later) and _is_faster(merged, leader):
+            return merged
     matcher.undo()
     return None
 
 
 def _may_merge(earlier: Kernel, later: Kernel) -> bool:
-    stores = earlier.stores + later.stores
     return (
-        not any(store.scatter for store in stores)
+        not any(store.scatter for store in earlier.stores + later.stores)
         and not ((earlier.reduced or later.reduced) and (earlier.checks or later.checks))
         and earlier.reductions + later.reductions <= MAX_KERNEL_REDUCTIONS
-        and len(stores) + len(earlier.loads) + len(later.loads) <= MAX_KERNEL_ARRAYS
     )
 
 

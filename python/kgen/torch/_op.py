@@ -111,7 +111,9 @@ class _Signature:
         if not plain:
             return []
         dtypes = self._output_dtypes(inputs)
-        parts = [x.shape[n.count("[") :] for n, x in zip(self.indexed_outputs, indexed, strict=True)]
+        parts = [
+            x.shape[n.count("[") :] for n, x in zip(self.indexed_outputs, indexed, strict=True)
+        ]
         shape = torch.broadcast_shapes(self.call_shape(inputs), *parts)
         device = next(x.device for x in inputs if isinstance(x, torch.Tensor))
         outputs = []
@@ -167,13 +169,17 @@ class _Gradient:
         output_for = self._outputs_by_input(inputs, ctx.needs_input_grad)
         # An indexed gradient is added to zeros, in f32 at least.
         zeros = {
-            name: torch.zeros_like(inputs[i], dtype=torch.promote_types(inputs[i].dtype, torch.float32))
+            name: torch.zeros_like(
+                inputs[i], dtype=torch.promote_types(inputs[i].dtype, torch.float32)
+            )
             for i, name in output_for.items()
             if "[" in name
         }
         results = self.operator(*self._with_axes(gradients, inputs), *inputs, *zeros.values())
         plain = [name for name in self.backward.outputs if name not in zeros]
-        by_name = zeros | dict(zip(plain, [results] if len(plain) == 1 else results or (), strict=True))
+        by_name = zeros | dict(
+            zip(plain, [results] if len(plain) == 1 else results or (), strict=True)
+        )
         return tuple(
             by_name[output_for[i]].sum_to_size(x.shape) if ctx.needs_input_grad[i] else None
             for i, x in enumerate(inputs)

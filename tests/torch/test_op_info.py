@@ -1,0 +1,152 @@
+"""Holds each op that the back end takes against eager, on PyTorch's own OpInfo samples."""
+
+import functools
+import re
+
+import pytest
+import torch
+from comparing import SWEEP, assert_same
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
+
+import kgen.torch
+from kgen.torch._lower import VIEWS
+from kgen.torch._rules import RULES
+
+ELEMENTWISE = """
+    abs acos acosh add addcdiv addcmul asin asinh atan atan2 atanh bitwise_and bitwise_not
+    bitwise_or bitwise_xor ceil clamp clamp_max clamp_min copysign cos cosh div.no_rounding_mode eq
+    erf erfc exp exp2 expm1 fill floor ge gt hypot isinf isnan le lerp log log10 log1p log2
+    logical_and logical_not logical_or logical_xor lt masked_fill maximum minimum mul nan_to_num ne
+    neg pow reciprocal round rsqrt rsub sgn sigmoid sign sin sinh sqrt square sub tan tanh trunc
+    where elu gelu hardsigmoid hardswish hardtanh leaky_relu mish relu silu softplus
+""".split()  # noqa: SIM905
+OTHERS = """
+    __getitem__ all amax amin any arange argmax argmin bfloat16 cat clone constant_pad_nd diagonal
+    expand flip full full_like gather index_add index_copy index_put index_select
+    linalg.vector_norm log_softmax logsumexp max.reduction_with_dim mean min.reduction_with_dim
+    new_full new_ones new_zeros ones ones_like permute prod repeat roll scalar_tensor scatter
+    scatter_add select select_scatter slice slice_scatter softmax split split_with_sizes squeeze
+    stack std sum t transpose tril triu unbind unfold unsqueeze var var_mean view zero_ zeros
+    zeros_like batch_norm cross_entropy embedding glu group_norm layer_norm mse_loss nll_loss
+    rms_norm
+""".split()  # noqa: SIM905
+# These have no OpInfo, or none with a sample that the back end takes. test_backend.py has them.
+TESTED_ELSEWHERE = """
+    _unsafe_index _unsafe_view broadcast_in_dim convert_element_type copy detach floor_divide fmod
+    lift_fresh_copy native_dropout rand rand_like randn randn_like remainder
+""".split()  # noqa: SIM905
+
+OP_INFOS = {re.sub(r"^nn\.functional\.", "", info.full_name): info for info in op_db}
+DTYPES = [torch.float32, torch.bfloat16, torch.float16, torch.float64, torch.int64, torch.uint8]
+TOLERANCES = {
+    torch.float32: {"rtol": 1e-4, "atol": 1e-4},
+    torch.float64: {"rtol": 1e-9, "atol": 1e-9},
+    torch.float16: {"rtol": 1e-2, "atol": 1e-2},
+    torch.bfloat16: {"rtol": 5e-2, "atol": 5e-2},
+}
+
+
+class Case:
+    """One sample of one op, as a function of its tensors."""
+
+    def __init__(self, name, sample):
+        self.name, self.summary = name, f"{name} of {sample.summary()}"
+        self.leaves, self.spec = tree_flatten((sample.input, sample.args, sample.kwargs))
+        self.tensors = [leaf for leaf in self.leaves if isinstance(leaf, torch.Tensor)]
+
+    def __call__(self, tensors):
+        tensors = iter(tensors)
+        leaves = [next(tensors) if isinstance(x, torch.Tensor) else x for x in self.leaves]
+        first, args, kwargs = tree_unflatten(leaves, self.spec)
+        return tree_leaves(OP_INFOS[self.name].op(first, *args, **kwargs))
+
+    def richness(self):
+        sizes = [x.numel() for x in self.tensors]
+        rank = max((sum(size > 1 for size in x.shape) for x in self.tensors), default=0)
+        return all(sizes), min(rank, 2), len(self.leaves), -abs(sum(sizes) - 200)
+
+
+def cases_of(name, device, dtype):
+    info = OP_INFOS[name]
+    has_gradient = info.supports_autograd and dtype in (torch.float32, torch.float64)
+    samples = info.sample_inputs(device, dtype, requires_grad=has_gradient)
+    return [Case(name, sample) for sample in samples if not sample.kwargs.get("sparse")]
+
+
+class Batch(torch.nn.Module):
+    """All the cases in one graph. If there is a mask, they all read it, and so share kernels."""
+
+    def __init__(self, cases, mask=None):
+        super().__init__()
+        self.cases, self.mask = cases, mask
+
+    def forward(self, mask, *tensors):
+        tensors, results = iter(tensors), []
+        for case in self.cases:
+            results += case([next(tensors) for _ in case.tensors])
+        return [y if self.mask is None else y.masked_fill(mask, 0) for y in results]
+
+    def results(self, compile):
+        """A list for each case: its outputs, and then the gradients."""
+        copies = [
+            [x.detach().clone().requires_grad_(x.requires_grad) for x in case.tensors]
+            for case in self.cases
+        ]
+        inputs = [torch.empty(0) if self.mask is None else self.mask, *tree_leaves(copies)]
+        outputs = (kgen.torch.backend(self, inputs) if compile else self)(*inputs)
+        if differentiable := [y for y in outputs if y.requires_grad]:
+            torch.manual_seed(0)
+            gradients = [torch.randn(y.shape, dtype=y.dtype).to(y.device) for y in differentiable]
+            torch.autograd.backward(differentiable, gradients)
+        outputs = iter(outputs)
+        return [
+            ([next(outputs) for _ in case(case.tensors)], [x.grad for x in tensors])
+            for case, tensors in zip(self.cases, copies, strict=True)
+        ]
+
+    def check(self, dtype):
+        failures = []
+        tolerances = TOLERANCES.get(dtype, {})
+        for case, ours, eager in zip(self.cases, *map(self.results, (True, False)), strict=True):
+            try:
+                assert_same(ours[0], eager[0], **tolerances)
+                torch.testing.assert_close(ours[1], eager[1], equal_nan=True, **tolerances)
+            except AssertionError as failure:
+                failures.append(f"{case.summary}: {failure}")
+        assert not failures, "\n".join(failures)
+
+
+def richest_case(name, device):
+    dtype = torch.int32 if name.startswith("bitwise") else torch.float32
+    return max(cases_of(name, device, dtype), key=Case.richness)
+
+
+def flattened(case, length):
+    tensors = [x.flatten() for x in torch.broadcast_tensors(*case.tensors)]
+    case.tensors = [
+        x.repeat(length)[:length].detach().requires_grad_(x.requires_grad) if old.dim() else old
+        for x, old in zip(tensors, case.tensors, strict=True)
+    ]
+    return case
+
+
+def test_a_sample_of_every_op(device):
+    mask = torch.zeros(200, dtype=torch.bool, device=device)
+    elementwise = [flattened(richest_case(name, device), len(mask)) for name in ELEMENTWISE]
+    Batch(elementwise, mask).check(torch.float32)
+    Batch(list(map(functools.partial(richest_case, device=device), OTHERS))).check(torch.float32)
+
+    fused = {name.split(".")[1] for name in kgen.torch.report()["fused"]}
+    taken = {name.partition(".")[0] for name in RULES} | VIEWS
+    assert taken - fused - set(TESTED_ELSEWHERE) == set()
+
+
+if SWEEP:
+
+    @pytest.mark.parametrize("dtype", DTYPES, ids=str)
+    @pytest.mark.parametrize("name", ELEMENTWISE + OTHERS)
+    def test_all_samples(name, dtype, device):
+        if not OP_INFOS[name].supports_dtype(dtype, device):
+            pytest.skip("PyTorch lacks it")
+        Batch(cases_of(name, device, dtype)[:40]).check(dtype)
