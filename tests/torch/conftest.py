@@ -20,8 +20,8 @@ def fresh_compiler():
 
 
 @pytest.fixture(autouse=True)
-def device(monkeypatch):
+def device():
     """The tests run on a GPU if there is one, and otherwise on the host device."""
     assert torch.cuda.is_available() or "KGEN_TEST_REQUIRE_GPU" not in os.environ, "no GPU"
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield "cuda" if torch.cuda.is_available() else "cpu"

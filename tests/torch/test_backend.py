@@ -8,10 +8,12 @@ import torch
 import torch.nn.functional as F
 from comparing import EXACT, assert_as_eager, assert_same, compiled
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import kgen
 import kgen.torch
-from kgen.torch import _decompositions, _emit, _fuse, report
+from kgen.torch import _decompositions, _fuse, report
 
 
 @pytest.fixture
@@ -194,9 +196,29 @@ def test_an_index_out_of_range_is_an_error():
         fast(torch.tensor([1, 5]), torch.ones(5, 8))
 
 
-def test_the_gpus_index_assertion_compiles():
-    check = kgen.Elementwise("assert_index(x); y = x", ["x"], ["y"], preamble=_emit.ASSERT_PREAMBLE)
-    assert "__assertfail" in check.inspect(kgen.ArraySpec([8], "bool"), arch="sm_90").ptx()
+def test_a_gpu_graph_takes_cpu_scalars_by_value_and_asserts_its_indices():
+    """It is only traced and compiled, so it needs no GPU."""
+
+    def function(table, ids, scale):
+        return torch.ops.aten.embedding(table, ids) / scale
+
+    with FakeTensorMode():
+        table, ids = torch.empty(5, 8, device="cuda"), torch.empty(3, device="cuda", dtype=int)
+        kgen.torch.backend(
+            make_fx(function)(table, ids, torch.ones(())), [table, ids, torch.ones(())]
+        )
+    (expression,) = report()["expressions"]
+    inputs = [kgen.ArraySpec([3, 1], "i64"), kgen.ArraySpec([5, 1, 8], "f32"), 2.0]
+    operation = kgen.Elementwise(expression, ["in0", "in1[]", "in2"], ["out0"])
+    assert "__assertfail" in operation.inspect(*inputs, arch="sm_90").ptx()
+
+
+def test_a_dead_tensors_memory_is_reused(randn):
+    def function(x):
+        return (x @ x).clone(), (x @ x.t()).sin() @ x
+
+    assert_as_eager(function, randn(8, 8))
+    assert report()["launches"] == 1  # The clone needs none.
 
 
 def test_padded_products_and_split_biases(randn, monkeypatch):

@@ -59,12 +59,15 @@ class Case:
         tensors = iter(tensors)
         leaves = [next(tensors) if isinstance(x, torch.Tensor) else x for x in self.leaves]
         first, args, kwargs = tree_unflatten(leaves, self.spec)
-        return tree_leaves(OP_INFOS[self.name].op(first, *args, **kwargs))
+        results = tree_leaves(OP_INFOS[self.name].op(first, *args, **kwargs))
+        # AOTAutograd would make a view of an input by itself.
+        return [2 * y for y in results] if self.name in VIEWS else results
 
     def richness(self):
-        sizes = [x.numel() for x in self.tensors]
+        sizes = [x.numel() for x in self.tensors + self(self.tensors)]
+        has_no_step = "slice" not in self.name or self.leaves[-1] == 1
         rank = max((sum(size > 1 for size in x.shape) for x in self.tensors), default=0)
-        return all(sizes), min(rank, 2), len(self.leaves), -abs(sum(sizes) - 200)
+        return all(sizes), has_no_step, min(rank, 2), len(self.leaves), -abs(sum(sizes) - 400)
 
 
 def cases_of(name, device, dtype):

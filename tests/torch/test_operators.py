@@ -73,7 +73,7 @@ def test_opcheck(inputs, device):
     table, ids, b = inputs
     torch.library.opcheck(embed, (table, ids))
     torch.library.opcheck(norm_and_mean, (table,))
-    torch.library.opcheck(scaled_swiglu, (table, None, b), {"numbers": [0.5]})
+    torch.library.opcheck(scaled_swiglu, (table, None, b), {"number1": 0.5})
     torch.library.opcheck(store, (ids[:2], torch.ones(2, 8, device=device), table.detach()))
 
 

@@ -8,18 +8,10 @@ from kgen.torch._index import Apply, Expr, Index, Term, axes_of
 from kgen.torch._sizes import Size, common_factor, exact_quotient, floor_quotient, plus
 from kgen.torch._values import DTYPES, Load, Round, Value, Variable, View, ctype_of
 
-# On a GPU, an index that is out of range is a device-side assertion, as it is in eager.
-ASSERT_PREAMBLE = """\
-extern "C" __device__ void __assertfail(const char*, const char*, u32, const char*, size_t);
-__device__ void assert_index(bool in_range) {
-  if (!in_range) __assertfail("index out of range", "kgen.torch", 0, "a fused kernel", 1);
-}"""
-
 
 @dataclass(eq=False)
 class Launch:
     expression: str
-    preamble: str
     # By their declarations. A view on another device than the kernel is passed as a number.
     inputs: dict[str, View | Size]
     outputs: dict[str, View]
@@ -54,10 +46,11 @@ class _Emitter:
         self.locals: dict[tuple[str, str], str] = {}
 
     def launch(self) -> Launch:
-        on_gpu = self.device.type == "cuda"
+        # On a GPU, an index that is out of range is a device-side assertion, as it is in eager.
+        check = "assert" if self.device.type == "cuda" else "kgen_check"
         for index, extent in self.kernel.checks:
             in_range = f"u64({self.text(index)}) < u64({self.text(extent)})"
-            self.statements.append(f"{'assert_index' if on_gpu else 'kgen_check'}({in_range});")
+            self.statements.append(f'{check}({in_range} && "an index is in range");')
         for store in self.kernel.stores:
             self.store(store)
         if self.kernel.reduced:  # A call with axes must have a reduction, even an unused one.
@@ -69,7 +62,6 @@ class _Emitter:
         reduced = axes_of(self.kernel.reduced)
         return Launch(
             "\n".join(dict.fromkeys(self.statements)),
-            ASSERT_PREAMBLE if on_gpu and self.kernel.checks else "",
             {name + brackets: operand for (operand, brackets), name in self.inputs.items()},
             self.outputs,
             tuple(map(self.axes.index, reduced)),
@@ -78,8 +70,8 @@ class _Emitter:
 
     def store(self, store: Store) -> None:
         expr = store.expr
-        if isinstance(expr, Round) and not store.scatter:  # Storing rounds.
-            expr = expr.arg
+        if isinstance(expr, Round) and expr.dtype == store.value.layout.dtype:
+            expr = expr.arg  # Storing rounds it.
         name = f"out{len(self.outputs)}"
         if store.scatter:
             view, subscript = self.indexed_view(store.value, store.address)

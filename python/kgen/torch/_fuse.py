@@ -21,6 +21,7 @@ from kgen.torch._values import (
     Formula,
     Load,
     Mapped,
+    Random,
     Reader,
     Reduction,
     Scatter,
@@ -33,7 +34,7 @@ from kgen.torch._values import (
 # A value with several readers is stored if its inputs have this many times its own bytes.
 MAX_REREAD_RATIO = 1.25
 # A value is stored once this many loads or ops would be inlined with it.
-MAX_INLINED_LOADS = 12
+MAX_INLINED_LOADS = 16
 MAX_INLINED_OPS = 48
 # Limits on a merged kernel, well inside kgen's 64 operands.
 MAX_KERNEL_ARRAYS = 28
@@ -155,10 +156,11 @@ def _choose_stored(definitions: list[Value | AtenCall]) -> None:
         layout = value.layout
         own_bytes = layout.count * layout.dtype.itemsize
         is_reread = elements_read[value] > layout.count
-        is_costly = len(cost.bytes_by_load) > 1 or any(op.costly for op in cost.ops)
+        loads = [size for size in cost.bytes_by_load.values() if size]
+        is_costly = len(loads) > 1 or any(op.costly for op in cost.ops)
         value.stored |= (
             len(cost.ops) > MAX_INLINED_OPS
-            or (is_reread and sum(cost.bytes_by_load.values()) > MAX_REREAD_RATIO * own_bytes)
+            or (is_reread and sum(loads) > MAX_REREAD_RATIO * own_bytes)
             or (value in broadcast and is_costly)
             or (isinstance(value, Concat) and _is_slow_inline(value))
         )
@@ -169,7 +171,8 @@ def _inlined(value: Value) -> list[Value]:
 
 
 def _cost_of(value: Value, costs: dict[Value, _Cost]) -> _Cost:
-    cost = _Cost(ops={value})
+    # A constant counts as a load of no bytes, which bounds the places that it is inlined at.
+    cost = _Cost({} if value.operands else {value: 0}, {value})
     for view in value.operands:
         operand = view.value
         if operand.stored:
@@ -302,7 +305,8 @@ def _domains_agree(earlier: Kernel, later: Kernel) -> bool:
     if set(later_axes) == axes:
         return not reduced or not later_reduced or reduced == later_reduced
     # The later kernel may finish the earlier one's results, once for each row.
-    return not later_reduced and set(later_axes) == axes - set(reduced)
+    is_random = any(isinstance(store.value, Random) for store in later.stores)
+    return not later_reduced and not is_random and set(later_axes) == axes - set(reduced)
 
 
 def _is_faster(merged: Kernel, leader: Kernel) -> bool:

@@ -113,13 +113,15 @@ class _Lowering:
 
     def lower_node(self, node: Node) -> Any:
         assert node.op == "call_function", f"AOTAutograd made a {node.op} node"
-        if self.is_known_size(node.meta.get("val")):
+        is_op = isinstance(node.target, torch._ops.OperatorBase)
+        if is_op and _has_side_effect(node.target):
+            self.saw_side_effect = True
+        elif self.is_known_size(node.meta.get("val")):
             return size_of(node.meta["val"])
         args, kwargs = self.arguments(node.args), self.arguments(node.kwargs)
         if node.target is operator.getitem and isinstance(args[0], list | tuple):
             return args[0][args[1]]
-        if isinstance(node.target, torch._ops.OperatorBase):
-            self.saw_side_effect |= _has_side_effect(node.target)
+        if is_op:
             try:
                 result = self.apply_rule(node, args, kwargs)
                 self.graph.fused[str(node.target)] += 1

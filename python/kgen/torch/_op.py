@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -25,12 +25,12 @@ _operators: dict[str, "Operator"] = {}
 
 
 class Operator(torch.library.CustomOpDef):  # type: ignore[misc]
-    """A custom operator that also takes numbers. In its schema they are None, and then a list."""
+    """A custom operator that also takes numbers. In its schema, each is None and a keyword."""
 
     def __call__(self, *args: torch.Tensor | complex) -> Any:
         tensors = [arg if isinstance(arg, torch.Tensor) else None for arg in args]
-        numbers = [arg for arg in args if not isinstance(arg, torch.Tensor)]
-        return self._opoverload(*tensors, numbers=numbers)
+        numbers = {f"number{i}": arg for i, arg in enumerate(args) if tensors[i] is None}
+        return self._opoverload(*tensors, **numbers)
 
 
 def op(forward: kgen.Elementwise, *, backward: kgen.Elementwise | None = None) -> Operator:
@@ -79,10 +79,11 @@ class _Signature:
     def schema(self) -> str:
         parameters = [f"Tensor? input{i}" for i in range(len(self.inputs))]
         parameters += [f"Tensor(a{i}!) output{i}" for i in range(len(self.indexed_outputs))]
+        parameters += ["*", *(f"Scalar? number{i}=None" for i in range(len(self.inputs)))]
         results = ", ".join(["Tensor"] * (len(self.outputs) - len(self.indexed_outputs)))
-        return f"({', '.join(parameters)}, *, Scalar[] numbers=[]) -> ({results})"
+        return f"({', '.join(parameters)}) -> ({results})"
 
-    def run(self, *tensors: torch.Tensor | None, numbers: Sequence[complex] = ()) -> Any:
+    def run(self, *tensors: torch.Tensor | None, **numbers: complex) -> Any:
         inputs = _interleaved(tensors[: len(self.inputs)], numbers)
         if not self.indexed_outputs:
             return self.operation(*inputs, **self.keywords)
@@ -91,7 +92,7 @@ class _Signature:
         self.operation(*inputs, out=tuple(next(given if "[" in n else new) for n in self.outputs))
         return _returned(results)
 
-    def fake(self, *tensors: torch.Tensor | None, numbers: Sequence[complex] = ()) -> Any:
+    def fake(self, *tensors: torch.Tensor | None, **numbers: complex) -> Any:
         inputs = _interleaved(tensors[: len(self.inputs)], numbers)
         return _returned(self._empty_outputs(inputs, tensors[len(self.inputs) :]))
 
@@ -144,11 +145,8 @@ def _stand_in(operand: Any) -> Any:
     return {torch.SymBool: True, torch.SymInt: 1, torch.SymFloat: 1.0}.get(type(operand), operand)
 
 
-def _interleaved(tensors: Sequence[Any], numbers: Sequence[complex]) -> list[Any]:
-    if len(numbers) != sum(tensor is None for tensor in tensors):
-        raise kgen.InvalidArgument("an operator's inputs must be tensors or numbers")
-    remaining = iter(numbers)
-    return [next(remaining) if tensor is None else tensor for tensor in tensors]
+def _interleaved(tensors: Sequence[Any], numbers: Mapping[str, complex]) -> list[Any]:
+    return [numbers.get(f"number{i}") if x is None else x for i, x in enumerate(tensors)]
 
 
 def _returned(results: list[torch.Tensor]) -> Any:
@@ -162,7 +160,7 @@ class _Gradient:
 
     def save(self, ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Any) -> None:
         ctx.save_for_backward(*inputs)
-        ctx.numbers = keyword_only_inputs["numbers"]
+        ctx.numbers = keyword_only_inputs
 
     def compute(self, ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         inputs = _interleaved(ctx.saved_tensors, ctx.numbers)

@@ -7,7 +7,16 @@ from typing import Any
 import torch
 
 from kgen.torch._rules import Code, Op, Operand, converted, literal, opmath_of, rule
-from kgen.torch._values import DTYPES, HALF_DTYPES, AtenCall, Pointwise, Value, View, require
+from kgen.torch._values import (
+    DTYPES,
+    HALF_DTYPES,
+    AtenCall,
+    Pointwise,
+    Random,
+    Value,
+    View,
+    require,
+)
 
 # In these tables, the arguments have been converted to the result's dtype.
 
@@ -289,14 +298,14 @@ def ones(op: Op, *_shape: Any, **_layout: Any) -> View:
 
 
 def _random(op: Op, code: str, dtype: torch.dtype) -> View:
-    """A function of a seed from PyTorch's generator. It is stored, and so is drawn only once."""
+    """A function of a seed from PyTorch's generator."""
     require(op.options.fast_random and op.dtype != torch.float64)
     seed = Value(dataclasses.replace(op.result.with_shape(()), dtype=torch.int64), stored=True)
     draw = {"dtype": torch.int64, "device": op.result.device}
     op.definitions.append(AtenCall(torch.randint, (2**62, ()), draw, seed))
     layout = dataclasses.replace(op.result, dtype=dtype)
     operands = [seed.view.expand(layout.shape)]
-    return op.define(Pointwise(layout, operands, code, rounds=op.rounds_to(dtype), stored=True))
+    return op.define(Random(layout, operands, code, rounds=op.rounds_to(dtype), stored=True))
 
 
 @rule("rand rand_like")

@@ -93,15 +93,18 @@ class Program:
     def _last_uses(self) -> dict[Launch | AtenCall | None, list[Variable]]:
         """The variables that each step is the last to use. Unused inputs are under None."""
         last: dict[Variable, Launch | AtenCall | None] = dict.fromkeys(self._graph.inputs)
-        defined = set(self._graph.inputs)
+
+        def with_donors(variables: set[Variable]) -> set[Variable]:
+            """A value takes its donor's memory when it is first used."""
+            donors = {
+                self._donors[each] for each in (variables & self._donors.keys()) - last.keys()
+            }
+            return variables | with_donors(donors) if donors else variables
+
         for step in self._steps:
-            used = step.reads | step.writes
-            while undefined := used - defined:
-                defined |= undefined
-                used |= {self._donors[each] for each in undefined if each in self._donors}
-            last.update(dict.fromkeys(used, step))
+            last.update(dict.fromkeys(with_donors(step.reads | step.writes), step))
         dying = defaultdict(list)
-        for variable in last.keys() - variables_in(self._graph.outputs):
+        for variable in last.keys() - with_donors(variables_in(self._graph.outputs)):
             dying[last[variable]].append(variable)
         return dying
 
@@ -145,7 +148,6 @@ class Program:
         operands = [self._operand(each) for each in (launch.inputs | launch.outputs).values()]
         operation = _runtime.operation(
             launch.expression,
-            launch.preamble,
             tuple(launch.inputs),
             tuple(launch.outputs),
             launch.reduced_axes,

@@ -34,12 +34,10 @@ reinterpret = torch._C._dynamo.guards._reinterpret_tensor
 
 @functools.lru_cache(maxsize=4096)
 def operation(
-    expression: str, preamble: str, inputs: Sequence[str], outputs: Sequence[str], axes: Ints
+    expression: str, inputs: Sequence[str], outputs: Sequence[str], axes: Ints
 ) -> kgen.Elementwise:
     reduction: dict[str, Any] = {"axis": axes} if axes else {}
-    return kgen.Elementwise(
-        expression, inputs, outputs, preamble=preamble, name="torch", **reduction
-    )
+    return kgen.Elementwise(expression, inputs, outputs, name="torch", **reduction)
 
 
 def prepared_on(device: torch.device) -> Callable[[Callable[..., list[Call]]], Callable[..., Any]]:

@@ -207,7 +207,8 @@ class Formula(Value):
 
     def apply(self, elements: Sequence[Expr]) -> Expr:
         args = (*elements, *(Index(offset=size) for size in self.sizes))
-        result = Apply(ctype_of(self.layout.dtype), self.code, args)
+        ctype = ctype_of(self.layout.dtype)
+        result = args[0] if self.code == "{0}" else Apply(ctype, self.code, args)
         return Round(self.layout.dtype, result) if self.rounds else result
 
 
@@ -224,6 +225,10 @@ class Pointwise(Formula):
                 indices = indices or self.layout.indices_at(address)
                 elements.append(reader.read(view, indices))
         return self.apply(elements)
+
+
+class Random(Pointwise):
+    """Its code uses `index`, which differs from kernel to kernel, so it must be stored."""
 
 
 @dataclass(eq=False)
