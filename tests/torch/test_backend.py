@@ -24,7 +24,7 @@ def randn(device):
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32], ids=str)
 def test_a_chain_of_exact_ops_gives_eagers_bits(dtype, randn):
     def chain(x, y, count, scale):
-        t = (x * 0.1234 + y) / 0.777 - 1.7
+        t = (x * 0.1234 + y) / 0.775 - 1.7
         t = (3.3 - t * t) / y + count + scale
         t = torch.where(t > 0.1, t * scale, -t / scale).clamp(-90.1, 90.1)
         return (t**3 + t**2).float() * 1.1, t.abs().to(torch.int32)
@@ -200,7 +200,7 @@ def test_a_gpu_graph_takes_cpu_scalars_by_value_and_asserts_its_indices():
     """It is only traced and compiled, so it needs no GPU."""
 
     def function(table, ids, scale):
-        return torch.ops.aten.embedding(table, ids) / scale
+        return (torch.ops.aten.embedding(table, ids) / scale,)
 
     with FakeTensorMode():
         table, ids = torch.empty(5, 8, device="cuda"), torch.empty(3, device="cuda", dtype=int)

@@ -65,9 +65,11 @@ class Case:
 
     def richness(self):
         sizes = [x.numel() for x in self.tensors + self(self.tensors)]
-        has_no_step = "slice" not in self.name or self.leaves[-1] == 1
+        has_step = "slice" in self.name and len(self.leaves) > 4 and self.leaves[-1] != 1
+        is_trivial = self.name.startswith("arg") and sizes[0] == sizes[-1]
         rank = max((sum(size > 1 for size in x.shape) for x in self.tensors), default=0)
-        return all(sizes), has_no_step, min(rank, 2), len(self.leaves), -abs(sum(sizes) - 400)
+        is_taken = all(sizes) and not has_step and not is_trivial
+        return is_taken, min(rank, 2), len(self.leaves), -abs(sum(sizes) - 400)
 
 
 def cases_of(name, device, dtype):

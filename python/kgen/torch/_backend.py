@@ -73,7 +73,7 @@ def backend(
 
 
 def _partition(joint: torch.fx.GraphModule, *args: Any, **kwargs: Any) -> Any:
-    """Cancels double transposes first, so that a linear layer's products share a padded gradient."""
+    """Cancels double transposes first, so that a layer's products share a padded gradient."""
     transpose = torch.ops.aten.t.default
     for pad in joint.graph.find_nodes(
         op="call_function", target=torch.ops.aten.constant_pad_nd.default

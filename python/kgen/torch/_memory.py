@@ -11,19 +11,19 @@ from kgen.torch._values import AtenCall, Load, Value, Variable, View, variables_
 
 # Ops that are known to return new memory, and to keep no reference to their arguments.
 NO_ALIASING = {
-    "aten::_scaled_dot_product_cudnn_attention",
-    "aten::_scaled_dot_product_efficient_attention",
-    "aten::_scaled_dot_product_flash_attention",
-    "aten::addmm",
-    "aten::baddbmm",
-    "aten::bmm",
-    "aten::convolution",
-    "aten::convolution_backward",
-    "aten::mm",
+    "aten._scaled_dot_product_cudnn_attention.default",
+    "aten._scaled_dot_product_efficient_attention.default",
+    "aten._scaled_dot_product_flash_attention.default",
+    "aten.addmm.default",
+    "aten.baddbmm.default",
+    "aten.bmm.default",
+    "aten.convolution.default",
+    "aten.convolution_backward.default",
+    "aten.mm.default",
 }
 
 
-def plan_in_place(graph: Graph, steps: list[Step]) -> dict[Value, Value]:
+def plan_in_place(graph: Graph, steps: list[Step]) -> dict[Variable, Value]:
     """Maps values to those whose memory they take. Stores that then change nothing are dropped."""
     planner = _Planner(graph, steps)
     for step in steps:
@@ -38,10 +38,7 @@ def plan_in_place(graph: Graph, steps: list[Step]) -> dict[Value, Value]:
 
 
 def _may_alias(step: Step) -> bool:
-    if isinstance(step, Kernel):
-        return False
-    is_op = isinstance(step.target, torch._ops.OpOverload)
-    return not is_op or step.target.name() not in NO_ALIASING
+    return isinstance(step, AtenCall) and str(step.target) not in NO_ALIASING
 
 
 class _Planner:
@@ -56,7 +53,7 @@ class _Planner:
                 self.writers[variable].append(step)
         self.inputs = set(graph.inputs)
         self.outputs = variables_in(graph.outputs)
-        self.donors: dict[Value, Value] = {}
+        self.donors: dict[Variable, Value] = {}
         self.donated: set[Value] = set()
 
     def try_reuse(self, value: Value, donor: Value) -> None:

@@ -62,7 +62,8 @@ class _Signature:
         if not isinstance(operation, kgen.Elementwise):
             raise TypeError(f"expected a kgen.Elementwise, not {type(operation).__name__}")
         self.operation = operation
-        self.definition: dict[str, Any] = dict(operation.__reduce__()[2], attributes=None)
+        pickled: Any = operation.__reduce__()
+        self.definition: dict[str, Any] = dict(pickled[2], attributes=None)
         if self.definition["builtin"] in ("reshape_copy", "take", "take_along_axis"):
             raise kgen.InvalidArgument(f"{operation} cannot be an operator; write an expression")
         if self.definition.get("axis") is ...:
@@ -83,7 +84,7 @@ class _Signature:
         results = ", ".join(["Tensor"] * (len(self.outputs) - len(self.indexed_outputs)))
         return f"({', '.join(parameters)}) -> ({results})"
 
-    def run(self, *tensors: torch.Tensor | None, **numbers: complex) -> Any:
+    def run(self, *tensors: Any, **numbers: complex) -> Any:
         inputs = _interleaved(tensors[: len(self.inputs)], numbers)
         if not self.indexed_outputs:
             return self.operation(*inputs, **self.keywords)
@@ -92,7 +93,7 @@ class _Signature:
         self.operation(*inputs, out=tuple(next(given if "[" in n else new) for n in self.outputs))
         return _returned(results)
 
-    def fake(self, *tensors: torch.Tensor | None, **numbers: complex) -> Any:
+    def fake(self, *tensors: Any, **numbers: complex) -> Any:
         inputs = _interleaved(tensors[: len(self.inputs)], numbers)
         return _returned(self._empty_outputs(inputs, tensors[len(self.inputs) :]))
 

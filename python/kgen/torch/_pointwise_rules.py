@@ -194,7 +194,7 @@ rule("fmod.Scalar")(functools.partial(_divide_integers, "{0} % {1}"))
 
 
 @rule("pow.Tensor_Scalar")
-def power(op: Op, base: View, exponent: Operand) -> View:
+def power(op: Op, base: View, exponent: float) -> View:
     require(isinstance(exponent, int | float) and op.dtype != torch.bool)
     code = Code(op)
     x = code(base)

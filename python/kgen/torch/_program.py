@@ -96,9 +96,8 @@ class Program:
 
         def with_donors(variables: set[Variable]) -> set[Variable]:
             """A value takes its donor's memory when it is first used."""
-            donors = {
-                self._donors[each] for each in (variables & self._donors.keys()) - last.keys()
-            }
+            first_uses = (variables & self._donors.keys()) - last.keys()
+            donors: set[Variable] = {self._donors[each] for each in first_uses}
             return variables | with_donors(donors) if donors else variables
 
         for step in self._steps:

@@ -136,7 +136,7 @@ class Code:
     def pointwise(
         self, code: str, *, exact: bool = False, costly: bool = False, layout: Layout | None = None
     ) -> View:
-        """Defines the value. It is `exact` if the dtype holds the code's result without rounding."""
+        """Defines the value. It is `exact` if the code's result needs no rounding."""
         layout = layout or self.op.result
         for number in range(len(self.sizes)):
             code = code.replace(f"{{size{number}}}", f"{{{len(self.views) + number}}}")

@@ -308,7 +308,7 @@ class Scatter(Value):
 
 @dataclass(eq=False)
 class AtenCall:
-    """A node that runs as it is. Its arguments hold views, variables and sizes in place of nodes."""
+    """A node that runs as it is. Its arguments have views, variables and sizes for nodes."""
 
     target: Callable[..., Any]
     args: tuple[Any, ...]
