@@ -72,7 +72,7 @@ def test_a_bf16_transformer_of_any_length_is_as_accurate_as_eager(device):
             ours = step(model, fast, ids, labels)
         eager, expected = step(model, model, ids, labels), step(exact, exact, ids, labels)
         assert (ours - expected).norm() <= 1.5 * (eager - expected).norm()
-    assert fallbacks() <= {"addmm", "bmm", "mm", "_fused_rms_norm"}
+    assert fallbacks() <= {"addmm", "bmm", "mm"}
 
 
 def test_a_convolutional_model_trains_as_in_eager(device):

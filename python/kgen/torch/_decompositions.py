@@ -15,13 +15,13 @@ aten = torch.ops.aten
 
 # Those that PyTorch's own decompositions turn into ops that have rules.
 FROM_PYTORCH = """
-    _fused_rms_norm_backward _log_softmax _native_batch_norm_legit
+    _fused_rms_norm _fused_rms_norm_backward _log_softmax _native_batch_norm_legit
     _native_batch_norm_legit_functional _native_batch_norm_legit_no_training _safe_softmax _softmax
-    _softmax_backward_data addcdiv addcmul cudnn_batch_norm cudnn_batch_norm_backward detach
-    elu elu_backward embedding_dense_backward glu hardsigmoid hardsigmoid_backward hardswish
-    hardswish_backward hardtanh hardtanh_backward index_add index_copy leaky_relu
-    leaky_relu_backward lerp linalg_vector_norm logsumexp mish mish_backward mse_loss
-    mse_loss_backward nan_to_num native_batch_norm native_batch_norm_backward
+    _softmax_backward_data _unsafe_masked_index_put_accumulate addcdiv addcmul cudnn_batch_norm
+    cudnn_batch_norm_backward detach elu elu_backward embedding_dense_backward glu hardsigmoid
+    hardsigmoid_backward hardswish hardswish_backward hardtanh hardtanh_backward index_add
+    index_copy leaky_relu leaky_relu_backward lerp linalg_vector_norm logsumexp mish mish_backward
+    mse_loss mse_loss_backward nan_to_num native_batch_norm native_batch_norm_backward
     native_dropout_backward native_group_norm native_group_norm_backward native_layer_norm
     native_layer_norm_backward nll_loss_forward softplus softplus_backward tril triu
 """.split()  # noqa: SIM905
