@@ -61,6 +61,7 @@ class Worker:
         for length in lengths:
             self.workload.inputs["ids"] = ids[:, :length].clone()
             self._step()
+        self._release()
         graphs = torch._dynamo.utils.counters["stats"]["unique_graphs"]
         return {"lengths": count, "graphs": graphs} | self._kgen_figures()
 
@@ -152,7 +153,11 @@ def measure(options: argparse.Namespace) -> dict[str, Figures]:
         spawn = multiprocessing.get_context("spawn")
         pools = {}
         for name, run in (runs | lengths).items():
-            setup = (*run, options.tiny, stack.enter_context(tempfile.TemporaryDirectory()))
+            setup = (
+                *run,
+                options.tiny,
+                stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)),
+            )
             pools[name] = stack.enter_context(ProcessPoolExecutor(1, spawn, _start, setup))
 
         def together(stages: dict[str, str]) -> None:

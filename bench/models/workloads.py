@@ -56,7 +56,18 @@ def gpt2(tiny: bool) -> Workload:
         result = model(ids, labels=ids)
         return result.logits, result.loss
 
-    sizes = {"n_layer": 1, "n_embd": 64, "n_head": 2, "vocab_size": 131} if tiny else {}
+    sizes = (
+        {
+            "n_layer": 1,
+            "n_embd": 64,
+            "n_head": 2,
+            "vocab_size": 131,
+            "bos_token_id": 0,
+            "eos_token_id": 0,
+        }
+        if tiny
+        else {}
+    )
     config = GPT2Config(attn_pdrop=0, embd_pdrop=0, resid_pdrop=0, use_cache=False, **sizes)
     ids = torch.randint(config.vocab_size, (2, 16) if tiny else (8, 1024))
     return Workload(GPT2LMHeadModel(config).train().bfloat16(), {"ids": ids}, call)

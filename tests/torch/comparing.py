@@ -21,10 +21,10 @@ def significant_strides(tensor):
 
 def assert_same(actual, expected, **tolerances):
     """The values, dtypes and strides."""
-    torch.testing.assert_close(actual, expected, equal_nan=True, **tolerances)
     for a, b in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
-        if isinstance(a, torch.Tensor):
-            assert significant_strides(a) == significant_strides(b)
+        allowed = tolerances if b.is_floating_point() else EXACT
+        torch.testing.assert_close(a, b, equal_nan=True, **allowed)
+        assert significant_strides(a) == significant_strides(b)
 
 
 def assert_as_eager(function, *inputs, **tolerances):

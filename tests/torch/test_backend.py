@@ -10,6 +10,7 @@ from comparing import EXACT, assert_as_eager, assert_same, compiled
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils.checkpoint import checkpoint
 
 import kgen
 import kgen.torch
@@ -46,14 +47,19 @@ def test_keep_f32_rounds_only_at_casts_and_stores(randn):
     assert_same(cast, chain(x, y)[1], **EXACT)
 
 
-def test_integer_ops_and_constants(device):
+def test_constants_and_internal_ops(device):
+    aten, prims = torch.ops.aten, torch.ops.prims
+
     def function(x, small):
         constant = torch.tensor([3, -4, 5, 6], device=x.device).repeat(4)
         copied = torch.empty_like(x).copy_(small).detach()
-        return x // 3, x % 5, x.fmod(5), x * constant + copied, small * small - 100, small < 300
+        picked = aten._unsafe_view(aten._unsafe_index(x, [x]), [16])
+        narrow = prims.convert_element_type(picked, torch.int8)
+        return x * constant + copied, small * narrow - 100, small < 300
 
     x = torch.arange(-8, 8, device=device)
     assert_as_eager(function, x, (x * 15).to(torch.int8), **EXACT)
+    assert set(report()["fallback"]) <= {"aten.lt.Scalar", "aten.empty_like.default"}
 
 
 def test_outputs_alias_as_in_eager(randn):
@@ -237,6 +243,27 @@ def test_padded_products_and_split_biases(randn, monkeypatch):
     gradient = randn(*eager.shape).sign().half()
     assert_same(*(torch.autograd.grad(y, inputs, gradient) for y in (ours, eager)), **EXACT)
     assert report()["fused"]["aten.constant_pad_nd.default"] >= 3
+
+
+def test_autocast_checkpoints_and_a_second_backward(randn, device):
+    def function(x, weight):
+        with torch.autocast(device, torch.bfloat16):
+            return checkpoint(lambda t: (t @ weight).relu() * 3, x, use_reentrant=False).float()
+
+    inputs = [randn(8, 8).sign().requires_grad_() for _ in range(2)]
+    ours, eager = compiled(function)(*inputs), function(*inputs)
+    assert_same(ours, eager, **EXACT)
+    expected = torch.autograd.grad(eager.sum(), inputs)
+    for _ in range(2):
+        assert_same(torch.autograd.grad(ours.sum(), inputs, retain_graph=True), expected, **EXACT)
+
+
+def test_a_tensor_without_memory_is_refused(randn):
+    fast, x = compiled(lambda x: x * 3 + 1), randn(10)
+    fast(x)
+    x.untyped_storage().resize_(0)
+    with pytest.raises(RuntimeError, match="a freed one"):
+        fast(x)
 
 
 def test_calls_are_recorded(tmp_path, randn, request):

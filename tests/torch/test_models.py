@@ -83,4 +83,8 @@ def test_a_convolutional_model_trains_as_in_eager(device):
         inputs = torch.randn(4, 3, 14, 14, device=device), torch.randint(8, (4,), device=device)
         expected = step(twin, twin, *inputs)
         torch.testing.assert_close(step(model, fast, *inputs), expected, rtol=1e-4, atol=1e-5)
-    assert not any("norm" in name or "softmax" in name for name in fallbacks())
+    libraries = ("conv", "pool", "mm", "empty")
+    assert {name for name in fallbacks() if not any(map(name.count, libraries))} <= {
+        "copy_",
+        "new_zeros",
+    }

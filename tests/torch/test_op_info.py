@@ -1,12 +1,11 @@
 """Holds each op that the back end takes against eager, on PyTorch's own OpInfo samples."""
 
-import functools
 import re
 
 import pytest
 import torch
 from comparing import SWEEP, assert_same
-from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.common_methods_invocations import SampleInput, op_db
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 import kgen.torch
@@ -31,14 +30,22 @@ OTHERS = """
     zeros_like batch_norm cross_entropy embedding glu group_norm layer_norm mse_loss nll_loss
     rms_norm
 """.split()  # noqa: SIM905
-# These have no OpInfo, or none with a sample that the back end takes. test_backend.py has them.
+# These have no OpInfo of their own, or cannot give eager's values. test_backend.py has them.
 TESTED_ELSEWHERE = """
-    _unsafe_index _unsafe_view broadcast_in_dim convert_element_type copy detach floor_divide fmod
-    lift_fresh_copy native_dropout rand rand_like randn randn_like remainder
+    _unsafe_index _unsafe_view convert_element_type copy detach lift_fresh_copy
+    native_dropout rand rand_like randn randn_like
 """.split()  # noqa: SIM905
 
 OP_INFOS = {re.sub(r"^nn\.functional\.", "", info.full_name): info for info in op_db}
-DTYPES = [torch.float32, torch.bfloat16, torch.float16, torch.float64, torch.int64, torch.uint8]
+DTYPES = [
+    torch.float32,
+    torch.bfloat16,
+    torch.float16,
+    torch.float64,
+    torch.int64,
+    torch.uint8,
+    torch.bool,
+]
 TOLERANCES = {
     torch.float32: {"rtol": 1e-4, "atol": 1e-4},
     torch.float64: {"rtol": 1e-9, "atol": 1e-9},
@@ -112,7 +119,7 @@ class Batch(torch.nn.Module):
 
     def check(self, dtype):
         failures = []
-        tolerances = TOLERANCES.get(dtype, {})
+        tolerances = TOLERANCES.get(dtype, TOLERANCES[torch.float32])
         for case, ours, eager in zip(self.cases, *map(self.results, (True, False)), strict=True):
             try:
                 assert_same(ours[0], eager[0], **tolerances)
@@ -122,9 +129,18 @@ class Batch(torch.nn.Module):
         assert not failures, "\n".join(failures)
 
 
-def richest_case(name, device):
-    dtype = torch.int32 if name.startswith("bitwise") else torch.float32
+def richest_case(name, device, dtype=None):
+    dtype = dtype or (torch.int32 if name.startswith("bitwise") else torch.float32)
     return max(cases_of(name, device, dtype), key=Case.richness)
+
+
+def integer_divisions(device):
+    """The back end takes these only with a constant divisor, which no sample has."""
+    for name in ("floor_divide", "fmod", "remainder", "div.trunc_rounding"):
+        sample = max(
+            OP_INFOS[name].sample_inputs(device, torch.int32), key=lambda s: s.input.numel()
+        )
+        yield Case(name, SampleInput(sample.input, args=(3,), kwargs=sample.kwargs))
 
 
 def flattened(case, length):
@@ -138,13 +154,24 @@ def flattened(case, length):
 
 def test_a_sample_of_every_op(device):
     mask = torch.zeros(200, dtype=torch.bool, device=device)
-    elementwise = [flattened(richest_case(name, device), len(mask)) for name in ELEMENTWISE]
-    Batch(elementwise, mask).check(torch.float32)
-    Batch(list(map(functools.partial(richest_case, device=device), OTHERS))).check(torch.float32)
+    elementwise = [
+        *(richest_case(name, device) for name in ELEMENTWISE),
+        *integer_divisions(device),
+    ]
+    Batch([flattened(case, len(mask)) for case in elementwise], mask).check(torch.float32)
+    Batch([richest_case(name, device) for name in OTHERS]).check(torch.float32)
 
     fused = {name.split(".")[1] for name in kgen.torch.report()["fused"]}
     taken = {name.partition(".")[0] for name in RULES} | VIEWS
     assert taken - fused - set(TESTED_ELSEWHERE) == set()
+
+
+@pytest.mark.parametrize("dtype", DTYPES[1:] if SWEEP else [torch.bfloat16, torch.uint8], ids=str)
+def test_elementwise_ops_on_other_dtypes(dtype, device):
+    mask = torch.zeros(200, dtype=torch.bool, device=device)
+    names = [name for name in ELEMENTWISE if OP_INFOS[name].supports_dtype(dtype, device)]
+    cases = [flattened(richest_case(name, device, dtype), len(mask)) for name in names]
+    Batch(cases, mask).check(dtype)
 
 
 if SWEEP:

@@ -46,6 +46,8 @@ VIEWS = {
     "unsqueeze",
     "view",
 }
+# The ops outside ATen that PyTorch's decompositions leave in a graph.
+PRIMS = {"prims.broadcast_in_dim.default", "prims.convert_element_type.default"}
 
 
 @dataclass
@@ -53,8 +55,8 @@ class Graph:
     # Where kernels run. Tensors on any other device are left to ATen.
     device: torch.device
     inputs: list[Variable] = field(default_factory=list)
-    # For each symbol, the input that gives it and the Python that reads it from there.
-    symbols: dict[sympy.Symbol, tuple[Variable, str]] = field(default_factory=dict)
+    # For each symbol, the Python that reads it from the list `inputs`.
+    symbols: dict[sympy.Symbol, str] = field(default_factory=dict)
     definitions: list[Value | AtenCall] = field(default_factory=list)
     outputs: Any = ()
     fused: Counter[str] = field(default_factory=Counter)
@@ -91,8 +93,7 @@ class _Lowering:
         return self.graph
 
     def bind_inputs(self, placeholders: list[Node]) -> None:
-        found: dict[sympy.Symbol, tuple[Node, str]] = {}
-        for node in placeholders:
+        for position, node in enumerate(placeholders):
             example = node.meta.get("val")
             numbers = {"": example}
             if isinstance(example, torch.Tensor) and example.layout == torch.strided:
@@ -102,12 +103,10 @@ class _Lowering:
                 if isinstance(number, torch.SymInt) and number.node.has_hint():
                     size = size_of(number)
                     if isinstance(size, sympy.Symbol):
-                        found.setdefault(size, (node, accessor))
+                        self.graph.symbols.setdefault(size, f"inputs[{position}]{accessor}")
 
-        self.graph.symbols = dict.fromkeys(found, (Variable(), ""))
         variables = {node: self.new_variable(node) for node in placeholders}
         self.graph.inputs = list(variables.values())
-        self.graph.symbols = {symbol: (variables[n], text) for symbol, (n, text) in found.items()}
         for node, variable in variables.items():
             self.lowered[node] = variable.view if isinstance(variable, Value) else variable
 
@@ -131,9 +130,9 @@ class _Lowering:
         return self.call(node, node.target, args, kwargs)
 
     def apply_rule(self, node: Node, args: Any, kwargs: Any) -> Any:
-        require(not self.saw_side_effect and node.target.namespace in ("aten", "prims"))
-        require("val" in node.meta)
         name = node.target.__name__
+        require(node.target.namespace == "aten" or str(node.target) in PRIMS)
+        require(not self.saw_side_effect and "val" in node.meta)
         is_view = name.partition(".")[0] in VIEWS
         require(is_view or name in RULES)
         for arg in tree_leaves((args, kwargs)):

@@ -60,7 +60,7 @@ MATHS = {
     "log10": "log10({0})",
     "log1p": "log1p({0})",
     "log2": "log2({0})",
-    "pow.Tensor_Tensor": "pow({0}, {1})",
+    "pow.Tensor_Tensor pow.Scalar": "pow({0}, {1})",
     "reciprocal": "1 / {0}",
     "rsqrt": "rsqrt({0})",
     "sigmoid": "sigmoid({0})",

@@ -66,8 +66,8 @@ class Program:
 
     def _write(self) -> str:
         graph = self._graph
-        head = [f"{_listed(map(self._define, graph.inputs))} = inputs", "inputs.clear()"]
-        head += [f"{s} = {self._names[v]}{accessor}" for s, (v, accessor) in graph.symbols.items()]
+        head = [f"{symbol} = {source}" for symbol, source in graph.symbols.items()]
+        head += [f"{_listed(map(self._define, graph.inputs))} = inputs", "inputs.clear()"]
 
         dying = self._last_uses()
         self._free(dying[None])

@@ -73,7 +73,10 @@ def conform(tensor: torch.Tensor, dtype: torch.dtype, shape: Ints, strides: Ints
             f"tracing predicted a {dtype} tensor of shape {list(shape)}, but an op gave a "
             f"{tensor.dtype} one of shape {list(tensor.shape)}; correct that op's fake kernel"
         )
-    if not tensor.is_neg() and (
+    if not tensor.data_ptr():
+        if not tensor._is_zerotensor():
+            raise RuntimeError("the kgen back end cannot run on a fake tensor, or a freed one")
+    elif not tensor.is_neg() and (
         tensor.stride() == strides
         or all(n == 1 or a == b for n, a, b in zip(shape, strides, tensor.stride(), strict=True))
     ):
