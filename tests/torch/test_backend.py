@@ -99,6 +99,16 @@ def test_a_cache_is_updated_without_a_copy(randn, device):
     assert report()["launches"] == 1
 
 
+def test_scatters_into_part_of_a_tensor_and_along_two_dimensions(device):
+    def function(x, index):
+        put = x.index_put((index[0], index[1]), x[0, 0], accumulate=True)
+        return x.scatter_add(1, index[..., None], x), put.transpose(0, 1)[index[0], :, index[1]]
+
+    x = torch.arange(60, device=device).view(3, 4, 5)
+    assert_as_eager(function, x, torch.tensor([[2, 0, 2], [1, 3, 1]], device=device), **EXACT)
+    assert report()["fallback"] == {}
+
+
 @torch.library.custom_op("kgen_test::watch", mutates_args=())
 def watch(x: torch.Tensor) -> torch.Tensor:
     """Notes how many of its earlier results are alive. Its strides are not those of its fake."""

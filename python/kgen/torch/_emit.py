@@ -74,9 +74,10 @@ class _Emitter:
             expr = expr.arg  # Storing rounds it.
         name = f"out{len(self.outputs)}"
         if store.scatter:
-            view, subscript = self.indexed_view(store.value, store.address)
-            self.outputs[f"{name}[]"] = view
-            self.statements.append(f"{name}[{subscript}] {store.scatter} {self.text(expr)};")
+            view, subscripts = self.scatter_view(store.value, store.address)
+            self.outputs[name + "[]" * len(subscripts)] = view
+            element = name + "".join(f"[{subscript}]" for subscript in subscripts)
+            self.statements.append(f"{element} {store.scatter} {self.text(expr)};")
         else:
             self.outputs[name] = self.view(store.value, store.address)
             self.statements.append(f"{name} = {self.text(expr)};")
@@ -110,7 +111,7 @@ class _Emitter:
             return self.input(expr.value.view)
         if not any(term.computed for term in expr.address.steps()):
             return self.input(self.view(expr.value, expr.address))
-        view, subscript = self.indexed_view(expr.value, expr.address)
+        view, subscript = self.gather_view(expr.value, expr.address)
         return self.local(ctype_of(view.dtype), f"{self.input(view, '[]')}[{subscript}]")
 
     def local(self, ctype: str, code: str) -> str:
@@ -151,12 +152,10 @@ class _Emitter:
         shape = tuple(axis.extent if axis in steps else 1 for axis in self.axes)
         return View(value, shape, tuple(steps.get(axis, 0) for axis in self.axes), address.offset)
 
-    def indexed_view(self, value: Value, address: Index) -> tuple[View, str]:
-        """The view has one more axis, which an address's computed terms subscript together."""
-        steps = address.steps()
-        linear = Index(tuple((t, s) for t, s in steps.items() if not t.computed), address.offset)
-        computed = {term: step for term, step in steps.items() if term.computed}
-        unit = common_factor(computed.values()) if computed else 1
+    def gather_view(self, value: Value, address: Index) -> tuple[View, str]:
+        """The computed terms share one subscript, whose axis reaches to the end of the value."""
+        linear, computed = address.separate()
+        unit = common_factor(computed.values())
         subscript = Index(tuple((t, exact_quotient(s, unit)) for t, s in computed.items()))
 
         last = value.view.address([Index(offset=plus(n, -1)) for n in value.layout.shape]).offset
@@ -164,3 +163,12 @@ class _Emitter:
         rest = self.view(value, linear)
         view = View(value, (extent, *rest.shape), (unit, *rest.strides), rest.offset)
         return view, self.index(subscript)
+
+    def scatter_view(self, value: Value, address: Index) -> tuple[View, list[str]]:
+        """Each computed term has a subscript of its own, since an output may not overlap itself."""
+        linear, computed = address.separate()
+        axes = [(term.extent, step, self.term(term)) for term, step in computed.items()]
+        extents, strides, subscripts = zip(*axes or [(1, 0, "0")], strict=True)
+        rest = self.view(value, linear)
+        view = View(value, extents + rest.shape, strides + rest.strides, rest.offset)
+        return view, list(subscripts)

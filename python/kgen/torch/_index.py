@@ -78,6 +78,12 @@ class Index(Expr):
                     steps[part] = plus(steps.get(part, 0), times(own, step))
         return steps
 
+    def separate(self) -> tuple[Index, dict[Term, Size]]:
+        """The part that is linear in the axes, and the step of each computed term."""
+        steps = self.steps()
+        linear = tuple((term, step) for term, step in steps.items() if not term.computed)
+        return Index(linear, self.offset), {t: step for t, step in steps.items() if t.computed}
+
     def equals(self, other: Index) -> bool:
         return self.offset == other.offset and self.steps() == other.steps()
 

@@ -112,7 +112,11 @@ def arange(op: Op, *bounds: Any, **_layout: Any) -> View:
     start = bounds[0] if len(bounds) > 1 else 0
     step = bounds[2] if len(bounds) > 2 else 1
     # With fractions or few digits, eager's values depend on how it vectorises.
-    require(not isinstance(start, float) and isinstance(step, int) and op.dtype not in HALF_DTYPES)
+    require(
+        not isinstance(start, bool | float)
+        and isinstance(step, int)
+        and op.dtype not in HALF_DTYPES
+    )
     code = converted(f"({{1}} + {{0}} * {literal(step, torch.int64)})", torch.int64, op.dtype)
 
     def element(_reader: Reader, indices: list[Index]) -> Expr:

@@ -29,7 +29,6 @@ from kgen.torch._values import (
 VIEWS = {
     "_unsafe_view",
     "alias",
-    "broadcast_in_dim",
     "detach",
     "diagonal",
     "expand",
@@ -46,8 +45,8 @@ VIEWS = {
     "unsqueeze",
     "view",
 }
-# The ops outside ATen that PyTorch's decompositions leave in a graph.
-PRIMS = {"prims.broadcast_in_dim.default", "prims.convert_element_type.default"}
+# The one op outside ATen that has a rule. PyTorch's decompositions use it.
+PRIM_CAST = "prims.convert_element_type.default"
 
 
 @dataclass
@@ -131,7 +130,7 @@ class _Lowering:
 
     def apply_rule(self, node: Node, args: Any, kwargs: Any) -> Any:
         name = node.target.__name__
-        require(node.target.namespace == "aten" or str(node.target) in PRIMS)
+        require(node.target.namespace == "aten" or str(node.target) == PRIM_CAST)
         require(not self.saw_side_effect and "val" in node.meta)
         is_view = name.partition(".")[0] in VIEWS
         require(is_view or name in RULES)
