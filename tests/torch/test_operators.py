@@ -90,6 +90,17 @@ def test_an_exported_program_is_saved_and_loaded(inputs):
     assert_same(torch.export.load(file).module()(*longer), with_pytorch(*longer))
 
 
+def test_a_bf16_operator_with_a_bool_output_has_a_gradient(device):
+    relu = kgen.torch.op(
+        Elementwise("y = relu(x); on = x > 0", ["x"], ["y", "on"], out_dtype=(None, "bool")),
+        backward=Elementwise("dx = x > 0 ? g : 0", ["g", "unused", "x"], ["dx"]),
+    )
+    x = randn(device, 16).detach().bfloat16().requires_grad_()
+    y, on = relu(x)
+    y.sum().backward()
+    assert_same((y, on, x.grad), (x.relu(), x > 0, (x > 0).bfloat16()))
+
+
 def test_an_indexed_output_is_written_in_place(device):
     cache, k = torch.zeros(4, 8, device=device), torch.ones(2, 8, device=device)
     slots = torch.tensor([[3], [1]], device=device)
