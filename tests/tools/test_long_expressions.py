@@ -19,7 +19,8 @@ CALLS = {
     " --in 'g=f32[300]' --out 'y=c64[9,300]'",
     "tiled": "'y = x * x + index' --in 'x=f32[131,203]:[1,131]' --out 'y=f16[131,203]' --exact",
     "small fields": "'const i16 v = x - 50; a = abs(v); b = v < 0; c = relu(v); d = -v'"
-    " --in 'x=i16[999]' --out 'a=i16[999]' --out 'b=bool[999]' --out 'c=i16[999]' --out 'd=i8[999]'",
+    " --in 'x=i16[999]' --out 'a=i16[999]' --out 'b=bool[999]'"
+    " --out 'c=i16[999]' --out 'd=i8[999]'",
     "rows": "'const float e = exp(x - amax(x)), s = sum(e); y = e / s; z = argmax(x)' --axes 1"
     " --in 'x=bf16[5,1001]' --out 'y=f32[5,1001]' --out 'z=i32[5,1]'",
     "columns": "'y = var(x) + reduce(x, 0.0f, [](float a, float b) { return a + b; })' --axes 0"
