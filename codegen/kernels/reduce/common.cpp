@@ -106,7 +106,7 @@ void begin_reduction(KernelWriter& writer) {
 }
 
 std::string wrapped_operand(const ReductionChoices& choices, std::size_t operand,
-                            std::string object) {
+                            const std::string& object) {
   if ((choices.reduced_outputs >> operand & 1) != 0) return wrapped("ReducedOutput", object);
   if ((choices.unpacked_each_pass >> operand & 1) != 0) return wrapped("UnpackedEachPass", object);
   return (choices.loaded_each_pass >> operand & 1) != 0 ? wrapped("LoadedEachPass", object)

@@ -68,7 +68,7 @@ LaunchConfig configure_split(const Plan& plan, std::uint64_t blocks, unsigned th
 /// Includes what every reduction needs, and wraps the objects of reduced outputs and shared inputs.
 void begin_reduction(KernelWriter& writer);
 std::string wrapped_operand(const ReductionChoices& choices, std::size_t operand,
-                            std::string object);
+                            const std::string& object);
 
 /// Ends the kernel of the row or the column family.
 void call_reduce(const Plan& plan, KernelWriter& writer, std::vector<std::string> operands);
