@@ -55,7 +55,8 @@ def test_constants_and_internal_ops(device):
         copied = torch.empty_like(x).copy_(small).detach()
         picked = aten._unsafe_view(aten._unsafe_index(x, [x]), [16])
         narrow = prims.convert_element_type(picked, torch.int8)
-        return x * constant + copied, small * narrow - 100, small < 300
+        shifted = (small >> 4) << x.abs(), aten.true_divide(x, 4)
+        return x * constant + copied, small * narrow - 100, small < 300, shifted
 
     x = torch.arange(-8, 8, device=device)
     assert_as_eager(function, x, (x * 15).to(torch.int8), **EXACT)
@@ -97,6 +98,59 @@ def test_a_cache_is_updated_without_a_copy(randn, device):
     compiled(append)(cache, position, key)
     assert_same(cache, expected, **EXACT)
     assert report()["launches"] == 1
+
+
+def test_assignments_to_slices_are_fused(randn):
+    def function(cache, key):
+        cache[:2, 3:5] = key * 2
+        shifted = torch.zeros_like(key)
+        shifted[:, 1:] = key[:, :-1]
+        return shifted
+
+    ours, key = randn(3, 9, 4), randn(2, 2, 4)
+    eagers = ours.clone()
+    assert_same((compiled(function)(ours, key), ours), (function(eagers, key), eagers), **EXACT)
+    assert set(report()["fallback"]) == {"aten.copy_.default"}
+
+
+def test_a_concatenation_with_an_empty_tensor_is_fused(randn):
+    def function(empty, x):
+        return torch.cat([empty, x], -2) * 2, torch.cat([x, empty, x])
+
+    assert_as_eager(function, randn(0, dtype=torch.float64), randn(2, 3), **EXACT)
+    assert report()["fallback"] == {}
+
+
+def test_as_strided_is_fused_only_on_a_computed_tensor(randn):
+    def function(x):
+        return (x + 1)[1:].as_strided((3, 2), (1, 2), 1) * 2, x.as_strided((9,), (2,)) * 2
+
+    assert_as_eager(function, randn(24)[:8], **EXACT)
+    assert report()["fallback"] == {"aten.as_strided.default": 1}
+
+
+def test_a_16_bit_scatter_adds_in_f32(device):
+    x = torch.ones(2, 3, dtype=torch.bfloat16, device=device).t()
+    index = torch.ones(511, dtype=torch.int64, device=device)
+    result = compiled(lambda x: x.index_put((index,), x[0], accumulate=True))(x)
+    assert result.tolist() == [[1, 1], [512, 512], [1, 1]]
+    assert (result.dtype, result.stride()) == (x.dtype, x.stride())
+    assert report()["fallback"] == {}
+
+
+def test_an_optimizers_foreach_ops_are_fused(randn):
+    ours = [randn(3, 4), randn(5)]
+    eagers = [x.clone() for x in ours]
+    optimizers = [torch.optim.AdamW(x, 0.1, amsgrad=True, foreach=True) for x in (ours, eagers)]
+    steps = torch.compile(optimizers[0].step, backend="kgen"), optimizers[1].step
+    for _ in range(2):
+        for x, twin in zip(ours, eagers, strict=True):
+            x.grad = twin.grad = randn(*x.shape)
+        for step in steps:
+            step()
+    assert_same(ours, eagers)
+    assert report()["launches"] > 0
+    assert set(report()["fallback"]) == {"aten.copy_.default"}
 
 
 def test_scatters_into_part_of_a_tensor_and_along_two_dimensions(device):

@@ -19,6 +19,7 @@ ELEMENTWISE = """
     logical_and logical_not logical_or logical_xor lt masked_fill maximum minimum mul nan_to_num ne
     neg pow reciprocal round rsqrt rsub sgn sigmoid sign sin sinh sqrt square sub tan tanh trunc
     where elu gelu hardsigmoid hardswish hardtanh leaky_relu mish relu silu softplus
+    bitwise_left_shift bitwise_right_shift isneginf isposinf logsigmoid
 """.split()  # noqa: SIM905
 OTHERS = """
     __getitem__ all amax amin any arange argmax argmin bfloat16 cat clone constant_pad_nd diagonal
@@ -28,12 +29,12 @@ OTHERS = """
     scatter_add select select_scatter slice slice_scatter softmax split split_with_sizes squeeze
     stack std sum t transpose tril triu unbind unfold unsqueeze var var_mean view zero_ zeros
     zeros_like batch_norm cross_entropy embedding glu group_norm layer_norm mse_loss nll_loss
-    rms_norm
+    rms_norm binary_cross_entropy_with_logits huber_loss prelu smooth_l1_loss unsafe_split
 """.split()  # noqa: SIM905
 # These have no OpInfo of their own, or cannot give eager's values. test_backend.py has them.
 TESTED_ELSEWHERE = """
-    _unsafe_index _unsafe_view convert_element_type copy detach lift_fresh_copy
-    native_dropout rand rand_like randn randn_like
+    __lshift__ __rshift__ _unsafe_index _unsafe_view as_strided convert_element_type copy detach
+    lift_fresh_copy native_dropout rand rand_like randn randn_like true_divide
 """.split()  # noqa: SIM905
 
 OP_INFOS = {re.sub(r"^nn\.functional\.", "", info.full_name): info for info in op_db}

@@ -45,6 +45,7 @@ MOVES = [
     "x.cumsum(d)",
     "a.add_(x)",
     "a.select(d, k).mul_(2)",
+    "a.narrow(d, k, 2).copy_(x.narrow(d, 1, 2))",
 ]
 SHAPE = (4, 6, 12)
 

@@ -1,7 +1,8 @@
 """How ops are rewritten while a graph is traced, so that the partitioner sees their parts."""
 
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -16,15 +17,31 @@ aten = torch.ops.aten
 # Those that PyTorch's own decompositions turn into ops that have rules.
 FROM_PYTORCH = """
     _fused_rms_norm _fused_rms_norm_backward _log_softmax _native_batch_norm_legit
-    _native_batch_norm_legit_functional _native_batch_norm_legit_no_training _safe_softmax _softmax
-    _softmax_backward_data _unsafe_masked_index_put_accumulate addcdiv addcmul cudnn_batch_norm
-    cudnn_batch_norm_backward detach elu elu_backward embedding_dense_backward glu hardsigmoid
-    hardsigmoid_backward hardswish hardswish_backward hardtanh hardtanh_backward index_add
-    index_copy leaky_relu leaky_relu_backward lerp linalg_vector_norm logsumexp mish mish_backward
-    mse_loss mse_loss_backward nan_to_num native_batch_norm native_batch_norm_backward
-    native_dropout_backward native_group_norm native_group_norm_backward native_layer_norm
-    native_layer_norm_backward nll_loss_forward softplus softplus_backward tril triu
+    _native_batch_norm_legit_functional _native_batch_norm_legit_no_training _prelu_kernel
+    _prelu_kernel_backward _safe_softmax _softmax _softmax_backward_data
+    _unsafe_masked_index_put_accumulate addcdiv addcmul binary_cross_entropy_with_logits
+    cudnn_batch_norm cudnn_batch_norm_backward detach elu elu_backward embedding_dense_backward glu
+    glu_backward hardsigmoid hardsigmoid_backward hardswish hardswish_backward hardtanh
+    hardtanh_backward huber_loss huber_loss_backward index_add index_copy isneginf isposinf
+    leaky_relu leaky_relu_backward lerp linalg_vector_norm log_sigmoid_backward log_sigmoid_forward
+    logsumexp mish mish_backward mse_loss mse_loss_backward nan_to_num native_batch_norm
+    native_batch_norm_backward native_dropout_backward native_group_norm native_group_norm_backward
+    native_layer_norm native_layer_norm_backward nll_loss_forward smooth_l1_loss
+    smooth_l1_loss_backward softplus softplus_backward tril triu unsafe_split
 """.split()  # noqa: SIM905
+
+# The ops whose _foreach_ forms optimizers use, and what each does to one tensor.
+FOREACH: dict[str, Callable[..., torch.Tensor]] = {
+    name: getattr(aten, name)
+    for name in """
+        abs add clamp_max clamp_min copy div lerp mul neg pow reciprocal rsqrt sign sqrt sub zero
+    """.split()  # noqa: SIM905
+} | {
+    "addcdiv": lambda x, a, b, value=1: aten.addcdiv(x, a, b, value=value),
+    "addcmul": lambda x, a, b, value=1: aten.addcmul(x, a, b, value=value),
+    "maximum": aten.clamp_min,
+    "minimum": aten.clamp_max,
+}
 
 # cuBLAS's fast kernels need rows that are multiples of this many bytes.
 MATMUL_ALIGNMENT = 16
@@ -39,6 +56,7 @@ _row_sums = WeakIdKeyDictionary()
 def decompositions() -> dict[Any, Callable[..., Any]]:
     return {
         **get_decompositions([getattr(aten, name) for name in FROM_PYTORCH]),
+        **dict(_foreach_decompositions()),
         aten._log_softmax_backward_data.default: log_softmax_backward,
         aten.addmm.default: addmm,
         aten.convolution.default: convolution,
@@ -46,6 +64,21 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
         aten.mm.default: mm,
         aten.nll_loss_backward.default: nll_loss_backward,
     }
+
+
+def _foreach_decompositions() -> Iterator[tuple[Any, Callable[..., Any]]]:
+    """Left whole, each op of an optimizer's step would make a new copy of all the parameters."""
+    for name, function in FOREACH.items():
+        packet = getattr(aten, f"_foreach_{name}")
+        for overload in packet.overloads():
+            packs_scalars = name.startswith("addc") and overload == "Tensor"
+            if not overload.endswith("out") and not packs_scalars:
+                yield getattr(packet, overload), functools.partial(_for_each, function)
+
+
+def _for_each(function: Callable[..., torch.Tensor], *args: Any, **kwargs: Any) -> Any:
+    columns = [arg if isinstance(arg, list | tuple) else itertools.repeat(arg) for arg in args]
+    return [function(*row, **kwargs) for row in zip(*columns, strict=False)]
 
 
 def nll_loss_backward(

@@ -1,11 +1,13 @@
 """Rules for ops that move elements: concatenations, pads, rolls, gathers and scatters."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 from kgen.torch._index import Apply, Expr, Index
+from kgen.torch._pointwise_rules import convert
 from kgen.torch._rules import Op, Operand, as_view, converted, literal, rule
 from kgen.torch._sizes import Size, Sizes, is_less, plus
 from kgen.torch._values import (
@@ -229,7 +231,12 @@ def index(op: Op, x: View, indices: Sequence[View | None]) -> View:
 
 def _scatter(op: Op, operands: Sequence[View], target: IndexMap, adds: bool) -> View:
     require(not torch.are_deterministic_algorithms_enabled())
-    require(not (adds and op.dtype in HALF_DTYPES))  # Eager may accumulate these in f32.
+    if adds and op.dtype in HALF_DTYPES:  # A 16-bit sum would lose small addends.
+        in_f32 = dataclasses.replace(
+            op, results=[dataclasses.replace(op.result, dtype=torch.float32)]
+        )
+        widened = [as_view(in_f32, view) for view in operands[:2]]
+        return convert(op, _scatter(in_f32, [*widened, *operands[2:]], target, adds))
     return op.define(Scatter(op.result, operands, adds, target=target, stored=True))
 
 

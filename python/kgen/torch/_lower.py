@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy
 import torch
+from torch._higher_order_ops.auto_functionalize import auto_functionalized_v2
 from torch.fx import Node
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -25,10 +26,13 @@ from kgen.torch._values import (
     require,
 )
 
+aten = torch.ops.aten
+
 # Ops whose results are views of their first argument, which the results' own strides describe.
 VIEWS = {
     "_unsafe_view",
     "alias",
+    "as_strided",
     "detach",
     "diagonal",
     "expand",
@@ -44,6 +48,13 @@ VIEWS = {
     "unfold",
     "unsqueeze",
     "view",
+}
+# Ops that copy their second argument's elements, whatever its strides.
+COPIES = {
+    aten.copy.default,
+    aten.copy_.default,
+    aten.select_scatter.default,
+    aten.slice_scatter.default,
 }
 # The one op outside ATen that has a rule. PyTorch's decompositions use it.
 PRIM_CAST = "prims.convert_element_type.default"
@@ -119,6 +130,8 @@ class _Lowering:
         args, kwargs = self.arguments(node.args), self.arguments(node.kwargs)
         if node.target is operator.getitem and isinstance(args[0], list | tuple):
             return args[0][args[1]]
+        if node.target is auto_functionalized_v2:
+            kwargs = {**kwargs, "_only_clone_these_bases": _bases_to_clone(node)}
         if is_op:
             try:
                 result = self.apply_rule(node, args, kwargs)
@@ -134,6 +147,9 @@ class _Lowering:
         require(not self.saw_side_effect and "val" in node.meta)
         is_view = name.partition(".")[0] in VIEWS
         require(is_view or name in RULES)
+        if node.target is aten.cat.default:  # A KV cache, for one, starts as an empty tensor.
+            parts = [part for part in node.args[0] if 0 not in map(size_of, part.meta["val"].shape)]
+            args = (self.arguments(parts), *args[1:])
         for arg in tree_leaves((args, kwargs)):
             require(not isinstance(arg, Variable | complex))
             if isinstance(arg, View) and arg.value.layout.device != self.graph.device:
@@ -144,9 +160,10 @@ class _Lowering:
         results = []
         for example in tree_leaves(node.meta["val"]):
             layout = self.layout_of(example)
-            require(layout.device == self.graph.device and layout.dense_order is not None)
-            require(size_of(example.storage_offset()) == 0 and not kwargs.get("pin_memory"))
-            require(_fills_storage(example, layout))
+            require(layout.device == self.graph.device and not kwargs.get("pin_memory"))
+            if not _fills_storage(example, layout):
+                require(_is_only_copied(node))
+                layout = layout.with_shape(layout.shape)
             results.append(layout)
         return RULES[name](Op(node, results, self.options, self.graph.definitions), *args, **kwargs)
 
@@ -154,6 +171,8 @@ class _Lowering:
         source, source_example = self.lowered[node.args[0]], node.args[0].meta["val"]
         layout = self.layout_of(example)
         require(layout.dtype == source.dtype and layout.device == self.graph.device)
+        # as_strided may reach anywhere in a storage, and only a computed value fills its own.
+        require(node.target is not aten.as_strided.default or type(source.value) is not Value)
         shift = size_of(example.storage_offset()) - size_of(source_example.storage_offset())
         offset = plus(source.offset, shift)
         require(symbols_in([offset]) <= self.graph.symbols.keys())
@@ -200,7 +219,29 @@ def _has_side_effect(target: Any) -> bool:
     return "mutation" in target.name()
 
 
+def _bases_to_clone(node: Node) -> tuple[int, ...]:
+    """Tracing has a custom operator write to clones. An input needs none if it gets the result."""
+
+    def is_written_back(base: Node, position: int) -> bool:
+        others = [user for user in base.users if user is not node]
+        if base.op != "placeholder" or len(others) != 1:
+            return False
+        (copy,) = others
+        is_copy = copy.target is aten.copy_.default and copy.args[0] is base
+        return is_copy and copy.args[1].args == (node, position)
+
+    bases = node.kwargs["_all_bases"]
+    first = len(node.meta["val"]) - len(bases)  # Their new values follow the operator's results.
+    return tuple(i for i, base in enumerate(bases) if not is_written_back(base, first + i))
+
+
 def _fills_storage(example: torch.Tensor, layout: Layout) -> bool:
     """An op such as slice_scatter copies its input's whole storage, which as_strided may read."""
     size = size_of(example.untyped_storage().nbytes())
-    return bool(size == product((*layout.shape, layout.dtype.itemsize)))
+    is_dense = layout.dense_order is not None and size_of(example.storage_offset()) == 0
+    return is_dense and bool(size == product((*layout.shape, layout.dtype.itemsize)))
+
+
+def _is_only_copied(node: Node) -> bool:
+    """Then nothing can tell its strides, as with what `x[:, 1:] = y` puts into the slice."""
+    return all(user.target in COPIES and user.args[0] is not node for user in node.users)

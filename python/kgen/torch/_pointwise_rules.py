@@ -22,10 +22,14 @@ from kgen.torch._values import (
 
 # Ops whose result needs no rounding.
 EXACT = {
+    "__lshift__.Tensor __lshift__.Scalar": "bitwise_left_shift({0}, {1})",
+    "__rshift__.Tensor __rshift__.Scalar": "bitwise_right_shift({0}, {1})",
     "abs": "abs({0})",
     "bitwise_and.Tensor bitwise_and.Scalar": "{0} & {1}",
+    "bitwise_left_shift.Tensor bitwise_left_shift.Tensor_Scalar": "bitwise_left_shift({0}, {1})",
     "bitwise_not": "bitwise_invert({0})",
     "bitwise_or.Tensor bitwise_or.Scalar": "{0} | {1}",
+    "bitwise_right_shift.Tensor bitwise_right_shift.Tensor_Scalar": "bitwise_right_shift({0}, {1})",
     "bitwise_xor.Tensor bitwise_xor.Scalar": "{0} ^ {1}",
     "ceil": "ceil({0})",
     "clamp_max clamp_max.Tensor minimum": "minimum({0}, {1})",
@@ -164,7 +168,7 @@ def mul(op: Op, a: Operand, b: Operand) -> View:
     return code.pointwise(f"{_term(code, a)} * {_factor(code, b)}")
 
 
-@rule("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")
+@rule("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode true_divide.Tensor")
 def div(op: Op, a: Operand, b: Operand, rounding_mode: str | None = None) -> View:
     if rounding_mode is not None:
         return _divide_integers(
