@@ -1,6 +1,8 @@
 """kgen.torch.op."""
 
+import copy
 import io
+import pickle
 
 import pytest
 import torch
@@ -10,6 +12,7 @@ from comparing import assert_same, compiled
 import kgen
 import kgen.torch
 from kgen import Elementwise
+from kgen.torch._signature import Signature
 
 scaled_swiglu = kgen.torch.op(
     Elementwise("y = k * silu(a) * b", ["a", "k", "b"], ["y"], name="swiglu"),
@@ -108,6 +111,38 @@ def test_an_indexed_output_is_written_in_place(device):
     assert cache.sum(1).tolist() == [0, 8, 0, 8]
 
 
+def test_a_compiled_write_clones_the_cache_only_if_its_old_value_is_needed(device, monkeypatch):
+    def function(cache, other):
+        old = other + 0.5
+        return store(slots, k, cache), store(slots, k, other), old + 1, cache.sum()
+
+    written = []
+    find_shape = Signature.call_shape
+
+    def spy(self, operands):
+        if type(operands[-1]) is torch.Tensor:
+            written.append(operands[-1].data_ptr())
+        return find_shape(self, operands)
+
+    monkeypatch.setattr(Signature, "call_shape", spy)
+    slots, k = torch.tensor([[3], [1]], device=device), torch.ones(2, 8, device=device)
+    ours, eagers = ([torch.zeros(4, 8, device=device) for _ in range(2)] for _ in range(2))
+    assert_same((compiled(function)(*ours), ours), (function(*eagers), eagers))
+    assert [x.data_ptr() in written for x in ours] == [True, False]
+
+
+def test_an_operator_is_copied_and_pickled():
+    for operator in (scaled_swiglu, norm_and_mean, store):
+        assert copy.deepcopy(operator) is operator
+        assert pickle.loads(pickle.dumps(operator)) is operator
+
+
+def test_forward_mode_is_refused(device):
+    x = torch.ones(4, device=device)
+    with pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.func.jvp(lambda a: scaled_swiglu(a, 2, x), (x,), (x,))
+
+
 @pytest.mark.parametrize(
     ("operation", "dtype"),
     [
@@ -150,3 +185,5 @@ def test_mistakes_are_named(device):
     only_a = kgen.torch.op(product, backward=Elementwise("da = g * b", ["g", "a", "b"], ["da"]))
     with pytest.raises(kgen.InvalidArgument, match="b requires grad"):
         only_a(randn(device, 8), randn(device, 8)).sum().backward()
+    with pytest.raises(TypeError, match=r"takes \['a', 'b'\], not 1"):
+        only_a(randn(device, 8))

@@ -1,10 +1,12 @@
 """Makes an operation into a PyTorch operator."""
 
+import functools
 import hashlib
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 import kgen
 from kgen.torch._signature import Signature, with_numbers
@@ -15,7 +17,26 @@ _operators: dict[str, "Operator"] = {}
 class Operator(torch.library.CustomOpDef):  # type: ignore[misc]
     """A custom operator that also takes numbers. In its schema, each is None and a keyword."""
 
+    def __init__(self, name: str, signature: Signature, gradient: "_Gradient | None") -> None:
+        super().__init__("kgen", name, signature.schema(), signature.run)
+        self.register_kernel(None)(signature.run)
+        self.register_fake(signature.fake)
+        if gradient:
+            self.register_autograd(gradient.compute, setup_context=gradient.save)
+        self._parameters = signature.inputs + signature.indexed_outputs
+        self._operations = signature.operation, gradient.backward.operation if gradient else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that a module that holds an operator can be copied and pickled."""
+        forward, backward = self._operations
+        return functools.partial(op, backward=backward), (forward,)
+
     def __call__(self, *args: torch.Tensor | complex) -> Any:
+        if len(args) != len(self._parameters):
+            raise TypeError(f"the operator takes {self._parameters}, not {len(args)} arguments")
+        if forward_ad._current_level >= 0 and any(map(_has_tangent, args)):
+            # PyTorch would take a custom operator's tangent to be zero.
+            raise NotImplementedError("a kgen operator has no forward-mode derivative")
         tensors = [arg if isinstance(arg, torch.Tensor) else None for arg in args]
         numbers = {f"number{i}": arg for i, arg in enumerate(args) if tensors[i] is None}
         return self._opoverload(*tensors, **numbers)
@@ -99,6 +120,10 @@ def _zeros_for(table: torch.Tensor) -> torch.Tensor:
     return torch.zeros_like(table, dtype=torch.promote_types(table.dtype, torch.float32))
 
 
+def _has_tangent(operand: Any) -> bool:
+    return isinstance(operand, torch.Tensor) and forward_ad.unpack_dual(operand).tangent is not None
+
+
 def _is_differentiable(operand: Any) -> bool:
     is_tensor = isinstance(operand, torch.Tensor)
     return is_tensor and (operand.is_floating_point() or operand.is_complex())
@@ -110,9 +135,5 @@ def _operator(signature: Signature, gradient: _Gradient | None = None) -> Operat
     digest = hashlib.sha256(repr(definitions).encode()).hexdigest()[:16]
     name = f"{signature.definition['name'] or signature.definition['builtin'] or 'op'}_{digest}"
     if name not in _operators:
-        operator = _operators[name] = Operator("kgen", name, signature.schema(), signature.run)
-        operator.register_kernel(None)(signature.run)
-        operator.register_fake(signature.fake)
-        if gradient:
-            operator.register_autograd(gradient.compute, setup_context=gradient.save)
+        _operators[name] = Operator(name, signature, gradient)
     return _operators[name]
