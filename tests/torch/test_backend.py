@@ -113,6 +113,15 @@ def test_assignments_to_slices_are_fused(randn):
     assert set(report()["fallback"]) == {"aten.copy_.default"}
 
 
+def test_writes_to_a_copy_of_an_expanded_tensor_are_kept(randn):
+    def function(row, part):
+        x = row.expand(3, 3)
+        copies = x.slice_scatter(part, 0, 1), x.select_scatter(row, 1, 2), x.diagonal_scatter(-row)
+        return [2 * y for y in (*copies, x.as_strided_scatter(-row, (3,), (1,)))]
+
+    assert_as_eager(function, randn(3), randn(2, 3), **EXACT)
+
+
 def test_a_concatenation_with_an_empty_tensor_is_fused(randn):
     def function(empty, x):
         return torch.cat([empty, x], -2) * 2, torch.cat([x, empty, x])

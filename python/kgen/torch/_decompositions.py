@@ -11,6 +11,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils.weak import WeakIdKeyDictionary
 
 from kgen.torch._rules import opmath_of
+from kgen.torch._sizes import is_expanded
 
 aten = torch.ops.aten
 
@@ -43,6 +44,14 @@ FOREACH: dict[str, Callable[..., torch.Tensor]] = {
     "minimum": aten.clamp_max,
 }
 
+# Ops that write to a copy of their first argument, which keeps its strides unless it is expanded.
+WRITES_TO_COPY = (
+    aten.copy.default,
+    aten.diagonal_scatter.default,
+    aten.select_scatter.default,
+    aten.slice_scatter.default,
+)
+
 # cuBLAS's fast kernels need rows that are multiples of this many bytes.
 MATMUL_ALIGNMENT = 16
 # Padding pays if a product does this many multiplications for each element that it moves.
@@ -57,6 +66,7 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     return {
         **get_decompositions([getattr(aten, name) for name in FROM_PYTORCH]),
         **dict(_foreach_decompositions()),
+        **{op: functools.partial(_write_to_copy, op) for op in WRITES_TO_COPY},
         aten._log_softmax_backward_data.default: log_softmax_backward,
         aten.addmm.default: addmm,
         aten.convolution.default: convolution,
@@ -79,6 +89,13 @@ def _foreach_decompositions() -> Iterator[tuple[Any, Callable[..., Any]]]:
 def _for_each(function: Callable[..., torch.Tensor], *args: Any, **kwargs: Any) -> Any:
     columns = [arg if isinstance(arg, list | tuple) else itertools.repeat(arg) for arg in args]
     return [function(*row, **kwargs) for row in zip(*columns, strict=False)]
+
+
+def _write_to_copy(op: Callable[..., Any], base: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    """Tracing would predict an expanded result, which cannot hold what is written."""
+    if not is_expanded(base):
+        return NotImplemented
+    return op(base.clone(), *args, **kwargs)
 
 
 def nll_loss_backward(

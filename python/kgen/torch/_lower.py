@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from kgen.torch import _indexing_rules, _pointwise_rules, _reduction_rules  # noqa: F401
 from kgen.torch._rules import RULES, Op, Options
-from kgen.torch._sizes import plus, product, size_of, symbols_in
+from kgen.torch._sizes import is_expanded, plus, product, size_of, symbols_in
 from kgen.torch._values import (
     DTYPES,
     AtenCall,
@@ -180,6 +180,9 @@ class _Lowering:
 
     def call(self, node: Node, target: Any, args: Any, kwargs: Any) -> View | Variable:
         result = self.new_variable(node)
+        # Were this prediction wrong, no copy with the predicted strides could hold the result.
+        if isinstance(result, Value) and is_expanded(node.meta["val"]):
+            result = Variable()
         self.graph.definitions.append(AtenCall(target, args, kwargs, result))
         return result.view if isinstance(result, Value) else result
 

@@ -24,6 +24,11 @@ def size_of(number: int | torch.SymInt) -> Size:
     return number if isinstance(number, int) else _expanded(number.node.expr)
 
 
+def is_expanded(tensor: torch.Tensor) -> bool:
+    pairs = zip(tensor.shape, tensor.stride(), strict=True)
+    return any(size_of(stride) == 0 and size_of(size) not in (0, 1) for size, stride in pairs)
+
+
 def plus(a: Size, b: Size) -> Size:
     total = a + b
     return total if isinstance(total, int) else _expanded(total)
