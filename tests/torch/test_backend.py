@@ -130,6 +130,14 @@ def test_a_concatenation_with_an_empty_tensor_is_fused(randn):
     assert report()["fallback"] == {}
 
 
+def test_a_pad_that_crops_is_fused(randn):
+    def function(x):
+        return F.pad(x, (-1, 2, 1, -2), value=3), F.pad(x, (-1, -1)), F.pad(x, (-5, 2))
+
+    assert_as_eager(function, randn(4, 5), **EXACT)
+    assert report()["fallback"] == {}
+
+
 def test_as_strided_is_fused_only_on_a_computed_tensor(randn):
     def function(x):
         return (x + 1)[1:].as_strided((3, 2), (1, 2), 1) * 2, x.as_strided((9,), (2,)) * 2
@@ -271,7 +279,7 @@ def test_fast_random_follows_the_seed(randn):
 
 def test_an_index_out_of_range_is_an_error():
     fast = compiled(F.embedding)
-    with pytest.raises(kgen.CheckFailed):
+    with pytest.raises(kgen.CheckFailed, match="is out of range"):
         fast(torch.tensor([1, 5]), torch.ones(5, 8))
 
 

@@ -188,7 +188,7 @@ def _cost_of(value: Value, costs: dict[Value, _Cost]) -> _Cost:
 
 
 def _is_slow_inline(concat: Concat) -> bool:
-    """Inline, each element loads every part; one at a time, if a row is cut at uneven places."""
+    """An inlined one loads every part for each element, and uneven cuts in a row stop vectors."""
     arrays = sum(view.count > 1 for view in concat.operands)
     cuts_rows = concat.layout.strides[concat.dim] == 1 and not concat.has_equal_parts()
     return concat.layout.count >= LARGE_CONCAT and (arrays > 2 or cuts_rows)

@@ -54,9 +54,18 @@ def stack(op: Op, tensors: Sequence[View], dim: int = 0) -> View:
 
 @rule("constant_pad_nd")
 def pad(op: Op, x: View, amounts: Sequence[Size], value: Operand = 0) -> View:
-    require(all(is_less(-1, amount) for amount in amounts))
-    pairs = enumerate(zip(amounts[::2], amounts[1::2], strict=True), 1)
-    margins = [(len(x.shape) - back, pair) for back, pair in pairs if pair != (0, 0)]
+    margins = []
+    for back, pair in enumerate(zip(amounts[::2], amounts[1::2], strict=True), 1):
+        dim = len(x.shape) - back
+        # A negative amount crops, as in the gradient of a pad.
+        cut_before, cut_after = (-amount if is_less(amount, 0) else 0 for amount in pair)
+        kept = plus(x.shape[dim], -cut_before - cut_after)
+        require(kept == x.shape[dim] or is_less(-1, kept))
+        x = x.narrow(dim, cut_before, kept)
+        before, after = plus(pair[0], cut_before), plus(pair[1], cut_after)
+        require(is_less(-1, before) and is_less(-1, after))
+        if (before, after) != (0, 0):
+            margins.append((dim, (before, after)))
     if not margins:
         return op.define(Pointwise(op.result, [x.expand(op.result.shape)]))
     filler = as_view(op, value)

@@ -106,7 +106,8 @@ def _reads_where_it_writes(kernel: Kernel, value: Value, donor: Value) -> bool:
 def _drop_self_copies(kernel: Kernel, value: Value, donor: Value) -> None:
     for store in list(kernel.stores):
         source = store.expr
-        is_copy = store.value is value and isinstance(source, Load) and source.value is donor
-        if is_copy and isinstance(source, Load) and source.address.equals(store.address):
+        if store.value is not value or not isinstance(source, Load):
+            continue
+        if source.value is donor and source.address.equals(store.address):
             kernel.stores.remove(store)
             kernel.dropped.append(store)

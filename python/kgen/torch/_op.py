@@ -15,7 +15,10 @@ _operators: dict[str, "Operator"] = {}
 
 
 class Operator(torch.library.CustomOpDef):  # type: ignore[misc]
-    """A custom operator that also takes numbers. In its schema, each is None and a keyword."""
+    """A custom operator that takes a tensor or a number for each input.
+
+    A schema cannot say that, so a number is passed as None, with its value in a keyword.
+    """
 
     def __init__(self, name: str, signature: Signature, gradient: "_Gradient | None") -> None:
         super().__init__("kgen", name, signature.schema(), signature.run)

@@ -8,7 +8,6 @@ import torch
 
 import kgen
 from kgen import ArraySpec, scalar
-from kgen import synchronize as report_failed_checks
 
 __all__ = [
     "ArraySpec",
@@ -60,6 +59,14 @@ def prepared_on(device: torch.device) -> Callable[[Callable[..., list[Call]]], C
 
 def current_stream(device: torch.device) -> int:
     return torch.cuda.current_stream(device).cuda_stream if device.type == "cuda" else 0
+
+
+def report_failed_checks() -> None:
+    """The host device has no assertions, and tells of a failed check only when it is waited for."""
+    try:
+        kgen.synchronize()
+    except kgen.CheckFailed as failure:
+        raise kgen.CheckFailed("an index of a gather or a scatter is out of range") from failure
 
 
 def view_of(tensor: torch.Tensor, shape: Ints, strides: Ints, offset: int) -> torch.Tensor:
