@@ -1,4 +1,6 @@
 kgen_add_component(kgen_codegen kgen_support)
+# The planner's loops run over a few axes, too few to repay a vector loop's set-up.
+target_compile_options(kgen_codegen PRIVATE -fno-tree-vectorize)
 
 set(folder ${PROJECT_SOURCE_DIR}/templates)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/templates.inc)

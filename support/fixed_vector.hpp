@@ -4,11 +4,13 @@
 #include <array>
 #include <cassert>
 #include <cstddef>
+#include <cstring>
+#include <span>
 #include <type_traits>
 
 namespace kgen {
 
-/// A vector with inline storage, for paths that may not allocate. Unused capacity is never touched,
+/// A vector with inline storage, for paths that may not allocate. Unused capacity is left unset,
 /// so a large one is free to make and cheap to copy.
 template <class T, std::size_t Capacity>
 class FixedVector {
@@ -21,7 +23,10 @@ class FixedVector {
   FixedVector& operator=(const FixedVector& other) noexcept {
     if (this != &other) {
       size_ = other.size_;
-      std::copy(other.begin(), other.end(), begin());
+      // A copy of fixed length is a few moves, and covers the usual sizes.
+      constexpr std::size_t kUsualBytes = std::min<std::size_t>(sizeof items_, 64);
+      std::memcpy(static_cast<void*>(data()), other.data(), kUsualBytes);
+      if (size_ * sizeof(T) > kUsualBytes) std::copy(other.begin(), other.end(), begin());
     }
     return *this;
   }
@@ -32,10 +37,17 @@ class FixedVector {
     items_[size_++] = item;
   }
 
+  void append(std::span<const T> items) noexcept {
+    assert(size_ + items.size() <= Capacity);
+    T* next = end();
+    size_ += static_cast<unsigned>(items.size());
+    for (const T& item : items) *next++ = item;
+  }
+
   /// New items are left unset.
   void resize(std::size_t size) noexcept {
     assert(size <= Capacity);
-    size_ = size;
+    size_ = static_cast<unsigned>(size);
   }
 
   void clear() noexcept { size_ = 0; }
@@ -58,8 +70,10 @@ class FixedVector {
   }
 
  private:
-  std::size_t size_ = 0;
-  std::array<T, Capacity> items_;
+  unsigned size_ = 0;  // Not 64 bits, or the compiler must assume that storing an item changes it.
+  union {              // Keeps the items' default member initialisers from running.
+    std::array<T, Capacity> items_;
+  };
 };
 
 }  // namespace kgen

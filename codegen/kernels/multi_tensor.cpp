@@ -21,8 +21,8 @@ constexpr KernelFamily kMultiTensor{
 
 /// Adds what all sets share.
 void add_shared_fields(const Call& call, Arguments& arguments, std::size_t sets) {
-  for (std::size_t i = 0; i < call.operands.size(); ++i) {
-    if (call.operands.view(i) == nullptr) arguments.add_operand(call.operands, i);
+  for (std::size_t i = 0; i < call.operands.inputs.size(); ++i) {
+    if (const Scalar* scalar = call.operands.inputs[i].scalar()) arguments.add_operand(*scalar, i);
   }
   if (call.operation.analysis.can_fail) arguments.add_check_report();
   arguments.declare(FieldType::U64, "set_count");
@@ -63,14 +63,19 @@ TensorGroup::TensorGroup(const Call& first, const Plan& plan)
   Arguments shared;
   add_shared_fields(first, shared, 0);
   capacity_ = (tuning::kMultiTensorBytes / 8 - shared.words().size()) / set_words_;
+  sets_.resize(capacity_ * set_words_);
 }
 
 void TensorGroup::add(const Plan& plan) {
-  sets_.push_back(blocks_);
+  // A flat plan starts with its operands, and ends with its geometry.
+  const std::span<const std::uint64_t> words = plan.arguments.words();
+  std::uint64_t* set = &sets_[size_ * set_words_];
+  *set++ = blocks_;
   for (const Field& field : set_fields_) {
-    if (field.type == FieldType::Pointer) sets_.push_back(plan.arguments.words()[field.offset / 8]);
+    if (field.type != FieldType::Pointer) break;
+    *set++ = words[field.offset / 8];
   }
-  for (const std::uint64_t word : plan.arguments.geometry()) sets_.push_back(word);
+  for (const std::uint64_t word : plan.arguments.geometry()) *set++ = word;
   blocks_ += (plan.work - 1) / tuning::kPointwiseThreads + 1;
   ++size_;
 }
@@ -87,9 +92,7 @@ Plan TensorGroup::finish() const {
   for (const Field& field : set_fields_) {
     arguments.declare(field.type, field.name, field.length, field.operand);
   }
-  for (std::size_t i = 0; i < capacity_ * set_words_; ++i) {
-    arguments.put(i < sets_.size() ? sets_[i] : 0);
-  }
+  arguments.put_words(sets_);
   return plan;
 }
 

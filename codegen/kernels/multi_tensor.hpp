@@ -30,7 +30,7 @@ class TensorGroup {
   Call first_;
   Variant variant_;
   std::vector<Field> set_fields_;    // The pointers and the geometry of one call.
-  std::vector<std::uint64_t> sets_;  // The argument words of all the calls.
+  std::vector<std::uint64_t> sets_;  // The argument words of all the calls, and then zeros.
   std::size_t set_words_ = 0;
   std::size_t capacity_ = 0;
   std::size_t size_ = 0;

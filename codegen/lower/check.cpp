@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "codegen/types/conflict.hpp"
 #include "codegen/types/dtype.hpp"
 #include "codegen/types/overlap.hpp"
 #include "support/fail.hpp"
@@ -22,13 +21,17 @@ class CallChecker {
   void check() const {
     if (operation_.reduces()) return check_reduction();
     // The outputs give the call its shape, unless all are indexed.
+    const bool has_output = first_output_ < operands_.size();
+    if (!has_output) check_count();
+    if (call_.broadcasts && (!has_output || domain_.is_shape_of(first_output())))
+      return check_operands(domain_, true);
     Domain shape;
-    if (first_output_ < operands_.size()) {
-      shape.include(first_output());
-    } else {
-      shape = domain_;
-      check_count();
-    }
+    if (has_output) shape.include(first_output());
+    check_operands(has_output ? shape : domain_, false);
+  }
+
+ private:
+  void check_operands(const Domain& shape, bool covers_all) const {
     const bool is_empty = shape.has_no_rows();
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const View* view = operands_.view(i);
@@ -39,7 +42,7 @@ class CallChecker {
       if (i >= operands_.inputs.size()) check_output(i, *view, shape);
       if (operation_.reshapes) {
         check_reshaped(i, *view);
-      } else {
+      } else if (!covers_all) {
         call_.with_part(i, [&](const View& part) { check_broadcast(i, part, shape); });
       }
       if (!is_empty && view->size() != 0) check_pointer(i, *view);
@@ -47,11 +50,10 @@ class CallChecker {
     if (!is_empty) check_writes();
   }
 
- private:
   const View& first_output() const noexcept { return *operands_.view(first_output_); }
 
   /// Such as "input x=f32[8]".
-  std::string describe(std::size_t i) const {
+  [[gnu::cold]] std::string describe(std::size_t i) const {
     const std::size_t inputs = operands_.inputs.size();
     const View& view = *operands_.view(i);
     return fmt::format("{} {}={}[{}]", i < inputs ? "input" : "output", operation_.operand_name(i),
@@ -187,17 +189,17 @@ void check_call(const Call& call) {
   CallChecker(call).check();
 }
 
-void check_independent(const Operation& operation, std::span<const Operands> sets) {
-  std::vector<ViewUse> uses;
-  for (std::size_t set = 0; set < sets.size(); ++set) {
-    if (Call(operation, sets[set]).domain.has_no_rows()) continue;
-    for (std::size_t i = 0; i < sets[set].size(); ++i) {
-      const View* view = sets[set].view(i);
-      if (view != nullptr && view->size() != 0)
-        uses.push_back({view, set, i >= sets[set].inputs.size()});
-    }
+void IndependenceCheck::add(const Call& call, std::size_t set) {
+  if (call.domain.has_no_rows()) return;
+  for (std::size_t i = 0; i < call.operands.size(); ++i) {
+    const View* view = call.operands.view(i);
+    if (view != nullptr && view->size() != 0)
+      uses_.push_back({view, set, i >= call.operands.inputs.size()});
   }
-  if (const std::optional<Conflict> conflict = find_conflict(uses)) {
+}
+
+void IndependenceCheck::check(const Operation& operation) const {
+  if (const std::optional<Conflict> conflict = find_conflict(uses_)) {
     fail("{}: tensors {} and {} of the lists overlap where one is written; make separate calls",
          operation.label(), conflict->first_call, conflict->second_call);
   }
@@ -215,11 +217,11 @@ std::uint64_t overwritten_inputs(const Call& call) noexcept {
   for (std::size_t o = operands.inputs.size(); o < operands.size(); ++o) {
     const View& output = *operands.view(o);
     if (output.size() == 0) continue;
-    const Interval written = interval_of(output);
+    const Interval written = interval_of(output, call.ranges[o]);
     for (std::size_t i = 0; i < operands.inputs.size(); ++i) {
       const View* input = operands.inputs[i].view();
-      if (input != nullptr && input->size() != 0 && interval_of(*input).meets(written) &&
-          !(may_be_in_place(call, i, o) && same_elements(*input, output)) &&
+      if (input != nullptr && interval_of(*input, call.ranges[i]).meets(written) &&
+          input->size() != 0 && !(may_be_in_place(call, i, o) && same_elements(*input, output)) &&
           !disjoint(*input, output)) {
         overwritten |= std::uint64_t{1} << i;
       }

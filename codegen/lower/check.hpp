@@ -2,15 +2,25 @@
 #pragma once
 
 #include "codegen/ops/call.hpp"
+#include "codegen/types/conflict.hpp"
 
 namespace kgen::codegen {
 
-/// Throws InvalidArgument unless the operands' shapes
-/// agree, their pointers are aligned and the outputs can be written, each address once.
+/// Throws InvalidArgument unless the operands' shapes agree, their pointers are aligned and the
+/// outputs can be written, each address once.
 void check_call(const Call& call);
 
-/// Throws InvalidArgument if one set of a multi-tensor call writes what another reads or writes.
-void check_independent(const Operation& operation, std::span<const Operands> sets);
+/// Collects the checked calls of a multi-tensor call.
+class IndependenceCheck {
+ public:
+  void add(const Call& call, std::size_t set);
+
+  /// Throws InvalidArgument if one of them writes what another reads or writes.
+  void check(const Operation& operation) const;
+
+ private:
+  std::vector<ViewUse> uses_;
+};
 
 /// Whether an input needs no copy if it is the very same view as an output. Both are numbers.
 bool may_be_in_place(const Call& call, std::size_t input, std::size_t output) noexcept;

@@ -1,5 +1,6 @@
 #include "codegen/lower/lower.hpp"
 
+#include <deque>
 #include <unordered_map>
 
 #include "codegen/kernels/multi_tensor.hpp"
@@ -109,21 +110,24 @@ class Grouper {
     }
     const Plan plan = make_plan(call);
     if (!TensorGroup::make_key(call, plan, key_)) return false;
-    const auto [open, is_new] = open_.try_emplace(key_, 0);
-    if (is_new || groups_[open->second].is_full()) {
-      open->second = groups_.size();
-      groups_.emplace_back(call, plan);
+    if (key_ != last_key_) {
+      last_key_ = key_;
+      last_open_ = &open_[key_];
     }
-    groups_[open->second].add(plan);
+    if (*last_open_ == nullptr || (*last_open_)->is_full())
+      *last_open_ = &groups_.emplace_back(call, plan);
+    (*last_open_)->add(plan);
     return true;
   }
 
-  const std::vector<TensorGroup>& groups() const noexcept { return groups_; }
+  const std::deque<TensorGroup>& groups() const noexcept { return groups_; }
 
  private:
-  std::vector<TensorGroup> groups_;
-  std::unordered_map<std::string, std::size_t> open_;  // The last group with each key.
-  std::string key_;                                    // Kept for its capacity.
+  std::deque<TensorGroup> groups_;
+  std::unordered_map<std::string, TensorGroup*> open_;  // The last group with each key.
+  std::string key_;                                     // Kept for its capacity.
+  std::string last_key_;                                // Neighbours usually have the same.
+  TensorGroup** last_open_ = nullptr;
 };
 
 }  // namespace
@@ -139,16 +143,18 @@ Schedule lower(const Operation& operation, Operands operands) {
 Schedule lower_many(const Operation& operation, std::span<const Operands> sets, Grouping grouping) {
   Schedule schedule;
   Grouper grouper;
+  IndependenceCheck independence;
   for (std::size_t i = 0; i < sets.size(); ++i) {
     try {
       const Call call(operation, sets[i]);
       check_call(call);
+      independence.add(call, i);
       if (grouping == Grouping::Off || !grouper.add(call)) lower_checked(call, schedule);
     } catch (const InvalidArgument& error) {
       fail("tensor {} of the lists: {}", i, error.what());
     }
   }
-  check_independent(operation, sets);
+  independence.check(operation);
   for (const TensorGroup& group : grouper.groups())
     schedule.add_step(group.first(), group.finish());
   return schedule;

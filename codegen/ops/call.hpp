@@ -5,6 +5,7 @@
 #include "codegen/ops/operation.hpp"
 #include "codegen/types/domain.hpp"
 #include "codegen/types/operands.hpp"
+#include "codegen/types/overlap.hpp"
 
 namespace kgen::codegen {
 
@@ -28,19 +29,22 @@ struct Call {
         operands.outputs.size() != operation.outputs.size()) {
       refuse_counts();
     }
-    for (std::size_t i = operation.reshapes ? 1 : 0; i < operands.size(); ++i)
-      with_part(i, [this](const View& part) { domain.include(part); });
+    ranges.resize(operands.size());
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const View* const view = operands.view(i);
+      ranges[i] = view != nullptr ? byte_range_of(*view) : ByteRange{0, 0};
+      if (i != 0 || !operation.reshapes)
+        with_part(i, [this](const View& part) { broadcasts &= domain.include(part) < 0; });
+    }
     if (operation.reduces()) domain.reduced = reduced_axes(operation, domain);
   }
 
   /// Calls `visit` with an operand's broadcast part, unless it is a scalar.
   template <class Visit>
-  void with_part(std::size_t i, Visit visit) const {
-    if (operation.indexed == 0) [[likely]] {
-      if (const View* view = operands.view(i)) visit(*view);
-    } else if (const std::optional<View> part = broadcast_part(operation, operands, i)) {
-      visit(*part);
-    }
+  [[gnu::always_inline]] void with_part(std::size_t i, Visit visit) const {
+    if (operation.indexed != 0) [[unlikely]]
+      return with_part_if_indexed(i, visit);
+    if (const View* view = operands.view(i)) visit(*view);
   }
 
   /// The number of the first output that is not indexed, or of operands if all are.
@@ -53,8 +57,15 @@ struct Call {
   const Operation& operation;
   Operands operands;
   Domain domain;
+  bool broadcasts = true;                       ///< No two operands' shapes conflict.
+  FixedVector<ByteRange, kMaxOperands> ranges;  ///< Of each operand; empty for a scalar.
 
  private:
+  template <class Visit>
+  [[gnu::noinline]] void with_part_if_indexed(std::size_t i, Visit visit) const {
+    if (const std::optional<View> part = broadcast_part(operation, operands, i)) visit(*part);
+  }
+
   [[noreturn]] void refuse_counts() const;
 };
 

@@ -11,15 +11,10 @@ void set_operands(std::uint64_t* words, Operands operands) noexcept {
   for (const View& output : operands.outputs) words = put_operand(words, output.data());
 }
 
-void Arguments::add_operand(Operands operands, std::size_t i) {
-  if (const View* view = operands.view(i)) {
-    declare(FieldType::Pointer, "data", 0, i);
-    return put(reinterpret_cast<std::uintptr_t>(view->data()));
-  }
+void Arguments::add_operand(const Scalar& scalar, std::size_t i) {
   declare(FieldType::Scalar, "value", 0, i);
   std::array<std::uint64_t, 2> bits{};
-  std::for_each(bits.data(), put_operand(bits.data(), *operands.inputs[i].scalar()),
-                [this](std::uint64_t word) { put(word); });
+  put_words({bits.data(), put_operand(bits.data(), scalar)});
 }
 
 void Arguments::add_check_report() {

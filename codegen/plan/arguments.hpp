@@ -117,7 +117,20 @@ class Arguments {
     put(divider.shift);
   }
 
-  void add_operand(Operands operands, std::size_t i);
+  /// Appends whole words, outside the Geometry.
+  void put_words(std::span<const std::uint64_t> words) {
+    words_.resize(words_.size() + words.size());
+    std::copy_backward(words.begin(), words.end(), words_.end());
+  }
+
+  void add_operand(const View& view, std::size_t i) {
+    declare(FieldType::Pointer, "data", 0, i);
+    words_.push_back(reinterpret_cast<std::uintptr_t>(view.data()));
+  }
+  void add_operand(const Scalar& scalar, std::size_t i);
+  void add_operand(const Input& input, std::size_t i) {
+    input.view() != nullptr ? add_operand(*input.view(), i) : add_operand(*input.scalar(), i);
+  }
   void add_check_report();
   void begin_geometry(bool index64);
 

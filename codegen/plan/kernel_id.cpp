@@ -22,11 +22,8 @@ KernelId::KernelId(const Operation& operation, const Plan& plan)
 }
 
 std::uint64_t KernelId::hash(const Operation& operation, const Plan& plan) noexcept {
-  const Variant& variant = plan.variant;
-  std::uint64_t hash =
-      hash_bytes(&variant.traversal, sizeof variant.traversal, operation.digest.low);
-  hash =
-      hash_bytes(variant.operands.data(), variant.operands.size() * sizeof(OperandVariant), hash);
+  const std::string_view variant = plan.variant.bytes();
+  const std::uint64_t hash = hash_bytes(variant.data(), variant.size(), operation.digest.low);
   const auto geometry = exact_geometry(plan);
   return geometry.empty() ? hash : hash_bytes(geometry.data(), geometry.size_bytes(), hash);
 }

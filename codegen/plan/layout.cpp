@@ -13,29 +13,33 @@ namespace {
 /// What 32-bit indices may count to. It leaves room for the last block's or tile's overshoot.
 constexpr std::int64_t kIndex32Limit = (std::int64_t{1} << 31) - (1 << 20);
 
-/// Lays an operand over the given axes of the domain. `flipped` has a bit for each of the domain's
-/// axes that is visited backwards.
+/// Lays an operand over the layout's axes, which are these of the domain.
 template <class StrideOf>
-void lay_out(OperandLayout& operand, const Domain& domain, const AxisList& axes,
-             std::uint32_t flipped, StrideOf stride_of) noexcept {
-  std::int64_t origin = 0;
-  std::int64_t low = 0;
-  std::int64_t high = 0;
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    const std::int64_t stride = stride_of(axes[i]);
-    const std::int64_t last = stride * (domain.extents[axes[i]] - 1);
-    const bool flip = (flipped >> axes[i] & 1) != 0;
-    operand.strides[i] = flip ? -stride : stride;
-    origin += flip ? last : 0;
-    low += std::min<std::int64_t>(last, 0);
-    high += std::max<std::int64_t>(last, 0);
-  }
-  operand.origin = operand.address = origin;
-  operand.low = low;
-  operand.high = high;
+void lay_out(OperandLayout& operand, const AxisList& axes, StrideOf stride_of) noexcept {
+  for (std::size_t i = 0; i < axes.size(); ++i) operand.strides[i] = stride_of(axes[i]);
+  operand.origin = operand.address = operand.low = operand.high = 0;
   operand.size = 0;
   operand.is_indexed = false;
   operand.subscript_strides = 0;
+}
+
+void set_reach(OperandLayout& operand, ByteRange range) noexcept {
+  operand.low = operand.elements_in(range.low);
+  operand.high = operand.elements_in(range.high) - 1;
+}
+
+/// Visits backwards each axis along which the primary operand descends.
+void flip_descending_axes(Layout& layout) noexcept {
+  if (layout.primary().low == 0) return;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.primary().strides[axis] >= 0) continue;
+    for (OperandLayout& operand : layout.operands) {
+      const std::int64_t last = operand.strides[axis] * (layout.extents[axis] - 1);
+      operand.origin += last;
+      operand.address += last;
+      operand.strides[axis] = -operand.strides[axis];
+    }
+  }
 }
 
 void add_subscripts(const Call& call, std::size_t i, Layout& layout) {
@@ -48,7 +52,7 @@ void add_subscripts(const Call& call, std::size_t i, Layout& layout) {
     if (view.shape()[axis] > 1) operand.subscript_strides |= view.strides()[axis];
     layout.has_large_table |= view.shape()[axis] > kIndex32Limit;
   }
-  const ByteRange range = byte_range_of(view);
+  const ByteRange range = call.ranges[i];
   layout.has_large_table |= std::max(-range.low, range.high) / operand.size > kIndex32Limit;
 }
 
@@ -154,10 +158,11 @@ AxisList choose_axes(const Call& call, Layout& layout) {
 }  // namespace
 
 void Layout::permute(const AxisList& order) noexcept {
+  if (std::is_sorted(order.begin(), order.end())) return;
   const auto reorder = [&](std::int64_t* values) {
-    FixedVector<std::int64_t, kMaxRank> reordered;
-    for (const std::uint8_t axis : order) reordered.push_back(values[axis]);
-    std::copy(reordered.begin(), reordered.end(), values);
+    std::array<std::int64_t, kMaxRank> old;
+    std::memcpy(old.data(), values, sizeof old);
+    for (std::size_t i = 0; i < order.size(); ++i) values[i] = old[order[i]];
   };
   reorder(extents.data());
   for (OperandLayout& operand : operands) reorder(operand.strides.data());
@@ -191,37 +196,33 @@ Layout make_layout(const Call& call) {
   const AxisList axes = choose_axes(call, layout);
   layout.inputs = call.operands.inputs.size();
   layout.count = domain.count();
-  std::uint32_t flipped = 0;
-  call.with_part(layout.primary_operand, [&](const View& primary) {
-    for (const std::uint8_t axis : axes) {
-      layout.extents.push_back(domain.extents[axis]);
-      if (!reduces && domain.stride_of(primary, axis) < 0) flipped |= 1U << axis;
-    }
-  });
+  for (const std::uint8_t axis : axes) layout.extents.push_back(domain.extents[axis]);
 
   layout.operands.resize(call.operands.size() + (with_index ? 1 : 0));
   for (std::size_t i = 0; i < call.operands.size(); ++i) {
     OperandLayout& operand = layout.operands[i];
     const View* const view = call.operands.view(i);
     if (view == nullptr || view->size() == 0) {
-      lay_out(operand, domain, axes, flipped, [](std::size_t) { return 0; });
+      lay_out(operand, axes, [](std::size_t) { return 0; });
     } else {
       call.with_part(i, [&](const View& part) {
-        lay_out(operand, domain, axes, flipped,
-                [&](std::size_t axis) { return domain.stride_of(part, axis); });
+        lay_out(operand, axes, domain.strides_of(part));
+        operand.size = info(part.dtype()).size;
+        set_reach(operand, &part == view ? call.ranges[i] : byte_range_of(part));
       });
-      operand.size = info(view->dtype()).size;
-      const auto low_bits =
-          static_cast<std::uint8_t>(reinterpret_cast<std::uintptr_t>(view->data()));
-      operand.address += low_bits >> std::countr_zero(static_cast<unsigned>(operand.size));
+      operand.address = operand.elements_in<int>(
+          static_cast<std::uint8_t>(reinterpret_cast<std::uintptr_t>(view->data())));
     }
     if (call.operation.is_indexed(i)) add_subscripts(call, i, layout);
   }
   if (with_index) {
-    lay_out(layout.operands.back(), domain, axes, flipped,
-            [&](std::size_t axis) { return domain.row_major_stride(axis); });
+    OperandLayout& index = layout.operands.back();
+    lay_out(index, axes, [&](std::size_t axis) { return domain.row_major_stride(axis); });
+    for (std::size_t i = 0; i < axes.size(); ++i)
+      index.high += index.strides[i] * (layout.extents[i] - 1);
   }
 
+  if (!reduces) flip_descending_axes(layout);
   if (axes.empty() && !reduces) {
     // One element counts as contiguous, and so shares the flat kernel.
     layout.extents.push_back(1);

@@ -1,6 +1,7 @@
 // A call's operands over the fewest axes that visit the same elements.
 #pragma once
 
+#include <bit>
 #include <numeric>
 
 #include "codegen/ops/call.hpp"
@@ -20,6 +21,12 @@ struct OperandLayout {
   int size;              ///< Bytes in an element; 0 for a scalar and for the index.
   bool is_indexed;
   std::int64_t subscript_strides;  ///< Their OR, which shows the alignment that subscripts keep.
+
+  /// How many whole elements fit in so many bytes. It must be an array.
+  template <class Integer>
+  Integer elements_in(Integer bytes) const noexcept {
+    return bytes >> std::countr_zero<unsigned>(size);
+  }
 };
 
 /// Axes are numbered fastest first. Without reductions there is at least one, of extent 1 only if
@@ -59,7 +66,10 @@ struct Layout {
   }
 
   bool is_broadcast(const OperandLayout& operand) const noexcept {
-    return std::count(operand.strides.begin(), operand.strides.begin() + rank(), 0) != 0;
+    for (std::size_t axis = 0; axis < rank(); ++axis) {
+      if (operand.strides[axis] == 0) return true;
+    }
+    return false;
   }
 
   /// The number of positions along the axes from `first` up to `last`.

@@ -20,11 +20,17 @@ void add_own_axes(const Call& call, std::size_t operand, std::size_t min_rank, P
 }  // namespace
 
 void Plan::begin(const Call& call, bool index64, bool has_phases) {
-  for (const Input& input : call.operands.inputs) variant.operands.push_back({input.dtype()});
-  for (const View& output : call.operands.outputs) variant.operands.push_back({output.dtype()});
   variant.traversal.index64 = index64;
-
-  for (std::size_t i = 0; i < call.operands.size(); ++i) arguments.add_operand(call.operands, i);
+  variant.operands.resize(call.operands.size());
+  std::size_t i = 0;
+  for (const Input& input : call.operands.inputs) {
+    variant.operands[i] = {input.dtype()};
+    arguments.add_operand(input, i++);
+  }
+  for (const View& output : call.operands.outputs) {
+    variant.operands[i] = {output.dtype()};
+    arguments.add_operand(output, i++);
+  }
   if (call.operation.analysis.can_fail) arguments.add_check_report();
   if (has_phases) {
     for (const char* name : {"scratch", "phase"}) {

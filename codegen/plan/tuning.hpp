@@ -92,6 +92,8 @@ inline constexpr std::int64_t kMinSplitPieces = 4;
 inline constexpr std::int64_t kMaxPrefetchedRow = 2048;
 /// L2 no longer holds a broadcast input once this much has moved since it was last read.
 inline constexpr std::int64_t kL2ReuseBytes = 16 << 20;
+/// That takes more positions than this, even with the most and the widest operands.
+inline constexpr std::int64_t kMinL2ReusePositions = kL2ReuseBytes / (64 * kAccessBytes);
 /// Its repeats are then interleaved, if it has an element for every this many positions in one.
 inline constexpr std::int64_t kPositionsPerRereadElement = 16;
 /// They take turns after two to the power of this many vectors, which is enough for DRAM's pages.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstring>
+#include <string_view>
 
 #include "codegen/types/dtype.hpp"
 #include "kgen/operand.hpp"
@@ -86,11 +87,19 @@ struct Variant {
     return i < operands.size() ? operands[i].mapping : traversal.index_mapping;
   }
 
-  friend bool operator==(const Variant&, const Variant&) = default;
+  /// What is hashed and compared: all but the unused room for operands.
+  std::string_view bytes() const noexcept {
+    return {reinterpret_cast<const char*>(this), reinterpret_cast<const char*>(operands.end())};
+  }
+
+  friend bool operator==(const Variant& a, const Variant& b) noexcept {
+    return a.bytes() == b.bytes();
+  }
 };
 
 static_assert(std::has_unique_object_representations_v<Traversal> &&
-                  std::has_unique_object_representations_v<OperandVariant>,
+                  std::has_unique_object_representations_v<OperandVariant> &&
+                  offsetof(Variant, operands) == sizeof(Traversal) && alignof(OperandVariant) == 1,
               "variants are hashed as bytes, so they must have no padding");
 
 }  // namespace kgen::codegen

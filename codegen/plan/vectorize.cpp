@@ -20,15 +20,20 @@ bool has_one_stride(const Layout& layout, const OperandLayout& operand,
 std::int64_t address_bits(const Layout& layout, const OperandLayout& operand,
                           const VectorSplit& split, bool reversed) noexcept {
   const AxisList& axes = *split.axes;
+  const auto lowest_after = [&](std::int64_t peeled) {
+    return reversed ? operand.address - peeled + 1 : operand.address + peeled;
+  };
+  std::int64_t bits = operand.subscript_strides;
+  if (!split.peels_lines) [[likely]] {
+    for (std::size_t i = split.spanned_axes; i < axes.size(); ++i) bits |= operand.strides[axes[i]];
+    return bits | lowest_after(split.peeled);
+  }
+  // Peeling aligns the primary operand, so what matters then is the offset relative to that.
   const OperandLayout& output = layout.primary();
   const std::int64_t sign = reversed ? -1 : 1;
-  // Peeling aligns the primary operand, so what matters then is the offset relative to that.
-  const std::int64_t peeled = split.peels_lines ? -output.address : split.peeled;
-  std::int64_t bits = operand.address + sign * peeled + (reversed ? 1 : 0);
-  for (std::size_t i = split.spanned_axes; i < axes.size(); ++i) {
-    bits |= operand.strides[axes[i]] - (split.peels_lines ? sign * output.strides[axes[i]] : 0);
-  }
-  return bits | operand.subscript_strides;
+  for (std::size_t i = split.spanned_axes; i < axes.size(); ++i)
+    bits |= operand.strides[axes[i]] - sign * output.strides[axes[i]];
+  return bits | lowest_after(-output.address);
 }
 
 }  // namespace

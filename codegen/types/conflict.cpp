@@ -89,7 +89,11 @@ std::optional<Conflict> compare_where_ranges_meet(std::span<const UsedRange> ran
 std::optional<Conflict> find_in_cluster(std::span<const UsedRange> cluster) {
   const auto written = std::find_if(cluster.begin(), cluster.end(),
                                     [](const UsedRange& range) { return range.use->writes; });
-  if (written == cluster.end()) return std::nullopt;
+  const auto is_of_writer = [&](const UsedRange& range) {
+    return range.use->call == written->use->call;
+  };
+  if (written == cluster.end() || std::all_of(cluster.begin(), cluster.end(), is_of_writer))
+    return std::nullopt;
   if (cluster.size() < kLeastFoldedCluster) return compare_where_ranges_meet(cluster);
 
   std::vector<UsedRange> best(cluster.begin(), cluster.end());

@@ -54,6 +54,10 @@ struct Domain {
 
   /// Broadcasts the domain with a view. Returns the view's first axis that conflicts, else -1.
   int include(const View& view) noexcept {
+    if (rank() == 0) {
+      extents.append(view.shape());
+      return -1;
+    }
     if (const std::size_t old_rank = rank(); view.rank() > old_rank) {
       extents.resize(view.rank());
       std::fill(extents.begin(),
@@ -61,17 +65,21 @@ struct Domain {
     }
     std::int64_t* extent = extents.end() - view.rank();
     for (std::size_t axis = 0; axis < view.rank(); ++axis, ++extent) {
-      if (*extent == 1) *extent = view.shape()[axis];
-      if (view.shape()[axis] != 1 && view.shape()[axis] != *extent) return static_cast<int>(axis);
+      const std::int64_t own = view.shape()[axis];
+      if (own == *extent || own == 1) continue;
+      if (*extent != 1) return static_cast<int>(axis);
+      *extent = own;
     }
     return -1;
   }
 
-  /// A view's stride along one of the domain's axes: 0 where it is broadcast.
-  std::int64_t stride_of(const View& view, std::size_t axis) const noexcept {
-    if (axis + view.rank() < rank()) return 0;
-    const std::size_t own_axis = axis + view.rank() - rank();
-    return view.shape()[own_axis] == 1 ? 0 : view.strides()[own_axis];
+  /// A function that gives a view's stride along each of the domain's axes: 0 where it is
+  /// broadcast.
+  auto strides_of(const View& view) const noexcept {
+    return [added = rank() - view.rank(), shape = view.shape(),
+            strides = view.strides()](std::size_t axis) {
+      return axis < added || shape[axis - added] == 1 ? 0 : strides[axis - added];
+    };
   }
 };
 

@@ -98,18 +98,16 @@ bool may_cancel(MovingAxis top, std::span<const MovingAxis> smaller, std::uint64
   return sums.may_reach(reach - top.stride, reach - top.stride);
 }
 
-}  // namespace
-
-ByteRange byte_range_of(const View& view) noexcept {
-  if (view.size() == 0) return {0, 0};
-  ByteRange range{0, 1};
-  for (std::size_t axis = 0; axis < view.rank(); ++axis) {
-    const std::int64_t last = (view.shape()[axis] - 1) * view.strides()[axis];
-    (last < 0 ? range.low : range.high) += last;
+bool is_row_major(const View& view) noexcept {
+  std::uint64_t step = 1;
+  for (std::size_t axis = view.rank(); axis-- > 0;) {
+    if (static_cast<std::uint64_t>(view.strides()[axis]) != step) return false;
+    step *= view.shape()[axis];
   }
-  const std::int64_t size = info(view.dtype()).size;
-  return {range.low * size, range.high * size};
+  return true;
 }
+
+}  // namespace
 
 bool disjoint(const View& a, const View& b) noexcept {
   const Interval first = interval_of(a);
@@ -127,6 +125,7 @@ bool disjoint(const View& a, const View& b) noexcept {
 }
 
 bool distinct_elements(const View& view) noexcept {
+  if (is_row_major(view)) return true;
   FixedVector<MovingAxis, kMaxRank> axes;
   std::int64_t count = 1;
   for (const std::size_t axis : axes_by_stride(view)) {

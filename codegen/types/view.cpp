@@ -78,16 +78,20 @@ View::View(Pointer data, Dtype dtype, Dims shape, Dims strides, Location locatio
 }
 
 codegen::AxisList codegen::axes_by_stride(const View& view) noexcept {
-  const auto stride = [&](std::size_t axis) { return std::abs(view.strides()[axis]); };
+  const std::span<const std::int64_t> shape = view.shape();
+  const std::span<const std::int64_t> strides = view.strides();
+  const auto stride = [&](std::size_t axis) { return std::abs(strides[axis]); };
   AxisList axes;
-  for (std::size_t axis = view.rank(); axis-- > 0;) {
-    if (view.shape()[axis] == 1 || stride(axis) == 0) continue;
+  std::size_t count = 0;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1 || strides[axis] == 0) continue;
     // Insertion sort: there are few, and they usually arrive in order.
-    std::size_t i = axes.size();
-    axes.resize(i + 1);
-    for (; i > 0 && stride(axes[i - 1]) > stride(axis); --i) axes[i] = axes[i - 1];
+    const std::int64_t own = stride(axis);
+    std::size_t i = count++;
+    for (; i > 0 && stride(axes[i - 1]) > own; --i) axes[i] = axes[i - 1];
     axes[i] = static_cast<std::uint8_t>(axis);
   }
+  axes.resize(count);
   return axes;
 }
 

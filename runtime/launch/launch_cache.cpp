@@ -20,13 +20,14 @@ std::uint64_t summarise(const View& view) noexcept {
 
 }  // namespace
 
-void CachedLaunch::assign(codegen::Operands operands, const codegen::Plan& plan,
-                          codegen::LaunchConfig config) noexcept {
+void CachedLaunch::assign(const codegen::Call& call, const codegen::Plan& plan,
+                          const codegen::LaunchConfig& config) noexcept {
+  const codegen::Operands operands = call.operands;
   views_.clear();
   const std::span<const std::uint64_t> words = plan.arguments.words();
   for (const codegen::Field& field : plan.arguments.fields().first(operands.size())) {
     if (field.type != codegen::FieldType::Pointer) continue;
-    const codegen::ByteRange range = codegen::byte_range_of(*operands.view(field.operand));
+    const codegen::ByteRange range = call.ranges[field.operand];
     const std::uint32_t word = field.offset / 8;
     views_.push_back({words[word], static_cast<std::uint64_t>(range.low),
                       static_cast<std::uint64_t>(range.high - range.low), word, 0});
@@ -55,20 +56,20 @@ void CachedLaunch::allow_in_place(const codegen::Call& call) noexcept {
 }
 
 bool CachedLaunch::accepts(const std::uint64_t* arguments) const noexcept {
-  for (const Footprint& view : views_) {
+  for (std::size_t o = 0; o < views_.size(); ++o) {
+    const Footprint& view = views_[o];
     const std::uint64_t address = arguments[view.word];
     if (address == 0 || (address ^ view.address) % codegen::kPlanAlignment != 0) return false;
-  }
-  for (std::size_t o = first_output_; o < views_.size(); ++o) {
-    const Footprint& output = views_[o];
+    if (o < first_output_) continue;
     for (std::size_t i = 0; i < o; ++i) {
       const Footprint& other = views_[i];
-      const std::uint64_t distance = arguments[other.word] - arguments[output.word];
-      const std::uint64_t gap = distance + other.low - output.low;
-      const bool apart = gap >= output.bytes && -gap >= other.bytes;
-      const bool as_before = distance == other.address - output.address;
-      const bool in_place = distance == 0 && (output.in_place >> i & 1) != 0;
-      if (!apart && !as_before && !in_place) return false;
+      const std::uint64_t distance = arguments[other.word] - address;
+      const std::uint64_t gap = distance + other.low - view.low;
+      if (gap >= view.bytes && -gap >= other.bytes) [[likely]]
+        continue;  // They are apart.
+      const bool as_before = distance == other.address - view.address;
+      const bool in_place = distance == 0 && (view.in_place >> i & 1) != 0;
+      if (!as_before && !in_place) return false;
     }
   }
   return true;
@@ -90,7 +91,7 @@ Signature::Signature(const codegen::Operation& operation, codegen::Operands oper
     const std::uint64_t summary =
         view != nullptr ? summarise(*view) : static_cast<std::uint64_t>(operands.inputs[i].dtype());
     *word++ = summary;
-    hash = hash * kMix + summary;
+    hash = (hash + summary) * kMix;
     if (view == nullptr) continue;
 
     const std::span<const std::int64_t> shape = view->shape();
@@ -100,7 +101,7 @@ Signature::Signature(const codegen::Operation& operation, codegen::Operands oper
       const auto stride = static_cast<std::uint64_t>(strides[axis]);
       *word++ = extent;
       *word++ = stride;
-      hash = hash * kMix + (extent * kMix + stride * 31);
+      hash = (hash + (extent << 32 ^ stride)) * kMix;
     }
   }
   words_.resize(static_cast<std::size_t>(word - words_.data()));

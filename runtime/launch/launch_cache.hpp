@@ -42,16 +42,16 @@ class CachedLaunch {
            plan.arguments.words().size() <= kMaxCachedWords;
   }
 
-  /// The operands are those of a valid call that takes this one launch and no temporary.
-  void assign(codegen::Operands operands, const codegen::Plan& plan,
-              codegen::LaunchConfig config) noexcept;
+  /// The call is valid, and takes this one launch and no temporary.
+  void assign(const codegen::Call& call, const codegen::Plan& plan,
+              const codegen::LaunchConfig& config) noexcept;
 
   /// Also accepts each input at the very address of an output that has the same layout.
   void allow_in_place(const codegen::Call& call) noexcept;
 
   /// The kernel's arguments, with the operands that `assign` was given.
   const CachedWords& arguments() const noexcept { return arguments_; }
-  codegen::LaunchConfig config() const noexcept { return config_; }
+  const codegen::LaunchConfig& config() const noexcept { return config_; }
 
   /// Whether a copy of the arguments, with other operands written in, is as good as a new plan:
   /// each pointer is aligned as before, and meets an output only as it did before.

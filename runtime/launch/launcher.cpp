@@ -41,7 +41,7 @@ void Launcher::run(const CallScope& scope, const Operation& operation, Operands 
   const std::lock_guard lock(mutex_);
   if (!loaded.kernel->slot.in_table) return;
   launch_cache_.insert(operation, signature, loaded.kernel)
-      .launch.assign(operands, step.plan, loaded.config);
+      .launch.assign(step.call, step.plan, loaded.config);
 }
 
 bool Launcher::launch_cached(const CallScope& scope, const Operation& operation, Operands operands,
@@ -114,23 +114,14 @@ Launcher::Loaded Launcher::load(const CallScope& scope, Step& step) {
   return {std::move(kernel), launch_config(step.plan, limits)};
 }
 
-void Launcher::launch(const CallScope& scope, const Kernel& kernel,
-                      const codegen::LaunchConfig& config, std::span<std::uint64_t> arguments) {
-  if (kernel.general) hits_.count_fallback();
-  void* parameter = arguments.data();
-  Launch launch{kernel.function.handle,
-                Grid{{static_cast<unsigned>(config.blocks)}, {config.threads}}, &parameter,
-                arguments.size_bytes(), kernel.dependent_launch};
-  if (config.phases == 1) [[likely]]
-    return backend_.launch(scope.queue(), kernel.code, launch);
-
+void Launcher::launch_phases(const CallScope& scope, const Kernel& kernel,
+                             const codegen::LaunchConfig& config,
+                             std::span<std::uint64_t> arguments) {
   const ScratchMemory scratch(scope, config.scratch_bytes);
   std::uint64_t* const phase =
       codegen::put_operand(&arguments[config.scratch_word], scratch.data());
-  for (*phase = 0; *phase < config.phases; ++*phase) {
-    launch.grid.blocks.x = static_cast<unsigned>(config.blocks_in(*phase));
-    backend_.launch(scope.queue(), kernel.code, launch);
-  }
+  for (*phase = 0; *phase < config.phases; ++*phase)
+    launch_grid(scope, kernel, config.blocks_in(*phase), config.threads, arguments);
 }
 
 std::shared_ptr<Kernel> Launcher::find(ContextEpoch epoch, const Operation& operation,

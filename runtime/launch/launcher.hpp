@@ -43,9 +43,24 @@ class Launcher {
 
   /// Launches a kernel once for each of its phases.
   void launch(const CallScope& scope, const Kernel& kernel, const codegen::LaunchConfig& config,
-              std::span<std::uint64_t> arguments);
+              std::span<std::uint64_t> arguments) {
+    if (kernel.general) hits_.count_fallback();
+    if (config.phases != 1) [[unlikely]]
+      return launch_phases(scope, kernel, config, arguments);
+    launch_grid(scope, kernel, config.blocks, config.threads, arguments);
+  }
 
  private:
+  void launch_phases(const CallScope& scope, const Kernel& kernel,
+                     const codegen::LaunchConfig& config, std::span<std::uint64_t> arguments);
+  void launch_grid(const CallScope& scope, const Kernel& kernel, std::uint64_t blocks,
+                   unsigned threads, std::span<std::uint64_t> arguments) {
+    void* parameter = arguments.data();
+    backend_.launch(scope.queue(), kernel.code,
+                    {kernel.function.handle, Grid{{static_cast<unsigned>(blocks)}, {threads}},
+                     &parameter, arguments.size_bytes(), kernel.dependent_launch});
+  }
+
   bool launch_cached(const CallScope& scope, const codegen::Operation& operation,
                      codegen::Operands operands, const Signature& signature);
 

@@ -19,7 +19,7 @@ PreparedCall::PreparedCall(const CallScope& scope, std::shared_ptr<Launcher> lau
     const Launcher::Loaded loaded = launcher_->load(scope, step);
     kernels_.push_back(loaded.kernel);
     if (schedule.steps().size() == 1 && !checked && CachedLaunch::can_hold(operands, step.plan)) {
-      cached_.emplace().assign(operands, step.plan, loaded.config);
+      cached_.emplace().assign(step.call, step.plan, loaded.config);
       cached_->allow_in_place(step.call);
     }
   }
@@ -28,8 +28,12 @@ PreparedCall::PreparedCall(const CallScope& scope, std::shared_ptr<Launcher> lau
 void PreparedCall::run(const CallScope& scope, Launcher& launcher, List<Argument> inputs,
                        List<void*> outputs) const {
   check_arguments(inputs, outputs);
-  if (&launcher == launcher_.get() && launch_cached(scope, inputs, outputs)) return;
+  if (&launcher != launcher_.get() || !launch_cached(scope, inputs, outputs)) [[unlikely]]
+    plan_again(scope, launcher, inputs, outputs);
+}
 
+void PreparedCall::plan_again(const CallScope& scope, Launcher& launcher, List<Argument> inputs,
+                              List<void*> outputs) const {
   codegen::OwnedOperands bound = operands_;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const View* const view = operands_.inputs[i].view();

@@ -18,6 +18,8 @@ class PreparedCall {
  private:
   const codegen::Operation& operation() const { return codegen::Operation::of(operation_); }
   void check_arguments(List<Argument> inputs, List<void*> outputs) const;
+  [[gnu::noinline]] void plan_again(const CallScope& scope, Launcher& launcher,
+                                    List<Argument> inputs, List<void*> outputs) const;
   bool launch_cached(const CallScope& scope, List<Argument> inputs, List<void*> outputs) const;
 
   std::shared_ptr<Launcher> launcher_;

@@ -10,8 +10,8 @@ namespace kgen::runtime {
 /// For the length of one API call, makes the CUDA context current and picks the stream.
 class CallScope {
  public:
-  CallScope(Stream& stream, std::optional<void*> borrowed,
-            Backend::Revive revive = Backend::Revive::Yes)
+  [[gnu::always_inline]] CallScope(Stream& stream, const std::optional<void*>& borrowed,
+                                   Backend::Revive revive = Backend::Revive::Yes)
       : state_(*stream.state()),
         binding_(*state_.backend, revive),
         queue_(stream.queue(binding_.epoch(), borrowed)) {}

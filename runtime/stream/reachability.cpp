@@ -8,16 +8,9 @@ namespace kgen::runtime {
 namespace {
 
 bool reaches(Device device, Location location) {
-  switch (location.kind) {
-    case MemoryKind::Host:
-      return !device.is_cuda();
-    case MemoryKind::Device:
-      return device.is_cuda() && location.device == device;
-    case MemoryKind::Pinned:
-    case MemoryKind::Managed:
-      return true;
-  }
-  return false;
+  if (location.kind == MemoryKind::Device) return location.device == device && device.is_cuda();
+  if (location.kind == MemoryKind::Host) return !device.is_cuda();
+  return location.kind == MemoryKind::Pinned || location.kind == MemoryKind::Managed;
 }
 
 std::string describe_location(Location location) {
@@ -39,11 +32,31 @@ std::string describe_operand(const codegen::Operation& operation, codegen::Opera
                      codegen::format_view(*operands.view(i)));
 }
 
+[[gnu::noinline]] void check_allocation(const CallScope& scope, const codegen::Operation& operation,
+                                        codegen::Operands operands, std::size_t i) {
+  const Device device = scope.backend().device();
+  const View* const view = operands.view(i);
+  const Allocation allocation = scope.backend().allocation_of(view->data());
+  if (!reaches(device, allocation.location)) {
+    fail("{} has a pointer, {}, that is freed or in {}, which {} cannot address",
+         describe_operand(operation, operands, i), view->data(),
+         describe_location(allocation.location), name_of(device));
+  }
+  const codegen::Interval span = codegen::interval_of(*view);
+  if (!stays_within(allocation, span)) {
+    const auto base = reinterpret_cast<std::uintptr_t>(allocation.base);
+    fail("{} leaves its allocation: it spans bytes {} to {} of {}",
+         describe_operand(operation, operands, i), static_cast<std::intptr_t>(span.begin - base),
+         static_cast<std::intptr_t>(span.end - base), allocation.size);
+  }
+}
+
 }  // namespace
 
 void check_reachable(const CallScope& scope, const codegen::Operation& operation,
                      codegen::Operands operands) {
   const Device device = scope.backend().device();
+  const bool is_checked = scope.state().checked;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const View* const view = operands.view(i);
     if (view == nullptr || view->size() == 0) continue;
@@ -54,21 +67,7 @@ void check_reachable(const CallScope& scope, const codegen::Operation& operation
           describe_operand(operation, operands, i), describe_location(view->location()),
           name_of(device));
     }
-    if (!scope.state().checked) continue;
-
-    const Allocation allocation = scope.backend().allocation_of(view->data());
-    if (!reaches(device, allocation.location)) {
-      fail("{} has a pointer, {}, that is freed or in {}, which {} cannot address",
-           describe_operand(operation, operands, i), view->data(),
-           describe_location(allocation.location), name_of(device));
-    }
-    const codegen::Interval span = codegen::interval_of(*view);
-    if (!stays_within(allocation, span)) {
-      const auto base = reinterpret_cast<std::uintptr_t>(allocation.base);
-      fail("{} leaves its allocation: it spans bytes {} to {} of {}",
-           describe_operand(operation, operands, i), static_cast<std::intptr_t>(span.begin - base),
-           static_cast<std::intptr_t>(span.end - base), allocation.size);
-    }
+    if (is_checked) check_allocation(scope, operation, operands, i);
   }
 }
 

@@ -9,7 +9,8 @@ namespace {
 std::size_t axis_after_short_rows(const Layout& layout) noexcept {
   for (std::size_t i = 0; i < layout.inputs; ++i) {
     const OperandLayout& input = layout.operands[i];
-    if (layout.is_broadcast(input) || layout.extents[0] >= tuning::kShortRowBytes / input.size) {
+    if (layout.is_broadcast(input) ||
+        layout.extents[0] >= input.elements_in(tuning::kShortRowBytes)) {
       continue;
     }
     for (std::size_t axis = 1; axis < layout.rank(); ++axis) {
@@ -50,11 +51,16 @@ void reorder_for_short_rows(Layout& layout) noexcept {
 }
 
 std::int64_t repeats_past_l2(const Layout& layout) noexcept {
-  if (!layout.is_large()) return 1;
-  int bytes = 0;
-  for (const OperandLayout& operand : layout.operands)
-    bytes += layout.is_broadcast(operand) ? 0 : operand.size;
-  const std::int64_t far = tuning::kL2ReuseBytes / std::max(bytes, 1);
+  // The positions before a repeat are at most those along all axes but the slowest.
+  if (!layout.is_large() ||
+      layout.count_along(0, layout.rank() - 1) <= tuning::kMinL2ReusePositions)
+    return 1;
+  const auto positions_in_l2 = [&] {
+    int bytes = 0;
+    for (const OperandLayout& operand : layout.operands)
+      bytes += layout.is_broadcast(operand) ? 0 : operand.size;
+    return tuning::kL2ReuseBytes / std::max(bytes, 1);
+  };
 
   std::int64_t repeats = 1;
   for (std::size_t i = 0; i < layout.inputs; ++i) {
@@ -63,7 +69,8 @@ std::int64_t repeats_past_l2(const Layout& layout) noexcept {
     for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
       if (layout.operands[i].strides[axis] != 0) {
         elements *= layout.extents[axis];
-      } else if (positions > far && elements > positions / tuning::kPositionsPerRereadElement) {
+      } else if (elements > positions / tuning::kPositionsPerRereadElement &&
+                 positions > positions_in_l2()) {
         repeats = std::max(repeats, layout.count / positions);
       }
       positions *= layout.extents[axis];

@@ -88,7 +88,7 @@ std::uint64_t outputs_to_prefetch(const Layout& layout, const VectorSplit& split
       continue;
     std::int64_t bits = output.address | layout.extents[0];
     for (std::size_t axis = 1; axis < layout.rank(); ++axis) bits |= output.strides[axis];
-    if ((bits & (kSectorBytes / output.size - 1)) != 0) outputs |= std::uint64_t{1} << i;
+    if ((bits & (output.elements_in(kSectorBytes) - 1)) != 0) outputs |= std::uint64_t{1} << i;
   }
   return outputs;
 }
@@ -158,7 +158,7 @@ const KernelFamily kPeeledRows{
               : "the output's rows are misaligned, so their ends are written element by element"};
     }};
 
-void plan_pointwise(Layout& layout, Plan& plan) {
+[[gnu::flatten]] void plan_pointwise(Layout& layout, Plan& plan) {
   if (layout.rank() > 2 && layout.is_large()) reorder_for_short_rows(layout);
   AxisList axes;
   axes.resize(layout.rank());
@@ -168,8 +168,8 @@ void plan_pointwise(Layout& layout, Plan& plan) {
   Variant& variant = plan.variant;
   bool is_flat = layout.rank() == 1;
   for (std::size_t i = 0; i < layout.operands.size(); ++i) {
-    variant.mapping(i) = mapping_of(layout, layout.operands[i]);
-    is_flat &= variant.mapping(i) != Mapping::Affine;
+    const Mapping mapping = variant.mapping(i) = mapping_of(layout, layout.operands[i]);
+    is_flat &= mapping != Mapping::Affine;
   }
   for (std::size_t i = 0; i < variant.operands.size(); ++i) {
     OperandVariant& operand = variant.operands[i];

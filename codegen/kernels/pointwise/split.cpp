@@ -12,7 +12,8 @@ int widest_vector(const Layout& layout) noexcept {
   if (layout.primary().strides[0] != 1) return 1;
   int width = kAccessBytes;
   for (const OperandLayout& operand : layout.operands) {
-    while (operand.strides[0] != 0 && width * operand.size > kAccessBytes) width /= 2;
+    if (operand.strides[0] != 0 && operand.size != 0)
+      width = std::min(width, operand.elements_in(kAccessBytes));
   }
   while (width > 1 && width * layout.terms() > tuning::kMaxTermsInVector) width /= 2;
   return width;
@@ -57,7 +58,7 @@ bool misaligns_an_output(const Layout& layout, const VectorSplit& split) noexcep
   return layout.is_large() &&
          std::any_of(layout.operands.begin() + layout.inputs, layout.operands.end(),
                      [&](const OperandLayout& output) {
-                       return output.size != 0 &&
+                       return output.size != 0 && &output != &layout.primary() &&
                               choose_access(layout, output, split).access == Access::Unaligned;
                      });
 }

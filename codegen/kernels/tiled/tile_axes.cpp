@@ -21,25 +21,33 @@ class TileAxesBuilder {
   TileAxesBuilder(const Layout& layout, TileAxes& tile_axes) noexcept
       : layout_(layout), tile_axes_(tile_axes) {}
 
-  /// Gives each tile axis its first part. The layout's axes before `first` are the inner axis.
-  /// False if no operand is transposed.
-  bool seed(std::size_t first) noexcept {
+  /// Gives each tile axis its first part. The inner axis is the layout's first, or empty. False if
+  /// no operand is transposed.
+  bool seed(bool has_inner_axis) noexcept {
+    const std::size_t first = has_inner_axis ? 1 : 0;
+    const auto has_gaps = [first](const OperandLayout& operand) {
+      return std::abs(operand.strides[first]) > 1;
+    };
+    if (std::none_of(layout_.operands.begin(), layout_.operands.end(), has_gaps)) return false;
+
     tile_axes_.extents.fill(1);
     for (AxisList& axes : tile_axes_.parts) axes.clear();
+    tile_axes_.has_transposed_output = false;
     taken_ = 0;
-    if (first != 0) take(kInnerAxis, 0, layout_.primary());
+    if (has_inner_axis) take(kInnerAxis, 0, layout_.primary());
     take(kDirectAxis, first, layout_.primary());
 
     int cell_bytes = 0;
-    const std::int64_t inner_bytes = tile_axes_.extents[kInnerAxis] * layout_.primary().size;
+    // Along a fastest axis with longer steps than this, neighbours share no sector.
+    const std::int64_t max_step_bytes = std::max<std::int64_t>(
+        kSectorBytes, tile_axes_.extents[kInnerAxis] * layout_.primary().size);
     for (std::size_t i = 0;
          i < layout_.operands.size() && tile_axes_.transposed.size() < tuning::kMaxTransposed;
          ++i) {
       const OperandLayout& operand = layout_.operands[i];
       const std::size_t axis = fastest_axis(layout_, operand, first);
       if (axis == first || operand.size == 0 || operand.is_indexed ||
-          std::abs(operand.strides[axis]) >
-              std::max<std::int64_t>(kSectorBytes, inner_bytes) / operand.size ||
+          std::abs(operand.strides[axis]) > operand.elements_in(max_step_bytes) ||
           cell_bytes + operand.size > tuning::kMaxCellBytes) {
         continue;
       }
@@ -47,7 +55,7 @@ class TileAxesBuilder {
         if (tile_axes_.parts[tile_axis].empty()) take(tile_axis, axis, operand);
         if (tile_axes_.parts[tile_axis][0] != axis) continue;
         tile_axes_.transposed.push_back({i, tile_axis});
-        tile_axes_.has_transposed_output = i >= layout_.inputs;
+        tile_axes_.has_transposed_output |= i >= layout_.inputs;
         cell_bytes += operand.size;
         break;
       }
@@ -118,8 +126,9 @@ class TileAxesBuilder {
   /// took it, the other's lines would stay short. As the outer axis it can lengthen both.
   bool both_continue_alike() const noexcept {
     return layout_.is_large() && tile_axes_.parts[kOuterAxis].empty() &&
-           tile_axes_.extents[kInnerAxis] * tile_axes_.extents[kDirectAxis] <=
-               tuning::kMaxWholeCells / tile_axes_.extents[kTransposedAxis] &&
+           tile_axes_.extents[kInnerAxis] * tile_axes_.extents[kDirectAxis] *
+                   tile_axes_.extents[kTransposedAxis] <=
+               tuning::kMaxWholeCells &&
            next_of(kDirectAxis) != layout_.rank() &&
            next_of(kDirectAxis) == next_of(kTransposedAxis);
   }
@@ -133,26 +142,23 @@ class TileAxesBuilder {
 /// Whether rows are so short that they should be moved whole, as if they were elements. In a large
 /// call that includes somewhat longer ones, if the widest vectors would not divide them.
 bool has_short_rows(const Layout& layout) noexcept {
-  const int size = layout.primary().size;
+  const OperandLayout& output = layout.primary();
   const std::int64_t length = layout.extents[0];
-  return length <= tuning::kInnerAxisBytes / size ||
-         (layout.is_large() && length < tuning::kOddInnerAxisBytes / size &&
-          length * size % kAccessBytes != 0);
+  return length <= output.elements_in(tuning::kInnerAxisBytes) ||
+         (layout.is_large() && length < output.elements_in(tuning::kOddInnerAxisBytes) &&
+          length * output.size % kAccessBytes != 0);
 }
 
 }  // namespace
 
-std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept {
-  std::optional<TileAxes> tile_axes;
-  if (layout.rank() < 2 || layout.primary_operand < layout.inputs) return tile_axes;
-
-  TileAxesBuilder builder(layout, tile_axes.emplace());
-  if (builder.seed(0) || (layout.rank() > 2 && has_short_rows(layout) && builder.seed(1))) {
-    builder.grow();
-  } else {
-    tile_axes.reset();
-  }
-  return tile_axes;
+bool find_tile_axes(const Layout& layout, TileAxes& tile_axes) noexcept {
+  if (layout.rank() < 2 || layout.primary_operand < layout.inputs) return false;
+  TileAxesBuilder builder(layout, tile_axes);
+  const bool found =
+      builder.seed(/*has_inner_axis=*/false) ||
+      (layout.rank() > 2 && has_short_rows(layout) && builder.seed(/*has_inner_axis=*/true));
+  if (found) builder.grow();
+  return found;
 }
 
 }  // namespace kgen::codegen

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 
 #include "codegen/kernels/tiled/tile.hpp"
 #include "codegen/plan/layout.hpp"
@@ -26,7 +25,7 @@ struct TileAxes {
   }
 };
 
-/// Nothing unless an operand is transposed: its fastest axis is not the primary output's.
-std::optional<TileAxes> find_tile_axes(const Layout& layout) noexcept;
+/// False unless an operand is transposed: its fastest axis is not the primary output's.
+bool find_tile_axes(const Layout& layout, TileAxes& tile_axes) noexcept;
 
 }  // namespace kgen::codegen

@@ -8,7 +8,7 @@ namespace kgen::codegen {
 namespace {
 
 int widest_vector_of(const OperandLayout& operand) noexcept {
-  return kAccessBytes >> std::countr_zero<unsigned>(operand.size);
+  return operand.elements_in(kAccessBytes);
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ TileSides::TileSides(const Layout& layout, const TileAxes& tile_axes) noexcept
 
 bool TileSides::line_fits_one_tile() const noexcept {
   const std::int64_t line = direct_.whole_cells * tile_axes_.extents[direct_.side.line_axis()];
-  return line <= tuning::kOneTileBytes / direct_.operand->size;
+  return line <= direct_.operand->elements_in(tuning::kOneTileBytes);
 }
 
 // A transposed output needs the results of a plain box. And whole axes may make the lines so long
@@ -69,17 +69,22 @@ void TileSides::order(SideChoice& choice, std::size_t operand, TileAxis fastest)
   if (distance(axes[3]) < distance(axes[2])) std::swap(axes[2], axes[3]);
 
   choice.side = {axes};
+  choice.axes.resize(layout_.rank());
+  std::uint8_t* next = choice.axes.data();
   for (const TileAxis axis : axes) {
-    for (const std::uint8_t part : tile_axes_.parts[axis]) choice.axes.push_back(part);
+    const AxisList& parts = tile_axes_.parts[axis];
+    for (std::size_t i = 0; i < parts.size(); ++i) *next++ = parts[i];
   }
 }
 
 int TileSides::widest_direct_vector() const noexcept {
   int width = kAccessBytes;
+  const SideChoice* next_transposed = transposed_.data();  // They are in the operands' order.
   for (const OperandLayout& operand : layout_.operands) {
-    const auto is_its_side = [&](const SideChoice& choice) { return choice.operand == &operand; };
-    if (operand.size != 0 && operand.strides[0] != 0 &&
-        std::none_of(transposed_.begin(), transposed_.end(), is_its_side)) {
+    if (next_transposed != transposed_.data() + transposed_.size() &&
+        next_transposed->operand == &operand) {
+      ++next_transposed;
+    } else if (operand.size != 0 && operand.strides[0] != 0) {
       width = std::min(width, widest_vector_of(operand));
     }
   }
@@ -96,7 +101,7 @@ void TileSides::keep_whole_if_short(const SideChoice& choice, int width) noexcep
   std::int64_t longest = layout_.is_large() ? tuning::kWholeExtentIfLarge : tuning::kWholeExtent;
   if (tile_axes_.has_three_orders() && &choice != &direct_)
     longest = std::min(longest, tuning::kWholeExtentInThreeOrders);
-  if (is_whole_[axis] || cells > longest || cells % width == 0 || next.empty() ||
+  if (is_whole_[axis] || cells > longest || (cells & (width - 1)) == 0 || next.empty() ||
       whole_cells_ * extent > tuning::kMaxWholeCells ||
       !layout_.continues(*choice.operand, tile_axes_.parts[axis].back(), next[0])) {
     return;
@@ -118,7 +123,7 @@ bool TileSides::crossing_would_scatter(const SideChoice& choice) const noexcept 
   if (cells < width) return false;
   for (std::size_t i = 1; i < next.size(); ++i) {
     cells *= layout_.extents[next[i - 1]];
-    if (cells % width == 0) break;
+    if ((cells & (width - 1)) == 0) break;
     if (!layout_.continues(*choice.operand, next[i - 1], next[i])) return true;
   }
   return false;

@@ -25,7 +25,7 @@ struct SideChoice {
 
   /// Whether every line starts on a multiple of this many bytes.
   bool has_lines_aligned_to(int bytes) const noexcept {
-    return ((operand->address | line_stride_bits()) & (bytes / operand->size - 1)) == 0;
+    return ((operand->address | line_stride_bits()) & (operand->elements_in(bytes) - 1)) == 0;
   }
 };
 

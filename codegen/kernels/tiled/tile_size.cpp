@@ -41,31 +41,29 @@ class TileSizer {
   }
 
  private:
-  /// How many times as long as others a side's lines should be.
-  int weight_of(const SideChoice& choice) const noexcept {
-    if (!is_large_ || !choice.stores || !tile_axes_.has_transposed_output ||
-        choice.has_lines_aligned_to(kSectorBytes)) {
-      return 1;
-    }
-    return choice.has_lines_aligned_to(kAccessBytes) ? tuning::kHalfSectorWeight
-                                                     : tuning::kPartialSectorWeight;
-  }
-
   void add_line(const SideChoice& choice) noexcept {
     const TileAxis axis = choice.side.line_axis();
     size_.steps[axis] = std::max<std::int64_t>(size_.steps[axis], choice.split.width);
     const std::int64_t bytes = choice.whole_cells * choice.operand->size;
     step_bytes_[axis] = step_bytes_[axis] == 0 ? bytes : std::min(step_bytes_[axis], bytes);
-    weights_[axis] = std::max(weights_[axis], weight_of(choice));
+
+    if (is_large_ && choice.stores && tile_axes_.has_transposed_output &&
+        !choice.has_lines_aligned_to(kSectorBytes)) {
+      const bool is_half = choice.has_lines_aligned_to(kAccessBytes);
+      writes_partial_sectors_ |= !is_half;
+      const unsigned weight = is_half ? tuning::kHalfSectorWeight : tuning::kPartialSectorWeight;
+      weight_shifts_[axis] = std::max(weight_shifts_[axis], std::countr_zero(weight));
+    }
   }
 
   /// For a direct side whose lines start anywhere. A halo lets them start a little early.
   void align_lines() noexcept {
     const SideChoice& direct = sides_.direct();
     size_.alignment =
-        sides_.shifts_to_sectors() ? kSectorBytes / direct.operand->size : direct.split.width;
+        sides_.shifts_to_sectors() ? direct.operand->elements_in(kSectorBytes) : direct.split.width;
     if (!sides_.allows_halo()) return;
 
+    // A line starts at most `alignment - 1` cells early. This is that in steps, rounded up.
     const std::int64_t early = (size_.alignment - 2) / direct.whole_cells + 1;
     size_.halo = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(early));
     // A side with lines along the same axis must still find its vectors aligned.
@@ -75,21 +73,20 @@ class TileSizer {
     }
     size_.steps[line_axis_] = std::max<std::int64_t>(size_.steps[line_axis_], size_.alignment);
     size_.covered[line_axis_] += early;
+    halos_[line_axis_] = static_cast<int>(size_.halo);
   }
 
   /// With the halo.
   std::int64_t cells() const noexcept {
-    PerTileAxis<std::int64_t> extents = size_.steps;
-    extents[line_axis_] += size_.halo;
-    return extents[0] * extents[1] * extents[2] * extents[3];
+    const auto extent = [&](TileAxis axis) { return size_.steps[axis] + halos_[axis]; };
+    return extent(kInnerAxis) * extent(kDirectAxis) * extent(kTransposedAxis) * extent(kOuterAxis);
   }
 
   std::int64_t max_cells() const noexcept {
     const std::int64_t room = std::min<std::int64_t>(
         tuning::kTileSharedBytes / cell_bytes_,
         tuning::kMaxVectorsPerThread * tuning::kTileThreads * narrowest_load_);
-    if (std::count(weights_.begin(), weights_.end(), tuning::kPartialSectorWeight) != 0)
-      return room;
+    if (writes_partial_sectors_) return room;
     int traffic_bytes = 0;
     for (const OperandLayout& operand : layout_.operands)
       traffic_bytes += operand.strides[0] != 0 ? operand.size : 0;
@@ -107,42 +104,45 @@ class TileSizer {
   }
 
   /// The axis with the lowest value grows next. The value is normally its line's length in bytes.
-  std::int64_t priority_of(TileAxis axis, std::int64_t max_steps) const noexcept {
-    if (size_.steps[axis] >= max_steps) return kDoneGrowing;
+  std::int64_t priority_of(TileAxis axis) const noexcept {
+    const std::int64_t steps = size_.steps[axis];
+    if (steps >= max_steps_[axis]) return kDoneGrowing;
     if (step_bytes_[axis] == 0) return kInNoLine;
     // Of two lines that are equally long, a transposed operand's grows first.
     const std::int64_t bytes =
-        (size_.steps[axis] * step_bytes_[axis] >> std::countr_zero<unsigned>(weights_[axis])) +
-        (axis == kDirectAxis ? 1 : 0);
-    const bool ends_soon = 2 * size_.steps[axis] > max_steps ||
-                           (axis == line_axis_ && is_large_ && sides_.line_fits_one_tile());
+        (steps * step_bytes_[axis] >> weight_shifts_[axis]) + (axis == kDirectAxis ? 1 : 0);
+    if (steps <= ends_soon_past_[axis]) return bytes;
     const int very_short = tile_axes_.has_transposed_output ? tuning::kVeryShortOutputLineBytes
                                                             : tuning::kVeryShortLineBytes;
-    return ends_soon ? std::min<std::int64_t>(bytes, very_short - 1) : bytes;
+    return std::min<std::int64_t>(bytes, very_short - 1);
   }
 
   bool grow() noexcept {
     PerTileAxis<std::int64_t>& steps = size_.steps;
-    PerTileAxis<std::int64_t> max_steps{};
-    PerTileAxis<std::int64_t> priorities{};
+    PerTileAxis<std::int64_t> priorities{kDoneGrowing, kDoneGrowing, kDoneGrowing, kDoneGrowing};
     for (const TileAxis axis : {kInnerAxis, kDirectAxis, kTransposedAxis, kOuterAxis}) {
-      const bool is_fixed = sides_.is_whole(axis) || size_.covered[axis] == 1;
-      if (is_fixed) steps[axis] = size_.covered[axis];
-      max_steps[axis] = is_fixed ? steps[axis] : max_steps_of(axis);
-      priorities[axis] = priority_of(axis, max_steps[axis]);
+      if (sides_.is_whole(axis) || size_.covered[axis] == 1) {
+        steps[axis] = size_.covered[axis];
+        continue;
+      }
+      max_steps_[axis] = max_steps_of(axis);
+      const bool must_cover = axis == line_axis_ && is_large_ && sides_.line_fits_one_tile();
+      ends_soon_past_[axis] = must_cover ? 0 : max_steps_[axis] / 2;
+      priorities[axis] = priority_of(axis);
     }
     const std::int64_t most = max_cells();
     if (cells() > most) return false;
 
     const std::int64_t usual = most * tuning::kUsualTilePercent / 100;
     for (;;) {
-      const auto axis = static_cast<TileAxis>(
-          std::min_element(priorities.begin(), priorities.end()) - priorities.begin());
+      TileAxis axis =
+          priorities[kTransposedAxis] < priorities[kDirectAxis] ? kTransposedAxis : kDirectAxis;
+      if (priorities[kOuterAxis] < priorities[axis]) axis = kOuterAxis;
       if (priorities[axis] == kDoneGrowing) return true;
       const std::int64_t before = steps[axis];
-      steps[axis] = std::min(2 * before, max_steps[axis]);
+      steps[axis] = std::min(2 * before, max_steps_[axis]);
       if (cells() <= (priorities[axis] < tuning::kLongLineBytes ? most : usual)) {
-        priorities[axis] = priority_of(axis, max_steps[axis]);
+        priorities[axis] = priority_of(axis);
       } else {
         steps[axis] = before;
         priorities[axis] = kDoneGrowing;
@@ -170,7 +170,12 @@ class TileSizer {
   bool is_large_;
   TileSize size_;
   PerTileAxis<std::int64_t> step_bytes_{};  // The least that a step adds to a line along each axis.
-  PerTileAxis<int> weights_{1, 1, 1, 1};
+  PerTileAxis<int>
+      weight_shifts_{};  // Its lines should be two to this power times as long as others.
+  PerTileAxis<std::int64_t> max_steps_;
+  PerTileAxis<std::int64_t> ends_soon_past_;  // With more steps, one tile will soon cover the axis.
+  PerTileAxis<int> halos_{};
+  bool writes_partial_sectors_ = false;
   int cell_bytes_ = 0;                 // In shared memory.
   int narrowest_load_ = kAccessBytes;  // The least width of a transposed input's vectors.
 };

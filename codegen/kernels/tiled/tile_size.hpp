@@ -1,6 +1,8 @@
 // Choosing a tile's extents, once it is known how each side goes through it.
 #pragma once
 
+#include <optional>
+
 #include "codegen/kernels/tiled/tile_sides.hpp"
 
 namespace kgen::codegen {

@@ -68,7 +68,7 @@ std::uint64_t add_grid(const TileAxes& axes, const TileSides& sides, const TileS
 
   const SideChoice& first = sides.transposed()[0];
   const bool misaligned =
-      (first.line_stride_bits() & (kCacheLineBytes / first.operand->size - 1)) != 0;
+      (first.line_stride_bits() & (first.operand->elements_in(kCacheLineBytes) - 1)) != 0;
   const bool transposed_first =
       misaligned && tiles[kTransposedAxis] * tuning::kTransposedFirstRatio < tiles[kDirectAxis];
   const std::uint64_t columns = tiles[transposed_first ? kTransposedAxis : kDirectAxis];
@@ -148,16 +148,16 @@ Rationale explain_tiled(const Plan& plan) {
 const KernelFamily kTiled{
     .name = "tiled", .render = render_tiled, .configure = fixed_blocks, .explain = explain_tiled};
 
-bool plan_tiled(Layout& layout, Plan& plan) {
-  const std::optional<TileAxes> axes = find_tile_axes(layout);
-  if (!axes || layout.terms() > tuning::kMaxTermsInTile) return false;
-  const std::int64_t shorter = std::min(axes->extents[kDirectAxis], axes->extents[kTransposedAxis]);
+[[gnu::flatten]] bool plan_tiled(Layout& layout, Plan& plan) {
+  TileAxes axes;
+  if (!find_tile_axes(layout, axes) || layout.terms() > tuning::kMaxTermsInTile) return false;
+  const std::int64_t shorter = std::min(axes.extents[kDirectAxis], axes.extents[kTransposedAxis]);
   if (layout.count < tuning::kTinyCall && shorter < tuning::kShortTileAxis) return false;
-  const TileSides sides(layout, *axes);
-  const std::optional<TileSize> size = size_tile(layout, *axes, sides);
+  const TileSides sides(layout, axes);
+  const std::optional<TileSize> size = size_tile(layout, axes, sides);
   if (!size) return false;
-  const Tile tile = make_tile(layout, *axes, sides, *size);
-  choose_accesses(layout, *axes, sides, plan.variant);
+  const Tile tile = make_tile(layout, axes, sides, *size);
+  choose_accesses(layout, axes, sides, plan.variant);
 
   Traversal& traversal = plan.variant.traversal;
   traversal.family = &kTiled;
@@ -168,8 +168,8 @@ bool plan_tiled(Layout& layout, Plan& plan) {
   traversal.vectors_cross_rows = sides.direct().split.spanned_axes > 1;
   traversal.set_choices(tile);
 
-  plan.work = add_grid(*axes, sides, *size, plan.arguments);
-  add_maps(layout, *axes, tile, plan);
+  plan.work = add_grid(axes, sides, *size, plan.arguments);
+  add_maps(layout, axes, tile, plan);
   return true;
 }
 
