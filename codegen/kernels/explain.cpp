@@ -2,59 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstdlib>
-
 #include "codegen/emit/inlining.hpp"
+#include "codegen/kernels/costs.hpp"
 #include "codegen/kernels/family.hpp"
-#include "codegen/plan/tuning.hpp"
 
 namespace kgen::codegen {
 namespace {
-
-/// What an indexed operand's layout costs, if anything.
-std::string cost_of_indexed(const OperandLayout& laid_out, const Layout& layout) {
-  std::int64_t bytes = laid_out.size;
-  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
-    if (std::abs(laid_out.strides[axis]) == 1) bytes *= layout.extents[axis];
-  }
-  if (!layout.is_large() || bytes == laid_out.size || bytes % kSectorBytes == 0) return "";
-  return fmt::format(
-      "has rows of {} bytes, which are not whole 32-byte sectors, so its accesses are narrow and "
-      "move their neighbours too; pad its rows",
-      bytes);
-}
-
-/// What any other array's layout costs, if anything.
-std::string cost_of(const OperandVariant& operand, const OperandLayout& laid_out,
-                    const Layout& layout, bool reduces) {
-  const auto is_unit = [](std::int64_t stride) { return std::abs(stride) == 1; };
-  const auto& strides = laid_out.strides;
-  if (laid_out.high - laid_out.low < layout.count / 2) return "";
-  if (std::none_of(strides.begin(), strides.begin() + layout.rank(), is_unit))
-    return "has no axis of stride 1, so memory also moves the gaps between its elements";
-  if (reduces) {
-    // Vectors lie along or across the rows, as most of the bytes do.
-    if (layout.reduced_rank > 1 &&
-        std::any_of(strides.begin() + 1, strides.begin() + layout.reduced_rank, is_unit)) {
-      return "is contiguous along a reduced axis that is not the last, and a reduction's fixed "
-             "order then moves it element by element; permute the reduced axes into memory's order";
-    }
-    return operand.access == Access::Scattered
-               ? "moves element by element, since it is reversed, misaligned or in another order "
-                 "than most of the data"
-               : "";
-  }
-  if (operand.access == Access::Unaligned) {
-    return "is misaligned: its address and outer strides are not multiples of 16 bytes, or not "
-           "offset like the output's";
-  }
-  if (operand.access == Access::Scattered || operand.access == Access::TwoRows ||
-      (!operand.through_shared() && std::abs(strides[0]) > 1)) {
-    return "moves element by element, since its order or alignment differs from the first output's";
-  }
-  return "";
-}
 
 void describe_reductions(const Call& call, Explanation& result) {
   result.rows = result.row_length = 1;
@@ -100,9 +53,7 @@ Explanation explain(const Call& call, const Plan& plan) {
     const bool is_reduced = reduces && i >= call.operands.inputs.size() &&
                             !call.domain.is_shape_of(*call.operands.view(i));
     if (laid_out.size == 0 || is_reduced || (reduces && call.domain.count() <= 1)) continue;
-    const std::string cost = laid_out.is_indexed
-                                 ? cost_of_indexed(laid_out, layout)
-                                 : cost_of(plan.variant.operands[i], laid_out, layout, reduces);
+    const std::string cost = cost_of_operand(layout, plan.variant, i, reduces);
     if (!cost.empty()) result.costs.push_back(fmt::format("{} {}", name, cost));
   }
   if (reduces) describe_reductions(call, result);

@@ -37,6 +37,9 @@ struct Rationale {
   std::string cost{};  ///< What about them keeps the kernel from being faster, if anything.
 };
 
+inline constexpr const char* kPeelingCost =
+    "the output's rows are misaligned, so their ends are written element by element";
+
 struct KernelFamily {
   std::string_view name;
   void (*render)(const Plan& plan, KernelWriter& writer);

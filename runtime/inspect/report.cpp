@@ -67,7 +67,7 @@ KernelReport report_kernel(const Trace& trace, std::size_t number,
   } else if (resources.stack_bytes > 0) {
     costs.push_back(fmt::format(
         "each thread keeps {} bytes in local memory, for an array that is indexed at run time "
-        "(sin, cos and tan have one, which only huge arguments use)",
+        "(sin, cos, tan and split reductions have one, which they seldom use)",
         resources.stack_bytes));
   }
   return kernel;

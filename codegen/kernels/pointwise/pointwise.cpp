@@ -95,7 +95,7 @@ std::uint64_t outputs_to_prefetch(const Layout& layout, const VectorSplit& split
 
 struct StridedChoices {
   std::uint64_t prefetched_outputs;  ///< Those that are RowEndsPrefetched.
-  std::uint64_t is_interleaved;      ///< Not a bool, which would leave padding.
+  std::uint64_t is_interleaved;      ///< Not a bool: its padding bytes would be hashed too.
 };
 
 std::string vector_parameters(const Traversal& traversal) {
@@ -117,12 +117,6 @@ void render_strided(const Plan& plan, KernelWriter& writer) {
                    choices.prefetched_outputs);
 }
 
-std::string cost_of_gaps(const Plan& plan) {
-  if (plan.variant.traversal.choices<StridedChoices>().prefetched_outputs == 0) return "";
-  return "an output's rows share 32-byte sectors with the gaps between them, and memory must read "
-         "those sectors to write them";
-}
-
 }  // namespace
 
 const KernelFamily kFlat{
@@ -141,21 +135,16 @@ const KernelFamily kStrided{
     .explain = [](const Plan& plan) -> Rationale {
       return {plan.variant.traversal.vectors_cross_rows
                   ? "the axes do not merge and rows are short, so vectors go on into the next row"
-                  : "the operands are not all contiguous, and none is worth a tile",
-              cost_of_gaps(plan)};
+                  : "the operands are not all contiguous, and none is worth a tile"};
     }};
 
 const KernelFamily kPeeledRows{
     .name = "strided",
     .render = render_strided,
     .configure = configure_pointwise,
-    .explain = [](const Plan& plan) -> Rationale {
-      const std::string gaps = cost_of_gaps(plan);
-      return {
-          "the output's rows are long and start anywhere, so each is aligned on its own",
-          !gaps.empty()
-              ? gaps
-              : "the output's rows are misaligned, so their ends are written element by element"};
+    .explain = [](const Plan&) -> Rationale {
+      return {"the output's rows are long and start anywhere, so each is aligned on its own",
+              kPeelingCost};
     }};
 
 [[gnu::flatten]] void plan_pointwise(Layout& layout, Plan& plan) {

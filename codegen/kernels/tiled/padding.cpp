@@ -7,26 +7,18 @@
 namespace kgen::codegen {
 namespace {
 
-/// The product of the extents of a side's `axes` fastest axes.
-int cells_in(const PerTileAxis<int>& extents, const TileSide& side, int axes) noexcept {
-  int cells = 1;
-  for (int i = 0; i < axes; ++i) cells *= extents[side.order[i]];
-  return cells;
-}
-
 int elements_in(int bytes, int size) noexcept {
   return std::max(bytes >> std::countr_zero<unsigned>(size), 1);
 }
 
 void choose_padding(const Tile& tile, int size, int cell_bytes, SharedTile& shared) noexcept {
-  const PerTileAxis<int> extents = tile.shared_extents();
   const TileSide& own = shared.side;
   const TileSide& direct = tile.direct;
-  const int line = cells_in(extents, own, own.whole + 1);
+  const int line = tile.cells_in(own, own.whole + 1);
   // `stride` is the distance in shared memory, in cells, of one step along the direct side's line.
   const auto* const line_axis = std::find(own.order.begin(), own.order.end(), direct.line_axis());
-  const int stride = cells_in(extents, own, static_cast<int>(line_axis - own.order.begin()));
-  const int whole_cells = cells_in(extents, direct, direct.whole);
+  const int stride = tile.cells_in(own, static_cast<int>(line_axis - own.order.begin()));
+  const int whole_cells = tile.cells_in(direct, direct.whole);
 
   int every = line;
   int pad = elements_in(kBankBytes, size);
@@ -42,7 +34,7 @@ void choose_padding(const Tile& tile, int size, int cell_bytes, SharedTile& shar
     pad = 0;
   }
 
-  const int cells = cells_in(extents, own, 4);
+  const int cells = tile.cells_in(own, 4);
   const bool pads = pad != 0 && every < cells && (every & (own.width - 1)) == 0 &&
                     (cells + cells / every * pad) * cell_bytes <= kStaticSharedBytes;
   shared.pad_every = static_cast<std::uint16_t>(pads ? every : cells);
@@ -57,9 +49,8 @@ void avoid_bank_conflicts(Tile& tile, std::span<const int> sizes) noexcept {
     choose_padding(tile, sizes[i], cell_bytes, tile.shared[i]);
   }
 
-  const PerTileAxis<int> extents = tile.shared_extents();
-  const int line_steps = extents[tile.direct.line_axis()];
-  const bool has_whole_axes = cells_in(extents, tile.direct, tile.direct.whole) != 1;
+  const int line_steps = tile.shared_extents()[tile.direct.line_axis()];
+  const bool has_whole_axes = tile.cells_in(tile.direct, tile.direct.whole) != 1;
   const bool is_plain = !has_whole_axes && tile.alignment == 1;
   tile.segment = static_cast<std::uint16_t>(is_plain ? tile.direct.width : line_steps);
 
@@ -68,7 +59,7 @@ void avoid_bank_conflicts(Tile& tile, std::span<const int> sizes) noexcept {
   tile.swizzle = 1;
   if (tile.alignment == 1 || has_whole_axes) return;
   const int per_word = elements_in(kBankBytes, *std::min_element(sizes.begin(), sizes.end()));
-  const int lines = cells_in(extents, tile.direct, 4) / line_steps;
+  const int lines = tile.cells_in(tile.direct, 4) / line_steps;
   if (lines % (4 * per_word) == 0) tile.swizzle = static_cast<std::uint8_t>(per_word);
 }
 

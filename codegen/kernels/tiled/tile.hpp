@@ -48,6 +48,14 @@ struct Tile {
     extents[direct.line_axis()] += halo;
     return extents;
   }
+
+  /// The product of those extents along a side's `axes` fastest axes.
+  int cells_in(const TileSide& side, int axes) const noexcept {
+    const PerTileAxis<int> extents = shared_extents();
+    int cells = 1;
+    for (int i = 0; i < axes; ++i) cells *= extents[side.order[i]];
+    return cells;
+  }
 };
 
 }  // namespace kgen::codegen

@@ -121,15 +121,13 @@ std::string cost_of(const Tile& tile) {
   };
   if (std::any_of(tile.shared.begin(), tile.shared.end(), is_third_order))
     return "the operands lie in three orders, so a tile has room for only short lines of each";
-  if (tile.alignment != 1)
-    return "the output's rows are misaligned, so their ends are written element by element";
-  int whole_cells = 1;
-  for (std::size_t i = 0; i < tile.direct.whole; ++i)
-    whole_cells *= tile.steps[tile.direct.order[i]];
-  if (tile.direct.whole > 2 && tile.direct.width == kAccessBytes)
+  // Only bytes have the widest vectors, and a block is two whole axes besides the inner one.
+  const bool has_blocks_of_bytes = tile.direct.width == kAccessBytes && tile.direct.whole > 2;
+  const int block = tile.cells_in(tile.direct, tile.direct.whole);
+  if (has_blocks_of_bytes && block > tuning::kFastByteBlock)
     return fmt::format("bytes in blocks of {} take more index arithmetic than memory can hide",
-                       whole_cells);
-  return "";
+                       block);
+  return tile.alignment != 1 ? kPeelingCost : "";
 }
 
 Rationale explain_tiled(const Plan& plan) {
