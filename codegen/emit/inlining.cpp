@@ -33,7 +33,7 @@ int inlined_copies(const Analysis& analysis, const Traversal& traversal) {
 }  // namespace
 
 bool calls_expression(const Operation& operation, const Variant& variant) {
-  if (variant.operands.size() > tuning::kMaxCalledOperands) return false;
+  if (operation.outputs.size() > tuning::kMaxCalledOutputs) return false;
   const Work& work = operation.analysis.work;
   const tuning::FunctionCosts costs = function_costs(operation.analysis, variant);
   const double light = work.operations + work.light_calls * costs.light;

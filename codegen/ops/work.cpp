@@ -68,7 +68,10 @@ struct Tally {
 };
 
 /// What each of the user's names stands for. Of overloads, it is the largest.
-using Definitions = std::unordered_map<std::string_view, Tally>;
+struct Definitions {
+  std::unordered_map<std::string_view, Tally> code;
+  std::unordered_map<std::string_view, unsigned> numbers;  ///< Names that were given a literal.
+};
 
 /// Adds up a text, or the body of a macro, token by token.
 class Tallier {
@@ -103,18 +106,34 @@ class Tallier {
   std::size_t take_directive(std::size_t begin) {
     std::size_t end = begin + 1;
     while (end < tokens_.size() && tokens_[end].in_directive && !tokens_[end].starts_line) ++end;
-    if (text(begin + 1) == "define" && begin + 2 < end)
-      definitions_[text(begin + 2)] = Tallier(tokens_, definitions_).macro(begin + 2, end);
+    if (text(begin + 1) == "define" && begin + 2 < end) {
+      definitions_.code[text(begin + 2)] = Tallier(tokens_, definitions_).macro(begin + 2, end);
+      if (begin + 4 == end) note_number(begin + 2, begin + 3);
+    }
     return end;
   }
 
-  /// Of the `for` at `i`, if it runs up to a literal; else 1.
+  /// The whole number that a literal or a name stands for, or 0.
+  unsigned number_at(std::size_t i) const {
+    const std::string_view token = text(i);
+    const auto named = definitions_.numbers.find(token);
+    unsigned number = named != definitions_.numbers.end() ? named->second : 0;
+    std::from_chars(token.data(), token.data() + token.size(), number);
+    return number;
+  }
+
+  void note_number(std::size_t name, std::size_t value) {
+    definitions_.numbers[text(name)] = number_at(value);
+  }
+
+  /// Of the `for` at `i`: the largest number where it starts or stops, or 1.
   double trip_count(std::size_t i) const {
-    while (++i < tokens_.size() && !is_one_of(text(i), {"<", ")", "for"})) continue;
-    if (text(i) != "<") return 1;
-    const std::string_view bound = text(text(i + 1) == "=" ? i + 2 : i + 1);
     unsigned trips = 1;
-    std::from_chars(bound.data(), bound.data() + bound.size(), trips);
+    for (int clauses = 0;
+         clauses < 2 && ++i < tokens_.size() && !is_one_of(text(i), {"{", "for"});) {
+      clauses += text(i) == ";" ? 1 : 0;
+      if (text(i + 1) != "=") trips = std::max(trips, number_at(i));
+    }
     return trips;
   }
 
@@ -139,6 +158,7 @@ class Tallier {
       close();
     } else {
       if (now == "for") inner.trips = std::min(inner.trips * trip_count(i), kMaxCount);
+      if (text(i + 1) == "=" && is_one_of(text(i + 3), {";", ","})) note_number(i, i + 2);
       inner.tally.add(tally_of(i), inner.trips);
       const bool is_head = text(i + 1) == "(" || (text(i + 1) == "=" && text(i + 2) == "[");
       if (inner.head.empty() && is_head && tokens_[i].is_free_name() && !now.starts_with("__"))
@@ -157,7 +177,7 @@ class Tallier {
       return {{.operations = 1}};
     if (tokens_[i].kind != Token::Kind::Name) return {};
     if (parameters_.contains(now)) return {{}, 1 / static_cast<double>(parameters_.size())};
-    if (const auto found = definitions_.find(now); found != definitions_.end())
+    if (const auto found = definitions_.code.find(now); found != definitions_.code.end())
       return {found->second.work};
     return {text(i + 1) == "(" ? library_call(now) : Work()};
   }
@@ -167,7 +187,7 @@ class Tallier {
     const std::string_view head = open_.back().head;
     if (text(i) == "{" && !is_one_of(head, {"if", "constexpr", "for", "while", "switch"}))
       bracket.defines = head;
-    if (const auto macro = definitions_.find(text(i - 1)); macro != definitions_.end())
+    if (const auto macro = definitions_.code.find(text(i - 1)); macro != definitions_.code.end())
       bracket.repeats = std::max(macro->second.arguments, 1.0);
     open_.push_back(bracket);
   }
@@ -176,7 +196,7 @@ class Tallier {
     if (open_.size() == 1) return;
     const Bracket inner = open_.back();
     open_.pop_back();
-    if (!inner.defines.empty()) definitions_[inner.defines].raise_to({inner.tally.work});
+    if (!inner.defines.empty()) definitions_.code[inner.defines].raise_to({inner.tally.work});
     open_.back().tally.add(inner.tally, inner.repeats * open_.back().trips);
   }
 

@@ -11,11 +11,10 @@ namespace kgen::codegen {
 struct Work {
   double operations = 0;   ///< Of about one instruction each.
   double light_calls = 0;  ///< Of functions such as `exp`, and divisions.
-  double heavy_calls =
-      0;  ///< Of functions such as `sin` and `pow`, most of whose code seldom runs.
+  double heavy_calls = 0;  ///< Of those such as `sin` and `pow`, most of whose code seldom runs.
 };
 
-/// A function, lambda or macro counts wherever it is named, and a `for` with a literal bound once
+/// A function, lambda or macro counts wherever it is named, and a `for` with a constant bound once
 /// for each trip, since the compiler may unroll it.
 Work count_work(const std::vector<Token>& expression, const std::vector<Token>& preamble);
 

@@ -42,19 +42,19 @@ struct FunctionCosts {
 inline constexpr FunctionCosts kFloatCosts{30, 220};
 inline constexpr FunctionCosts kDoubleCosts{75, 220};
 inline constexpr FunctionCosts kComplexCosts{500, 1400};
-/// An expression is called if its copies past the first few would cost more than this, about 0.15
-/// s.
+/// An expression is called if its copies past kFreeCopies would cost more: about 0.15 seconds.
 inline constexpr int kMaxInlinedCost = 3500;
 inline constexpr int kFreeCopies = 2;
-/// With more operands than this, a call's arguments and results would not fit in registers.
-inline constexpr std::size_t kMaxCalledOperands = 16;
-/// An ordinary one runs near memory's speed, where a call would show, so it may cost far more.
-inline constexpr int kMaxOrdinaryInlinedCost = 30000;
-/// The most that its operations and light functions cost, and its heavy functions.
+/// With more outputs than this, a call's results would not fit in registers.
+inline constexpr std::size_t kMaxCalledOutputs = 16;
+/// An expression is *ordinary* if its operations and light functions cost at most
+/// kOrdinaryLightCost, and its heavy functions at most kOrdinaryHeavyCost.
 inline constexpr int kOrdinaryLightCost = 400;
 inline constexpr int kOrdinaryHeavyCost = 5 * kFloatCosts.heavy;
-/// The first limit is this many times as high with reductions or subscripts: a call repeats a row's
-/// own work for each element, and reads an indexed input without vectors.
+/// It then runs near memory's speed, where a call would show, so its copies may cost this much.
+inline constexpr int kMaxOrdinaryInlinedCost = 30000;
+/// kOrdinaryLightCost is this many times as high with reductions or subscripts: a call repeats a
+/// row's own work for each element, and reads an indexed input without vectors.
 inline constexpr int kOrdinaryScale = 2;
 
 // The flat, strided, general and multi-tensor families.
@@ -132,14 +132,14 @@ inline constexpr int kVeryShortOutputLineBytes = 128;
 /// So such lines are made this many times as long as others; a half sector costs less.
 inline constexpr int kPartialSectorWeight = 8;
 inline constexpr int kHalfSectorWeight = 2;
-/// A tile takes more than this share of either, in percent, only to lengthen a line to the next.
+/// A tile grows past this share of its most cells only to lengthen lines under kLongLineBytes.
 inline constexpr int kUsualTilePercent = 56;
 inline constexpr int kLongLineBytes = 256;
 /// However many operands there are, a tile has this many cells, to give each thread some.
 inline constexpr int kMinTileCells = 1024;
 /// In a small call, all extents up to this share one tile size, and so one kernel.
 inline constexpr std::int64_t kMinSmallTileExtent = 16;
-/// Threads in a block; they are halved, down to the second, while each has under two vectors.
+/// Threads in a block. They are halved, down to kMinTileThreads, while each has under two vectors.
 inline constexpr int kTileThreads = 512;
 inline constexpr int kMinTileThreads = 64;
 /// A thread holds a transposed input's vectors in registers until they have all arrived.
@@ -163,6 +163,8 @@ inline constexpr std::int64_t kWholeExtentInThreeOrders = 32;
 inline constexpr std::int64_t kMaxWholeCells = 2 * kWholeExtentIfLarge;
 /// With up to this many, a warp reads only a few input lines, each thread from another bank.
 inline constexpr int kUnpaddedWholeCells = 4;
+/// Transposed blocks of up to this many bytes still move at memory's speed.
+inline constexpr int kFastByteBlock = 32;
 /// An L2 prefetch is wasted on an input with more than one gap for every this many elements.
 inline constexpr std::int64_t kElementsPerGap = 4;
 

@@ -21,6 +21,13 @@ CALLS = {
     "small fields": "'const i16 v = x - 50; a = abs(v); b = v < 0; c = relu(v); d = -v'"
     " --in 'x=i16[999]' --out 'a=i16[999]' --out 'b=bool[999]'"
     " --out 'c=i16[999]' --out 'd=i8[999]'",
+    "many operands": "'const i16 v = "
+    + " + ".join(f"x{i} * s{i}" for i in range(20))
+    + ";"
+    + "".join(f" y{i} = abs(i16(v - {i}));" for i in range(16))
+    + "'"
+    + "".join(f" --in 'x{i}=i{8 << i % 2}[999]' --in 's{i}=i8({i - 9})'" for i in range(20))
+    + "".join(f" --out 'y{i}=i{8 << i % 2}[999]'" for i in range(16)),
     "rows": "'const float e = exp(x - amax(x)), s = sum(e); y = e / s; z = argmax(x)' --axes 1"
     " --in 'x=bf16[5,1001]' --out 'y=f32[5,1001]' --out 'z=i32[5,1]'",
     "columns": "'y = var(x) + reduce(x, 0.0f, [](float a, float b) { return a + b; })' --axes 0"
@@ -84,8 +91,8 @@ def test_an_ordinary_expression_is_called_if_it_has_very_many_copies(kgen: Kgen)
     assert CALLED in kgen(f"source 'y = sum(sin(cos(sin(cos(sin(x))))))' {operands}").stdout
 
 
-@pytest.mark.parametrize(("outputs", "is_called"), [(15, True), (16, False)])
-def test_an_expression_with_many_operands_is_inlined(
+@pytest.mark.parametrize(("outputs", "is_called"), [(16, True), (17, False)])
+def test_an_expression_with_many_outputs_is_inlined(
     kgen: Kgen, outputs: int, is_called: bool
 ) -> None:
     statements = "".join(f"y{i} = sin(x + {i});" for i in range(outputs))
@@ -110,6 +117,10 @@ SINES = "t = sin(t);" * 3
         ("t = (x * c64(cos(t), sin(t))).re;", "", "bf16", False),
         ("t = y1(y0(t));", "", "f32", True),
         ("for (int i = 0; i <= 8; ++i) { t = sin(t); }", "", "f32", True),
+        ("for (int i = 9; i > 0; --i) t = sin(t);", "", "f32", True),
+        ("constexpr int N = 9; for (int i = 0; i < N; ++i) t = sin(t);", "", "f32", True),
+        ("for (int i = 0; i != N; ++i) t = sin(t);", "#define N 9", "f32", True),
+        ("for (int i = 0; i < 2; i += 99) t = sin(t);", "", "f32", False),
         ("for (int i = 0; i < 8; ++i) t += x; t = sin(t);", "", "f32", False),
         ("t = f(t);", f"float f(float t) {{ {SINES} return t; }}", "f32", False),
         ("t = f(f(t));", f"float f(float t) {{ if (t) {{ {SINES} }} return t; }}", "f32", True),
