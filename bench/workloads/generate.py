@@ -7,6 +7,7 @@ import argparse
 import itertools
 import json
 import math
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
@@ -296,6 +297,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.count < 0:
         parser.error("--count must not be negative")
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # So that a pipe into `head` ends it quietly.
     for call in generate(arguments.seed, arguments.count, arguments.groups):
         print(json.dumps(call))
 

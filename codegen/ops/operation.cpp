@@ -130,7 +130,10 @@ void identify(Operation& operation) {
 }  // namespace
 
 std::string Operation::label() const {
-  return builtin.empty() ? quoted_excerpt(trimmed(expression)) : builtin;
+  if (!builtin.empty()) return builtin;
+  std::string one_line(trimmed(expression));
+  std::replace(one_line.begin(), one_line.end(), '\n', ' ');
+  return quoted_excerpt(one_line);
 }
 
 const Operation& copy_operation() {

@@ -36,8 +36,7 @@ void CheckLog::raise_failure(ContextEpoch epoch) {
   }
   fail<CheckFailed>(
       "{}: a kgen_check was false, or coord or extent was given an axis that does not exist; those "
-      "elements "
-      "were left unfinished",
+      "elements were left unfinished",
       owner != numbers_.end() ? owner->first.front() : "an expression");
 }
 

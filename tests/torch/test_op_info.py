@@ -87,7 +87,8 @@ class Case:
         has_step = "slice" in self.name and len(self.leaves) > 4 and self.leaves[-1] != 1
         is_trivial = self.name.startswith("arg") and sizes[0] == sizes[-1]
         rank = max((sum(size > 1 for size in x.shape) for x in self.tensors), default=0)
-        is_taken = all(sizes) and not has_step and not is_trivial
+        devices = {x.device for x in self.tensors + self.example_results()}
+        is_taken = all(sizes) and not has_step and not is_trivial and len(devices) == 1
         return is_taken, min(rank, 2), len(self.leaves), -abs(sum(sizes) - 400)
 
 

@@ -43,7 +43,7 @@ TEST(CachedLaunches, AdmitOnlyWhatPlanningAgainWouldGive) {
     const std::optional<codegen::Plan> first = direct_plan(operation, call.operands());
     if (!first) continue;
     runtime::CachedLaunch cached;
-    cached.assign(call.operands(), *first, {1, 1});
+    cached.assign({operation, call.operands()}, *first, {1, 1});
     cached.allow_in_place({operation, call.operands()});
 
     for (int move = 0; move < 100; ++move) {
