@@ -142,6 +142,10 @@ inline constexpr std::int64_t kMinSmallTileExtent = 16;
 /// Threads in a block. They are halved, down to kMinTileThreads, while each has under two vectors.
 inline constexpr int kTileThreads = 512;
 inline constexpr int kMinTileThreads = 64;
+/// Blocks that write parts of the same sectors are faster if they are fewer and end sooner.
+inline constexpr int kSharedSectorThreads = 1024;
+/// Misaligned bytes take many registers, and more blocks of this size fit on a multiprocessor.
+inline constexpr int kByteHaloThreads = 384;
 /// A thread holds a transposed input's vectors in registers until they have all arrived.
 inline constexpr std::int64_t kMaxVectorsPerThread = 9;
 /// Up to this size, half the threads are faster for a tile whose vectors cross short axes.
@@ -213,6 +217,9 @@ inline constexpr int kMaxWholeColumn = 32;
 inline constexpr int kMaxCopiesInOnePass = 64;
 /// Threads in a block of the column family; twice as many if the rows then fit in registers.
 inline constexpr int kColumnThreads = 256;
+/// Blocks on a multiprocessor if each thread gathers kMaxCopiesInOnePass elements of whole rows.
+/// The compiler would otherwise take more registers, and leave too few loads in flight.
+inline constexpr int kGatherBlocks = 4;
 /// Threads side by side in such a block, as a rule and at least, for coalesced loads.
 inline constexpr int kColumnLanes = 16;
 inline constexpr int kMinColumnLanes = 8;

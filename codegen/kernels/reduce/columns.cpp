@@ -128,6 +128,8 @@ void plan_columns(Reduction& reduction, Plan& plan) {
     down = max_threads / across;
   }
 
+  if (gathers && down == 1 && width * unroll == copies) choices.min_blocks = tuning::kGatherBlocks;
+
   const std::int64_t chunks = divide_up(length, down * unroll);
   const std::int64_t blocks_across = divide_up(vectors, across);
   reduction.begin(plan, chunks, static_cast<unsigned>(across * down));

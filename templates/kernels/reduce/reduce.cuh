@@ -71,6 +71,20 @@ constexpr __device__ bool can_fail(void*, long) {
   return false;
 }
 
+// Whether an operand is an output of the call's shape, which an input may share its memory with.
+template <class Output>
+constexpr __device__ bool is_full_output(ReducedOutput<Output>*, int) {
+  return false;
+}
+template <class Operand>
+constexpr __device__ auto is_full_output(Operand* output, long)
+    -> decltype(void(output->slots), true) {
+  return true;
+}
+constexpr __device__ bool is_full_output(void*, long) {
+  return false;
+}
+
 // Stores the first `vector.valid` elements, which are all or none unless the row may end inside it.
 template <class Operand, class Vector, int... I>
 __device__ auto store_valid(Operand& output, const Vector& vector, Sequence<I...> elements)
@@ -162,7 +176,11 @@ struct ThreadPart {
     // must not be checked, nor looped on.
     constexpr bool kNeedsTrueValues =
         Element::kHasLoops || (can_fail(static_cast<Operands*>(nullptr), 0) || ...);
-    if (!kNeedsTrueValues || vector.valid != 0) {
+    // In columns with no full output nothing is overwritten, and one test serves all the vectors.
+    constexpr bool kRepeatsTrueValues =
+        Traversal::Vector::kAcrossRows &&
+        !(is_full_output(static_cast<Operands*>(nullptr), 0) || ...);
+    if (!kNeedsTrueValues || traversal.vector(kRepeatsTrueValues ? 0 : N).valid != 0) {
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) {
         run_pass<Element::kPasses>(reducers, results[i % kRows], 0, traversal.geometry.length,
