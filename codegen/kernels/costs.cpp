@@ -102,22 +102,9 @@ class OperandCosts {
   }
 
   std::string of_large_input() const {
-    if (chosen_.through_shared()) {
-      const int bytes = chosen_.shared_width * array_.size;
-      if (bytes >= kBankBytes) return "";
-      return fmt::format("is loaded {} bytes at a time, since its rows are short and odd", bytes);
-    }
-    const bool is_tiled =
-        std::any_of(variant_.operands.begin(), variant_.operands.end(),
-                    [](const OperandVariant& other) { return other.through_shared(); });
-    if (!is_tiled || row_axis_ != 0 || row_bytes() >= kSectorBytes ||
-        layout_.continues(array_, 0, 1)) {
-      return "";
-    }
-    return fmt::format(
-        "is read in rows of {} bytes, which is less than a 32-byte sector, and the tile follows "
-        "another input's order",
-        row_bytes());
+    const int bytes = chosen_.shared_width * array_.size;
+    if (!chosen_.through_shared() || bytes >= kBankBytes) return "";
+    return fmt::format("is loaded {} bytes at a time, since its rows are short and odd", bytes);
   }
 
   std::string of_accesses() const {

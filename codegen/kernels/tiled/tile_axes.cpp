@@ -16,6 +16,15 @@ std::size_t fastest_axis(const Layout& layout, const OperandLayout& operand,
   return fastest;
 }
 
+/// Whether an output has the primary one's fastest axis, but rows that are aligned differently.
+bool is_offset_from_primary(const Layout& layout, const OperandLayout& output) noexcept {
+  if (output.strides[0] != 1) return false;
+  std::int64_t bits = output.address - layout.primary().address;
+  for (std::size_t axis = 1; axis < layout.rank(); ++axis)
+    bits |= output.strides[axis] - layout.primary().strides[axis];
+  return (bits & (output.elements_in(kAccessBytes) - 1)) != 0;
+}
+
 class TileAxesBuilder {
  public:
   TileAxesBuilder(const Layout& layout, TileAxes& tile_axes) noexcept
@@ -45,19 +54,30 @@ class TileAxesBuilder {
          i < layout_.operands.size() && tile_axes_.transposed.size() < tuning::kMaxTransposed;
          ++i) {
       const OperandLayout& operand = layout_.operands[i];
-      const std::size_t axis = fastest_axis(layout_, operand, first);
-      if (axis == first || operand.size == 0 || operand.is_indexed ||
-          std::abs(operand.strides[axis]) > operand.elements_in(max_step_bytes) ||
-          cell_bytes + operand.size > tuning::kMaxCellBytes) {
+      if (operand.size == 0 || operand.is_indexed ||
+          cell_bytes + operand.size > tuning::kMaxCellBytes)
         continue;
-      }
-      for (const TileAxis tile_axis : {kTransposedAxis, kOuterAxis}) {
-        if (tile_axes_.parts[tile_axis].empty()) take(tile_axis, axis, operand);
-        if (tile_axes_.parts[tile_axis][0] != axis) continue;
-        tile_axes_.transposed.push_back({i, tile_axis});
-        tile_axes_.has_transposed_output |= i >= layout_.inputs;
+      const bool is_output = i >= layout_.inputs;
+      const auto add = [&](TileAxis fastest) {
+        tile_axes_.transposed.push_back({i, fastest});
+        tile_axes_.has_transposed_output |= is_output;
         cell_bytes += operand.size;
-        break;
+      };
+
+      const std::size_t axis = fastest_axis(layout_, operand, first);
+      if (axis == first) {
+        // Stored directly, it would be scattered. From shared memory, it has vectors of its own.
+        if (is_output && !has_inner_axis && !tile_axes_.transposed.empty() && layout_.is_large() &&
+            is_offset_from_primary(layout_, operand)) {
+          add(kDirectAxis);
+        }
+      } else if (std::abs(operand.strides[axis]) <= operand.elements_in(max_step_bytes)) {
+        for (const TileAxis tile_axis : {kTransposedAxis, kOuterAxis}) {
+          if (tile_axes_.parts[tile_axis].empty()) take(tile_axis, axis, operand);
+          if (tile_axes_.parts[tile_axis][0] != axis) continue;
+          add(tile_axis);
+          break;
+        }
       }
     }
     return !tile_axes_.transposed.empty();
@@ -149,14 +169,26 @@ bool has_short_rows(const Layout& layout) noexcept {
           length * output.size % kAccessBytes != 0);
 }
 
+/// Whether a large call's input has the primary output's rows, but in another order.
+bool reorders_rows(const Layout& layout) noexcept {
+  return layout.is_large() &&
+         std::any_of(layout.operands.begin(), layout.operands.begin() + layout.inputs,
+                     [&](const OperandLayout& input) {
+                       return std::abs(input.strides[0]) == 1 && !layout.is_broadcast(input) &&
+                              !layout.continues(input, 0, 1);
+                     });
+}
+
 }  // namespace
 
 bool find_tile_axes(const Layout& layout, TileAxes& tile_axes) noexcept {
   if (layout.rank() < 2 || layout.primary_operand < layout.inputs) return false;
   TileAxesBuilder builder(layout, tile_axes);
-  const bool found =
-      builder.seed(/*has_inner_axis=*/false) ||
-      (layout.rank() > 2 && has_short_rows(layout) && builder.seed(/*has_inner_axis=*/true));
+  const auto with_inner_axis = [&] {
+    return layout.rank() > 2 && has_short_rows(layout) && builder.seed(/*has_inner_axis=*/true);
+  };
+  const bool found = (layout.rank() > 2 && reorders_rows(layout) && with_inner_axis()) ||
+                     builder.seed(/*has_inner_axis=*/false) || with_inner_axis();
   if (found) builder.grow();
   return found;
 }

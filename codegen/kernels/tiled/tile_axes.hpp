@@ -11,7 +11,7 @@ namespace kgen::codegen {
 struct TileAxes {
   struct Transposed {
     std::size_t operand;
-    TileAxis fastest;
+    TileAxis fastest;  ///< The direct axis only for an output that is merely aligned differently.
   };
 
   PerTileAxis<AxisList> parts;  ///< The layout's axes that each is made of, fastest first.

@@ -47,10 +47,12 @@ class TileSizer {
     const std::int64_t bytes = choice.whole_cells * choice.operand->size;
     step_bytes_[axis] = step_bytes_[axis] == 0 ? bytes : std::min(step_bytes_[axis], bytes);
 
+    // Three orders leave no room to make some lines longer than others.
     if (is_large_ && choice.stores && tile_axes_.has_transposed_output &&
-        !choice.has_lines_aligned_to(kSectorBytes)) {
+        !tile_axes_.has_three_orders() && !choice.has_lines_aligned_to(kSectorBytes)) {
       const bool is_half = choice.has_lines_aligned_to(kAccessBytes);
-      writes_partial_sectors_ |= !is_half;
+      shares_sectors_ = true;
+      has_odd_lines_ |= !is_half;
       const unsigned weight = is_half ? tuning::kHalfSectorWeight : tuning::kPartialSectorWeight;
       weight_shifts_[axis] = std::max(weight_shifts_[axis], std::countr_zero(weight));
     }
@@ -86,7 +88,7 @@ class TileSizer {
     const std::int64_t room = std::min<std::int64_t>(
         tuning::kTileSharedBytes / cell_bytes_,
         tuning::kMaxVectorsPerThread * tuning::kTileThreads * narrowest_load_);
-    if (writes_partial_sectors_) return room;
+    if (has_odd_lines_) return room;
     int traffic_bytes = 0;
     for (const OperandLayout& operand : layout_.operands)
       traffic_bytes += operand.strides[0] != 0 ? operand.size : 0;
@@ -152,7 +154,7 @@ class TileSizer {
 
   int threads() const noexcept {
     const VectorSplit& direct = sides_.direct().split;
-    int threads = tuning::kTileThreads;
+    int threads = shares_sectors_ ? tuning::kSharedSectorThreads : tuning::kTileThreads;
     if (!tile_axes_.has_transposed_output && direct.spanned_axes > 1 && !direct.peels_lines &&
         cells() * cell_bytes_ <= tuning::kSmallTileBytes &&
         cells() <= tuning::kMaxVectorsPerThread * threads / 2 * narrowest_load_) {
@@ -160,7 +162,8 @@ class TileSizer {
     }
     const int width = std::min(direct.width, narrowest_load_);
     while (threads > tuning::kMinTileThreads && cells() < 2 * threads * width) threads /= 2;
-    return threads;
+    const bool has_byte_halo = size_.halo >= kAccessBytes && sides_.direct().whole_cells == 1;
+    return has_byte_halo && threads == tuning::kTileThreads ? tuning::kByteHaloThreads : threads;
   }
 
   const Layout& layout_;
@@ -175,7 +178,8 @@ class TileSizer {
   PerTileAxis<std::int64_t> max_steps_;
   PerTileAxis<std::int64_t> ends_soon_past_;  // With more steps, one tile will soon cover the axis.
   PerTileAxis<int> halos_{};
-  bool writes_partial_sectors_ = false;
+  bool shares_sectors_ = false;        // Neighbouring blocks each write a part of a sector.
+  bool has_odd_lines_ = false;         // And those parts are not halves.
   int cell_bytes_ = 0;                 // In shared memory.
   int narrowest_load_ = kAccessBytes;  // The least width of a transposed input's vectors.
 };

@@ -244,6 +244,27 @@ TEST_P(Families, TiledMisalignedOutputsKeepElementsThatAreNotAssigned) {
   EXPECT_EQ(v.operands[3].access, Access::Unaligned);
 }
 
+TEST_P(Families, TiledOutputThatIsOnlyAlignedDifferentlyGoesThroughSharedMemory) {
+  for (const Job job : {Job::Mix, Job::Sometimes}) {
+    const Variant v =
+        check(&codegen::kTiled, job, {"u8[53,32,155]", "u8[53,32,155]:[155,8215,1]+1"},
+              {"u32[53,32,155]:[32,1,1696]"});
+    EXPECT_FALSE(v.operands[1].through_shared());
+    EXPECT_EQ(v.operands[2].shared_width, 16);
+  }
+}
+
+TEST_P(Families, TiledInputWithShortRowsInAnotherOrder) {
+  const Variant v = check(&codegen::kTiled, Job::Mix, {"u16[131,520,4]"},
+                          {"u16[131,520,4]:[4,524,1]", "u16[131,520,4]:[520,1,68120]"});
+  EXPECT_TRUE(v.operands[0].through_shared());
+}
+
+TEST_P(Families, TiledMisalignedBytesWithBlocksThatAreNoPowerOfTwo) {
+  const Variant v = check_copy(&codegen::kTiled, "u8[531,1523]", "u8[531,1523]:[1,531]");
+  EXPECT_EQ(v.traversal.max_threads, 384);
+}
+
 TEST_P(Families, TiledOutputsWithShortAxes) {
   check(&codegen::kTiled, Job::Mix, {"u8[7,40001]", "u8[7,40001]:[1,7]"}, {"u16[7,40001]"});
   check(&codegen::kTiled, Job::Placed, {"u8[2001,12,12]", "u16[2001,12,12]:[144,1,12]"},
