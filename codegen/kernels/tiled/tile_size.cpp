@@ -162,7 +162,7 @@ class TileSizer {
     }
     const int width = std::min(direct.width, narrowest_load_);
     while (threads > tuning::kMinTileThreads && cells() < 2 * threads * width) threads /= 2;
-    const bool has_byte_halo = size_.halo >= kAccessBytes && sides_.direct().whole_cells == 1;
+    const bool has_byte_halo = size_.halo == kSectorBytes;  // Only bytes need so many steps.
     return has_byte_halo && threads == tuning::kTileThreads ? tuning::kByteHaloThreads : threads;
   }
 
