@@ -16,6 +16,8 @@
 namespace kgen::codegen {
 namespace {
 
+using namespace std::string_view_literals;  // A key that knows its length is found sooner.
+
 constexpr std::array<std::string_view, 15> kKeys{
     "op",    "expr", "source", "out",   "in",   "preamble", "exact",      "fast_math",
     "multi", "name", "group",  "count", "axes", "sizes",    "kernel_name"};
@@ -125,43 +127,43 @@ Json parse_fields(std::string_view text) {
 
 std::vector<SizeRange> sizes_of(const Json& line) {
   std::vector<SizeRange> sizes;
-  if (!line.contains("sizes")) return sizes;
+  if (!line.contains("sizes"sv)) return sizes;
   for (const auto& size : line["sizes"].items()) {
     const Json& range = size.value();
     if (!range.is_null())
       sizes.push_back({size.key(), range[0].get<std::int64_t>(), range[1].get<std::int64_t>()});
   }
-  check_ranges(sizes, line.value("exact", false) ? kMaxExactCombinations : kMaxCombinations);
+  check_ranges(sizes, line.value("exact"sv, false) ? kMaxExactCombinations : kMaxCombinations);
   return sizes;
 }
 
 std::variant<CallSpec, UserSource> work_of(const Json& line, std::span<const SizeRange> sizes,
                                            KnownOperations* known) {
-  if (line.count("op") + line.count("expr") + line.count("source") != 1) {
+  if (line.count("op"sv) + line.count("expr"sv) + line.count("source"sv) != 1) {
     fail(R"(a line needs exactly one of "op", "expr" and "source")");
   }
-  if (line.contains("source")) {
+  if (line.contains("source"sv)) {
     for (const char* key :
          {"out", "in", "preamble", "exact", "multi", "axes", "sizes", "kernel_name"}) {
       if (line.contains(key)) fail(R"("{}" does not go with "source")", key);
     }
-    return UserSource{line.value("source", ""), line.value("fast_math", false)};
+    return UserSource{line.value("source"sv, ""), line.value("fast_math"sv, false)};
   }
-  const auto operands = [&line](const char* key) {
+  const auto operands = [&line](std::string_view key) {
     std::vector<std::string> texts;
     if (line.contains(key)) texts.assign(line[key].begin(), line[key].end());
     return texts;
   };
-  CallText call{.operation = line.value(line.contains("op") ? "op" : "expr", ""),
-                .is_builtin = line.contains("op"),
+  CallText call{.operation = line.value(line.contains("op"sv) ? "op"sv : "expr"sv, ""),
+                .is_builtin = line.contains("op"sv),
                 .inputs = operands("in"),
                 .outputs = operands("out"),
                 .options = {}};
-  call.options.preamble = line.value("preamble", "");
-  call.options.exact = line.value("exact", false);
-  call.options.fast_math = line.value("fast_math", false);
-  if (line.contains("axes")) call.axes.emplace(line["axes"].begin(), line["axes"].end());
-  call.kernel_name = line.value("kernel_name", "");
+  call.options.preamble = line.value("preamble"sv, "");
+  call.options.exact = line.value("exact"sv, false);
+  call.options.fast_math = line.value("fast_math"sv, false);
+  if (line.contains("axes"sv)) call.axes.emplace(line["axes"].begin(), line["axes"].end());
+  call.kernel_name = line.value("kernel_name"sv, "");
   call.sizes = sizes;
   return parse_call(call, known);
 }
@@ -181,10 +183,10 @@ ManifestEntry parse_manifest_line(std::string_view json, KnownOperations* known)
   const Json line = parse_fields(json);
   const std::vector<SizeRange> sizes = sizes_of(line);
   return {work_of(line, sizes, known),
-          line.value("multi", false),
-          line.value("name", ""),
-          line.value("group", ""),
-          line.value("count", std::uint64_t{1}),
+          line.value("multi"sv, false),
+          line.value("name"sv, ""),
+          line.value("group"sv, ""),
+          line.value("count"sv, std::uint64_t{1}),
           sizes};
 }
 

@@ -158,22 +158,27 @@ std::vector<OperandSpec> parse_operands(const std::vector<std::string>& texts,
   return operands;
 }
 
-Elementwise expression_of(const CallText& text, const std::vector<std::string>& inputs,
-                          const std::vector<std::string>& outputs, KnownOperations* known) {
+Elementwise operation_of(const CallText& text, const std::vector<std::string>& inputs,
+                         const std::vector<std::string>& outputs, KnownOperations* known) {
   constexpr std::size_t kMaxKnown = 1024;
   constexpr std::size_t kMaxKeyBytes = 8192;
   const ElementwiseOptions& options = text.options;
-  if (known == nullptr) return {text.operation, inputs, outputs, options};
+  const auto make = [&] {
+    return text.is_builtin ? Elementwise::builtin(lower_case(trimmed(text.operation)), options)
+                           : Elementwise(text.operation, inputs, outputs, options);
+  };
+  if (known == nullptr) return make();
 
   // Unambiguous, because the sizes are given and no name holds '='.
-  std::string key = fmt::format("{:d}{:d} {} {} {} ", options.exact, options.fast_math,
-                                inputs.size(), text.operation.size(), options.preamble.size());
+  std::string key =
+      fmt::format("{:d}{:d}{:d} {} {} {} ", text.is_builtin, options.exact, options.fast_math,
+                  inputs.size(), text.operation.size(), options.preamble.size());
   key.append(text.operation).append(options.preamble);
   for (const auto* names : {&inputs, &outputs}) {
     for (const std::string& name : *names) key.append(name).push_back('=');
   }
   if (const auto found = known->find(key); found != known->end()) return found->second;
-  Elementwise operation(text.operation, inputs, outputs, options);
+  Elementwise operation = make();
   if (known->size() == kMaxKnown) known->clear();
   if (key.size() <= kMaxKeyBytes) known->emplace(std::move(key), operation);
   return operation;
@@ -220,10 +225,9 @@ CallSpec parse_call(const CallText& text, KnownOperations* known) {
            quoted_excerpt(format_operand(output)), info(output.dtype).name);
     }
   }
-  Elementwise operation =
-      text.is_builtin ? Elementwise::builtin(lower_case(trimmed(text.operation)), text.options)
-                      : expression_of(text, complete_names(inputs, "in"),
-                                      complete_names(outputs, "out"), known);
+  Elementwise operation = text.is_builtin ? operation_of(text, {}, {}, known)
+                                          : operation_of(text, complete_names(inputs, "in"),
+                                                         complete_names(outputs, "out"), known);
   if (!text.kernel_name.empty()) operation = operation.named(text.kernel_name);
   if (text.axes) operation = operation.over(*text.axes);
   return {std::move(operation), std::move(inputs), std::move(outputs)};

@@ -41,7 +41,7 @@ struct CallText {
 };
 
 /// Operations made for earlier calls, by their text. A long manifest repeats a few of them, and
-/// checking an expression costs as much as reading the rest of its line.
+/// making one costs as much as reading the rest of its line.
 using KnownOperations = std::unordered_map<std::string, Elementwise>;
 
 /// Throws InvalidArgument. Whether the shapes fit together is left to `lower`.
