@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(kgen VERSION 0.1.0 LANGUAGES C CXX
-        DESCRIPTION "A JIT engine for GPU elementwise and strided-copy kernels")
+        DESCRIPTION "A JIT engine for memory-bound GPU kernels")
 
 option(KGEN_BUILD_CLI "Build the kgen command" ${PROJECT_IS_TOP_LEVEL})
 option(KGEN_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})

@@ -188,8 +188,7 @@ void add_bench(CLI::App& app, Action& chosen) {
 }
 
 int parse_and_run(int argc, char** argv) {
-  CLI::App app("Generates, compiles, caches and launches elementwise and strided-copy GPU kernels.",
-               "kgen");
+  CLI::App app("Generates, compiles, caches and launches memory-bound GPU kernels.", "kgen");
   app.set_version_flag("--version", "kgen " KGEN_VERSION);
   app.footer(
       "Example:\n  kgen run 'y = 2 * x' --out 'y=f32[8]' --in 'x=f32[8]'\n\n"
