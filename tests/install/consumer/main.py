@@ -2,6 +2,7 @@
 
 import re
 import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -34,6 +35,9 @@ bundle = bytes(kgen.Bundle.build(line, "sm_90"))
 kgen.configure(cache_dir="off", compile="deny", fallback="deny", bundles=[bundle])
 kgen.compile_ahead(line, arch="sm_90").result()
 assert kgen.stats()["bundle_hits"] == 1
+
+# PyTorch finds the back end by this name.
+assert entry_points(group="torch_dynamo_backends")["kgen"].value == "kgen.torch:backend"
 
 # These need a GPU, so without one they must say so.
 kgen.configure()
