@@ -31,6 +31,7 @@ class CallChecker {
   }
 
  private:
+  /// With `covers_all`, every operand is known to broadcast to the shape.
   void check_operands(const Domain& shape, bool covers_all) const {
     const bool is_empty = shape.has_no_rows();
     for (std::size_t i = 0; i < operands_.size(); ++i) {

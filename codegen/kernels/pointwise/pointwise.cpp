@@ -147,6 +147,7 @@ const KernelFamily kPeeledRows{
               kPeelingCost};
     }};
 
+// Every call with new sizes runs this, so all of it is inlined. It must format no text.
 [[gnu::flatten]] void plan_pointwise(Layout& layout, Plan& plan) {
   if (layout.rank() > 2 && layout.is_large()) reorder_for_short_rows(layout);
   AxisList axes;

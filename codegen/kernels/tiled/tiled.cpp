@@ -146,6 +146,7 @@ Rationale explain_tiled(const Plan& plan) {
 const KernelFamily kTiled{
     .name = "tiled", .render = render_tiled, .configure = fixed_blocks, .explain = explain_tiled};
 
+// Every call with new sizes runs this, so all of it is inlined. It must format no text.
 [[gnu::flatten]] bool plan_tiled(Layout& layout, Plan& plan) {
   TileAxes axes;
   if (!find_tile_axes(layout, axes) || layout.terms() > tuning::kMaxTermsInTile) return false;
