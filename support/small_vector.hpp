@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -24,6 +25,7 @@ class SmallVector {
   SmallVector(SmallVector&& other) noexcept { *this = std::move(other); }
   SmallVector& operator=(const SmallVector& other) { return *this = SmallVector(other); }
   SmallVector& operator=(SmallVector&& other) noexcept {
+    if (this == &other) return *this;
     const std::size_t count = other.size();
     many_ = std::move(other.many_);
     if (many_.empty()) std::copy_n(other.begin_, count, few_.data());

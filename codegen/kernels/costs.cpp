@@ -27,8 +27,8 @@ class OperandCosts {
 
   std::string worst(bool reduces) const {
     if (array_.is_indexed) return of_table();
-    if (array_.high - array_.low < layout_.count / 2) return "";  // Broadcast, and so cached.
-    if (!has_rows())
+    if (distinct_count() <= layout_.count / 2) return "";  // Broadcast, and so cached.
+    if (!has_unit_stride())
       return "has no axis of stride 1, so memory also moves the gaps between its elements";
     if (reduces) return in_reduction();
     std::string cost;
@@ -37,8 +37,15 @@ class OperandCosts {
   }
 
  private:
+  std::int64_t distinct_count() const noexcept {
+    std::int64_t count = 1;
+    for (std::size_t axis = 0; axis < layout_.rank(); ++axis)
+      count *= array_.strides[axis] != 0 ? layout_.extents[axis] : 1;
+    return count;
+  }
+
   /// A row here runs along the axis of stride 1.
-  bool has_rows() const noexcept { return row_axis_ < layout_.rank(); }
+  bool has_unit_stride() const noexcept { return row_axis_ < layout_.rank(); }
   std::int64_t row_bytes() const noexcept { return layout_.extents[row_axis_] * array_.size; }
 
   bool rows_are_whole_sectors() const noexcept {
@@ -57,7 +64,7 @@ class OperandCosts {
   }
 
   std::string of_table() const {
-    if (!layout_.is_large() || !has_rows() || row_bytes() % kSectorBytes == 0) return "";
+    if (!layout_.is_large() || !has_unit_stride() || row_bytes() % kSectorBytes == 0) return "";
     return fmt::format(
         "has rows of {} bytes, which are not whole 32-byte sectors, so its accesses are narrow and "
         "move their neighbours too; pad its rows",
@@ -114,11 +121,12 @@ class OperandCosts {
           is_output_ ? "" : ", or not offset like the output's");
     }
     if (!chosen_.through_shared() && std::abs(array_.strides[0]) > 1) {
-      return "moves element by element, since its order differs from the first output's and it has "
+      return "moves element by element, since its order differs from the primary output's and it "
+             "has "
              "no place in a tile";
     }
     if (chosen_.access == Access::Scattered || chosen_.access == Access::TwoRows) {
-      return "moves element by element, since its order or alignment differs from the first "
+      return "moves element by element, since its order or alignment differs from the primary "
              "output's";
     }
     return "";

@@ -207,7 +207,7 @@ void IndependenceCheck::check(const Operation& operation) const {
 }
 
 bool may_be_in_place(const Call& call, std::size_t input, std::size_t output) noexcept {
-  // Many threads read a reduced output's twin, and one of them may write it first.
+  // Many threads read an input that lies on a reduced output, and one may write it first.
   return !call.operation.is_indexed(input) && !call.operation.is_indexed(output) &&
          (call.domain.reduced == 0 || call.domain.is_shape_of(*call.operands.view(output)));
 }

@@ -22,7 +22,7 @@ class IndependenceCheck {
   std::vector<ViewUse> uses_;
 };
 
-/// Whether an input needs no copy if it is the very same view as an output. Both are numbers.
+/// Whether an input needs no copy if it is the very same view as an output, by their numbers.
 bool may_be_in_place(const Call& call, std::size_t input, std::size_t output) noexcept;
 
 /// One bit for each input of a checked, non-empty call that writing the outputs might change

@@ -91,12 +91,12 @@ std::size_t largest_operand(const Call& call) {
 /// For a call whose outputs are all indexed.
 std::size_t primary_of_scatter(const Call& call) {
   for (std::size_t i = call.operands.inputs.size(); i < call.operands.size(); ++i) {
-    bool has_rows = false;
+    bool has_unit_stride = false;
     call.with_part(i, [&](const View& part) {
       const AxisList axes = axes_by_stride(part);
-      has_rows = !axes.empty() && std::abs(part.strides()[axes[0]]) == 1;
+      has_unit_stride = !axes.empty() && std::abs(part.strides()[axes[0]]) == 1;
     });
-    if (has_rows) return i;
+    if (has_unit_stride) return i;
   }
   return largest_operand(call);
 }

@@ -44,8 +44,8 @@ struct Layout {
   std::size_t rank() const noexcept { return extents.size(); }
 
   /// The operand whose order in memory the axes follow, and to which vectors are aligned: the first
-  /// output that is not indexed, or a later one that lies as the largest input does. If all are
-  /// indexed, it is the first one that has rows, or else the largest input.
+  /// output that is not indexed, or a later one that lies as the largest operand does. If all are
+  /// indexed, it is the first one with an axis of stride 1, or else the largest operand.
   const OperandLayout& primary() const noexcept { return operands[primary_operand]; }
 
   /// Whether the call is worth choices that need a kernel of their own.

@@ -17,7 +17,7 @@ inline constexpr int kMaxClusterBlocks = 8;  ///< On those that have clusters.
 /// A block's static shared memory, less some room to align what is in it.
 inline constexpr int kStaticSharedBytes = 47 << 10;
 
-/// Each of these was chosen on an H100 and an H200 with `kgen bench`.
+/// These were chosen on an H100 and an H200 with `kgen bench`, or by timing NVRTC.
 namespace tuning {
 
 /// Below this many elements the launch costs more than any layout can, so the planner avoids
@@ -94,7 +94,7 @@ inline constexpr std::int64_t kMaxPrefetchedRow = 2048;
 inline constexpr std::int64_t kL2ReuseBytes = 16 << 20;
 /// That takes more positions than this, even with the most and the widest operands.
 inline constexpr std::int64_t kMinL2ReusePositions = kL2ReuseBytes / (64 * kAccessBytes);
-/// Its repeats are then interleaved, if it has an element for every this many positions in one.
+/// The input's repeats are then interleaved, unless a repeat reads each element this often.
 inline constexpr std::int64_t kPositionsPerRereadElement = 16;
 /// They take turns after two to the power of this many vectors, which is enough for DRAM's pages.
 inline constexpr int kInterleaveShift = 12;

@@ -28,7 +28,7 @@ class KernelTable {
 
   template <class Matches>
   Pointer find(std::uint64_t hash, Matches matches) noexcept {
-    for (auto at = entries_.find(hash); at != entries_.end() && at->first == hash; ++at) {
+    for (auto [at, end] = entries_.equal_range(hash); at != end; ++at) {
       if (!matches(*at->second)) continue;
       touch(*at->second);
       return at->second;

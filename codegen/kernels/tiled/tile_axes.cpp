@@ -5,7 +5,8 @@
 namespace kgen::codegen {
 namespace {
 
-/// Among the axes from `first` on, the one with the operand's smallest non-zero stride.
+/// Among the axes from `first` on, the one with the operand's smallest non-zero stride. It is
+/// `first` if the operand is broadcast along that.
 std::size_t fastest_axis(const Layout& layout, const OperandLayout& operand,
                          std::size_t first) noexcept {
   std::size_t fastest = first;
@@ -34,10 +35,10 @@ class TileAxesBuilder {
   /// no operand is transposed.
   bool seed(bool has_inner_axis) noexcept {
     const std::size_t first = has_inner_axis ? 1 : 0;
-    const auto has_gaps = [first](const OperandLayout& operand) {
+    const auto is_strided = [first](const OperandLayout& operand) {
       return std::abs(operand.strides[first]) > 1;
     };
-    if (std::none_of(layout_.operands.begin(), layout_.operands.end(), has_gaps)) return false;
+    if (std::none_of(layout_.operands.begin(), layout_.operands.end(), is_strided)) return false;
 
     tile_axes_.extents.fill(1);
     for (AxisList& axes : tile_axes_.parts) axes.clear();

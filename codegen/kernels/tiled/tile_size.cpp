@@ -162,7 +162,8 @@ class TileSizer {
     }
     const int width = std::min(direct.width, narrowest_load_);
     while (threads > tuning::kMinTileThreads && cells() < 2 * threads * width) threads /= 2;
-    const bool has_byte_halo = size_.halo == kSectorBytes;  // Only bytes need so many steps.
+    // A halo of a sector has this many steps only if each is one byte.
+    const bool has_byte_halo = size_.halo == kSectorBytes;
     return has_byte_halo && threads == tuning::kTileThreads ? tuning::kByteHaloThreads : threads;
   }
 

@@ -195,6 +195,14 @@ TEST(Explain, NamesAScatteredInputEvenIfAVectorIsOneElement) {
   EXPECT_TRUE(costs[0].starts_with("c moves element by element")) << costs[0];
 }
 
+TEST(Explain, FindsNoCostInABroadcastInputWithGaps) {
+  const CallSpec call = call_of(Elementwise::builtin("add"), {"f32[1024,1024]"},
+                                {"f32[1024,1024]", "f32[1024]:[4096]"});
+  const Explanation explained =
+      explain({Operation::of(call.operation), call.bind_placeholders().operands()}, plan_of(call));
+  EXPECT_THAT(explained.costs, testing::IsEmpty());
+}
+
 TEST(Explain, NamesTheCauseOfEachKnownSlowCall) {
   const std::pair<const char*, const char*> calls[] = {
       {R"("op": "copy", "out": ["u8[90000,7,14]"], "in": ["u8[90000,7,14]:[98,1,7]"])",
