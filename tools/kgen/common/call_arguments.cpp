@@ -4,6 +4,7 @@
 #include <charconv>
 #include <numeric>
 
+#include "codegen/types/view.hpp"
 #include "runtime/device/target.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
