@@ -51,9 +51,9 @@ struct Tile {
 
   /// The product of those extents along a side's `axes` fastest axes.
   int cells_in(const TileSide& side, int axes) const noexcept {
-    const PerTileAxis<int> extents = shared_extents();
     int cells = 1;
-    for (int i = 0; i < axes; ++i) cells *= extents[side.order[i]];
+    for (int i = 0; i < axes; ++i)
+      cells *= steps[side.order[i]] + (side.order[i] == direct.line_axis() ? halo : 0);
     return cells;
   }
 };

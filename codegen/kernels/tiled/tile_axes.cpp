@@ -185,10 +185,9 @@ bool reorders_rows(const Layout& layout) noexcept {
 bool find_tile_axes(const Layout& layout, TileAxes& tile_axes) noexcept {
   if (layout.rank() < 2 || layout.primary_operand < layout.inputs) return false;
   TileAxesBuilder builder(layout, tile_axes);
-  const auto with_inner_axis = [&] {
-    return layout.rank() > 2 && has_short_rows(layout) && builder.seed(/*has_inner_axis=*/true);
-  };
-  const bool found = (layout.rank() > 2 && reorders_rows(layout) && with_inner_axis()) ||
+  const bool is_short = layout.rank() > 2 && has_short_rows(layout);
+  const auto with_inner_axis = [&] { return is_short && builder.seed(/*has_inner_axis=*/true); };
+  const bool found = (is_short && reorders_rows(layout) && with_inner_axis()) ||
                      builder.seed(/*has_inner_axis=*/false) || with_inner_axis();
   if (found) builder.grow();
   return found;
