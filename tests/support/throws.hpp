@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "kgen/error.hpp"
+
 namespace kgen::test {
 
 /// Matches a function that throws an `E` whose message has `part`.
